@@ -1,0 +1,1 @@
+"""What rows mean. Pure: values in, values out."""

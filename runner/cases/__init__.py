@@ -1,0 +1,1 @@
+"""Cases: read from a workspace, checked and hashed."""

@@ -1,0 +1,97 @@
+"""What a case is, once loaded."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import ClassVar
+
+from runner.limits import MIB
+from runner.tree import Tree
+
+
+class Kind(StrEnum):
+    CODING = "coding"
+    CONTRACT = "contract"
+
+
+class Slice(StrEnum):
+    FROZEN = "frozen"
+    ROTATING = "rotating"
+
+
+class Apply(StrEnum):
+    """Who applies the patch."""
+
+    RUNNER = "runner"
+    VERIFIER = "verifier"
+    """The starter is left unpatched, and `candidate.patch` in it holds the normalised diff."""
+    VERBATIM = "verbatim"
+    """The same, but `candidate.patch` holds the reply as it came."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """What every kind of case has."""
+
+    kind: ClassVar[Kind]
+
+    name: str
+    path: Path
+    hash: str = ""
+    """Of everything that can change a verdict."""
+    input_hash: str = ""
+    """Of what the model is asked. While this stands, a stored reply still answers the case."""
+    family: str | None = None
+    slice: Slice | None = None
+    source: str | None = None
+    date: datetime.date | None = None
+    origin: str | None = None
+    strict: bool = False
+    scar: bool = False
+    """Cut from an incident, so it should say which: in `origin` or `source`."""
+    retired: bool = False
+
+
+@dataclass(frozen=True)
+class Verifier:
+    name: str
+    """`verify.sh` or `check.py`."""
+    text: str
+    """Its source, with LF line ends and no BOM."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodingCase(Case):
+    kind: ClassVar[Kind] = Kind.CODING
+
+    prompt: str
+    starter: Tree
+    verifier: Verifier
+    hidden: Tree = field(default_factory=dict)
+    helpers: Tree = field(default_factory=dict)
+    """The verifier's helpers and data, by their paths in the case's folder. The verifier is not among them."""
+    empty_folders: tuple[str, ...] = ()
+    """By their paths in the sandbox's /case, such as `starter/out`."""
+    solution: str | None = None
+    """The text of solution.patch. Here and in the known patches, bytes that are not UTF-8 are surrogate escapes."""
+    known_good: Mapping[str, str] = field(default_factory=dict)
+    """Patches by their paths in the case's folder, such as `known-good/loop.patch`."""
+    known_bad: Mapping[str, str] = field(default_factory=dict)
+
+    timeout: float = 60
+    memory: int = 1024 * MIB
+    image: str | None = None
+    build_context: Tree | None = None
+    """If the case has a Dockerfile: that, and the files it may copy. Never a patch, a note or a hidden file."""
+    network: bool = False
+    show: tuple[str, ...] | None = None
+    protect: tuple[str, ...] | None = None
+    """None is the default protection; no globs is none at all."""
+    expect_log: str | None = None
+    reads_json: bool = True
+    """False under `verdict = "exit"`."""
+    apply: Apply = Apply.RUNNER
+    starter_passes: bool = False
+    """A refactoring case, whose untouched starter is meant to pass."""

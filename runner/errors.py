@@ -1,0 +1,49 @@
+"""The one exception tree. A message is one line that names the file, the cause and the mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ScarError(Exception):
+    """Something the user can act on. Printed as one line, never as a traceback."""
+
+
+class InputError(ScarError):
+    """Bad usage or a bad file, found before any model call."""
+
+
+class Fault(ScarError):
+    """An attempt could not be judged, and the model is not to blame. It becomes an error row.
+
+    A `fatal` fault would hit every later attempt too (a bad key, no credit, no engine), so none is started.
+    """
+
+    def __init__(self, message: str, *, fatal: bool = False) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+
+
+class ModelFault(Fault):
+    """The endpoint, or whatever else stands for the model, gave no usable reply."""
+
+
+class SandboxFault(Fault):
+    """The sandbox could not be made, or failed while it ran."""
+
+
+class CaseFault(Fault):
+    """The case cannot judge a patch: its verifier needs something that is not there."""
+
+
+class StorageError(ScarError):
+    """A reply, a row or a label could not be written."""
+
+
+class Cancelled(Exception):
+    """The run is stopping, so this work was given up. It leaves no row."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A suffix for a message, such as ` (did you mean "timeout"?)`. Empty when nothing is close."""
+    close = difflib.get_close_matches(word, list(choices), n=1)
+    return f' (did you mean "{close[0]}"?)' if close else ""

@@ -1,0 +1,53 @@
+"""The model seam: a request goes in, a reply comes out."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Request:
+    case: str
+    messages: tuple[Mapping[str, Any], ...]
+    """Chat messages, each with a `role` and a `content`."""
+    repeat: int = 1
+    turn: int = 0
+    """0 for the first try, and one more for each try after feedback."""
+    stop: threading.Event = field(default_factory=threading.Event, compare=False, repr=False)
+    """Set when the run is stopping. Start nothing that costs money after that, but finish what is under way."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """The answer as it came, less any separate reasoning fields."""
+    cut_off: bool = False
+    """The token limit ended it."""
+    refusal: str | None = None
+    """Why, if a refusal field or a content filter stood in the way."""
+    finish_reason: str | None = None
+    served_model: str | None = None
+    model_ms: int | None = None
+    """The answering request alone."""
+    retry_ms: int = 0
+    """Failed requests, and the waits after them."""
+    retries: int = 0
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The sampling settings that the answering request carried, and any that were `dropped`."""
+    fault: str | None = None
+    """Set when the reply was paid for but cannot be judged fairly, as when the server cut the prompt short."""
+
+
+class Model(Protocol):
+    """Anything that answers requests. `ask` is called from several threads at once."""
+
+    @property
+    def name(self) -> str:
+        """What rows call it."""
+
+    def ask(self, request: Request) -> Reply:
+        """Raises ModelFault when no reply can be had, and Cancelled when it gives up because of `request.stop`."""

@@ -1,0 +1,1 @@
+"""Rows, stored replies and labels, in plain files."""

@@ -1,0 +1,91 @@
+"""The sandbox seam: a job goes in, an outcome comes out."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from runner.limits import MIB
+from runner.tree import Tree, digest
+
+
+@dataclass(frozen=True)
+class Build:
+    """An image to build, from a context that has a `Dockerfile` at its top. Equal contexts give one image."""
+
+    digest: str
+    context: Tree = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, context: Tree) -> "Build":
+        return cls(digest(context), context)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What must be known to start a sandbox, before there is anything to run in it."""
+
+    image: str | Build | None = None
+    """A named image, one to build, or None for the default."""
+    memory: int = 1024 * MIB
+    network: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """One command, run once in a fresh sandbox as an unprivileged user with an empty stdin."""
+
+    command: tuple[str, ...]
+    spec: Spec = Spec()
+    folder: str = "/case"
+    """Where the command starts."""
+    fixed: Tree = field(default_factory=dict)
+    """Laid out in /case. The command can neither change, add nor remove anything there."""
+    starter: Tree = field(default_factory=dict)
+    """Laid out in /case/starter, which belongs to the command's user."""
+    empty_folders: tuple[str, ...] = ()
+    """Relative to /case."""
+    timeout: float = 60
+    watch: tuple[str, ...] = ()
+    """Regexes (multi-line mode). Of a log too long to keep, text that matches one is kept all the same."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int | None
+    """As a shell reports it, 128 + N for signal N. None when the time limit ended the job."""
+    log: str
+    """Stdout and stderr together. Of a long log: its start, the watched parts of its middle, and its end."""
+    ms: int = 0
+    """The command alone."""
+    out_of_memory: bool = False
+    """A process was killed at the memory limit, though perhaps not the one whose exit code this is."""
+    sandbox: str = ""
+    image: str | None = None
+    """The image's name and the start of its id."""
+
+    @property
+    def timed_out(self) -> bool:
+        return self.exit_code is None
+
+
+class Sandbox(Protocol):
+    """Runs jobs, each in a sandbox of its own. Every method may be called from any thread."""
+
+    @property
+    def name(self) -> str:
+        """`docker`, `bwrap` or `cluster`."""
+
+    @property
+    def capacity(self) -> int:
+        """How many calls of `run` at once keep it busy. Further calls wait, and the wait is not timed."""
+
+    def prepare(self, spec: Spec) -> None:
+        """Build or fetch the spec's image, before any model is paid. Raises SandboxFault."""
+
+    def expect(self, spec: Spec) -> None:
+        """A hint that one job with this spec is probably on its way. Returns at once."""
+
+    def run(self, job: Job) -> Outcome:
+        """Raises SandboxFault when the sandbox fails, and Cancelled when `close` cuts the job short."""
+
+    def close(self) -> None:
+        """End every job, and return once nothing of them is left. May be called more than once."""

@@ -1,0 +1,61 @@
+"""Bytes to text on the way in, and untrusted text made harmless on the way out."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from runner.errors import InputError
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a BOM. Line ends are left as they are."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{shown(path)}: cannot read it: {error.strerror}") from None
+
+
+def as_text(data: bytes, path: Path) -> str:
+    """The content of a file that a user wrote, with LF line ends."""
+    try:
+        return re.sub(r"\r\n?", "\n", decode(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{shown(path)}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_text(path: Path) -> str:
+    return as_text(read_bytes(path), path)
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it: relative when it lies under the current folder."""
+    whole = Path(os.path.abspath(path))
+    return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
+
+
+def without_colour(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text)
+
+
+def printable(text: str) -> str:
+    """Text that can do nothing to a terminal or an XML parser: other controls than LF and tab are spelled out."""
+    plain = without_colour(text).replace("\r\n", "\n")
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], plain)
+
+
+def one_line(text: str, most: int = 300) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,50 @@
+"""Files held in memory. Starters are patched and shipped in this form, so no reply ever names a path on the host."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """What git keeps of a file: its bytes and whether it is executable. A link's `data` is its target."""
+
+    data: bytes
+    executable: bool = False
+    link: bool = False
+
+    @property
+    def binary(self) -> bool:
+        """Git's own test: a NUL among the first 8,000 bytes."""
+        return b"\0" in self.data[:8000]
+
+
+Tree = Mapping[str, File]
+"""Relative POSIX paths to files. No path is a folder of another."""
+
+
+def overlay(tree: Tree, top: Tree) -> dict[str, File]:
+    """`top` laid over `tree`. Whatever is in its way goes, be it a file, a link or a folder."""
+    needed = {folder for path in top for folder in folders_of(path)}
+    kept = {
+        path: file
+        for path, file in tree.items()
+        if path not in needed and not any(folder in top for folder in folders_of(path))
+    }
+    return {**kept, **top}
+
+
+def folders_of(path: str) -> list[str]:
+    """`a/b/c.py` lies in `a` and `a/b`."""
+    return [path[:at] for at, char in enumerate(path) if char == "/"]
+
+
+def digest(tree: Tree) -> str:
+    """A hash of paths, bytes and kinds that is the same on every machine."""
+    whole = hashlib.sha256()
+    for path in sorted(tree):
+        file = tree[path]
+        kind = "link" if file.link else "exec" if file.executable else "file"
+        whole.update(f"{kind} {len(file.data)} {path}\0".encode(errors="surrogateescape"))
+        whole.update(file.data)
+    return whole.hexdigest()[:16]
