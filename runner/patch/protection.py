@@ -1,0 +1,150 @@
+"""Which files a patch may not change: the tests, and whatever steers the program that runs them."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pathspec import GitIgnoreSpec
+
+from runner.text import one_line
+from runner.tree import Tree, folders_of
+
+_JS = ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts")
+_JVM = ("java", "kt", "scala", "groovy")
+_C = ("c", "cc", "cpp", "cxx")
+
+
+def _each(stems: str, endings: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{stem}.{ending}" for stem in stems.split() for ending in endings)
+
+
+TESTS = {
+    "any language": ("test/", "tests/", "Tests/", "testdata/", "*.bats"),
+    "Python": ("test_*.py", "*_test.py", "*_tests.py", "test.py", "tests.py"),
+    "JavaScript": (
+        "__tests__/",
+        "__mocks__/",
+        "__snapshots__/",
+        *_each("*.test *.spec *_test *-test test test-* test_*", _JS),
+    ),
+    "Go": ("*_test.go",),
+    "Rust": ("*_test.rs", "*_tests.rs", "tests.rs", "test_*.rs"),
+    "JVM": (*_each("*Test *Tests Test[A-Z]*", _JVM), "*Spec.scala", "*Spec.groovy"),
+    "C and C++": _each("test test_* *_test *_tests *_unittest", _C),
+    ".NET": ("*Test.cs", "*Tests.cs", "*.Tests/"),
+    "Ruby": ("*_spec.rb", "*_test.rb", "test_*.rb", "**/spec/**/*.rb"),
+    "Others": (
+        "*Test.php",
+        "*Tests.swift",
+        "*_test.exs",
+        "*_test.dart",
+        "*_spec.lua",
+        "test_*.sh",
+        "*_test.sh",
+        "test.sh",
+    ),
+}
+
+STEERING = {
+    "pytest": (
+        "conftest.py",
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "*.dist-info/",
+        "*.egg-info/",
+    ),
+    "Python": ("sitecustomize.py", "sitecustomize/", "usercustomize.py", "usercustomize/", "*.pth", "*.pyc"),
+    "JavaScript": ("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", ".mocharc.*", "karma.conf.*"),
+    "Others": (
+        ".rspec",
+        "phpunit.xml",
+        "phpunit.xml.dist",
+        "junit-platform.properties",
+        "**/.cargo/config",
+        "**/.cargo/config.toml",
+    ),
+}
+
+_RUNNERS = frozenset({"pytest", "_pytest", "pluggy", "unittest", "doctest", "iniconfig"})
+
+_THEIR_IMPORTS = frozenset(
+    re.findall(
+        r"\w+",
+        """__future__ argparse ast asyncio base64 bdb bisect bz2 calendar cmd code codeop collections contextlib contextvars copy
+        dataclasses datetime decimal difflib dis email enum exceptiongroup fnmatch functools gettext glob heapq
+        importlib inspect json keyword linecache locale logging lzma math numbers opcode operator packaging pathlib pdb
+        platform pprint py pygments random re reprlib runpy selectors shlex shutil signal socket string struct subprocess
+        tempfile textwrap threading token tokenize tomli tomllib traceback types typing typing_extensions
+        unicodedata urllib uuid warnings weakref xml zipfile zlib""",
+    )
+)
+"""`python -m pytest` looks in the current folder first for these too, so a new file there would run in their place."""
+
+_DEFAULT_GLOBS = tuple(glob for table in (TESTS, STEERING) for globs in table.values() for glob in globs)
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Protection:
+    """Made by `protection_for`. With no arguments it protects nothing."""
+
+    globs: tuple[str, ...] = ()
+    default: bool = False
+    """Adds the rules that no glob can state: shadowing modules, and settings inside other files."""
+    exempt: frozenset[str] = frozenset()
+    existing: frozenset[str] = frozenset()
+    """The starter's files and folders."""
+
+    def covers(self, path: str) -> bool:
+        """Whether every change to this path is dropped."""
+        return path not in self.exempt and (self._spec.match_file(path) or (self.default and self._shadows(path)))
+
+    def guards_settings(self, path: str) -> bool:
+        """Whether a test runner's settings in this file are kept, while the rest of it may change."""
+        return self.default and path not in self.exempt
+
+    def notice(self, starter: Tree) -> str:
+        """What the prompt says of it. Empty when nothing is protected."""
+        if not self.globs:
+            return ""
+        paths = [one_line(path) for path in sorted(starter) if self.covers(path)]
+        more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+        named = f" Protected here: {', '.join(paths[:_MOST_NAMED])}{more}." if paths else ""
+        if not self.default:
+            return f"Files that match {', '.join(self.globs)} are protected: changes to them are ignored.{named}"
+        # Naming the files that are exempt would tell the model where the solution is.
+        but = ", except where the task needs them changed" if any(map(self._spec.match_file, self.exempt)) else ""
+        return (
+            "Tests and the test runner's settings (such as conftest.py and pytest's options) are protected"
+            f"{but}: changes to them are ignored.{named}"
+        )
+
+    @cached_property
+    def _spec(self) -> GitIgnoreSpec:
+        return GitIgnoreSpec.from_lines(self.globs)
+
+    def _shadows(self, path: str) -> bool:
+        """Whether this new file would be imported in the place of a test runner, or of a module that it needs."""
+        if path in self.existing or not path.endswith((".py", ".so")):
+            return False
+        for place in (*folders_of(path), path):
+            folder, _, name = place.rpartition("/")
+            module = name.partition(".")[0] if place == path else name
+            if place in self.existing:
+                continue
+            if module in _RUNNERS and f"{folder}/__init__.py" not in self.existing:
+                return True
+            # A folder outranks the library only once it has an __init__.py.
+            if not folder and module in _THEIR_IMPORTS and path in (place, f"{place}/__init__.py"):
+                return True
+        return False
+
+
+NO_PROTECTION = Protection()
+
+
+def default_protection(starter: Tree, exempt: frozenset[str]) -> Protection:
+    folders = (folder for path in starter for folder in folders_of(path))
+    return Protection(_DEFAULT_GLOBS, True, exempt, frozenset((*starter, *folders)))
