@@ -1,0 +1,207 @@
+"""How one model is called: its flags, then its table in scar.toml, then `[run]`, then the defaults."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from runner.errors import InputError, did_you_mean
+from runner.models.endpoint import (
+    PATHS,
+    Endpoint,
+    default_endpoint,
+    no_endpoint,
+    own_endpoint,
+    required_secret,
+    variable_name,
+    without_keys,
+)
+from runner.models.usage import Prices
+from runner.settings_file import Table
+
+T = TypeVar("T")
+
+DEFAULT_TIMEOUT = 600.0
+DEFAULT_RETRIES = 5
+_LONGEST_TIMEOUT = 7 * 24 * 3600.0
+
+_SAMPLING = ("temperature", "top_p", "max_tokens", "seed", "reasoning_effort")
+_HTTP_KEYS = (
+    *("id", "base_url", "key_env", "api", *_SAMPLING, "system", "headers", "body", "stream"),
+    *("concurrency", "request_timeout", "retries", "prices"),
+)
+_COMMAND_KEYS = ("command", "system", "concurrency", "request_timeout")
+_OUR_FIELDS = {"model": "id", "messages": "system", "input": "system", "stream": "stream"}
+_OUR_HEADERS = ("content-length", "transfer-encoding", "accept-encoding", "connection")
+_SECRET_HEADER = re.compile(r"(?i)(^|[-_])(auth|authorization|(api)?key|token|secret|password|cookie)$")
+_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The flags of `scar run` that steer models. None is a flag that was not given."""
+
+    base_url: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+    request_timeout: float | None = None
+    retries: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What commands and endpoints have in common."""
+
+    name: str
+    timeout: float
+    system: str | None
+    concurrency: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandSettings(Settings):
+    command: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpSettings(Settings):
+    id: str
+    endpoint: Endpoint
+    sampling: Mapping[str, Any]
+    """By their names in scar.toml. A dialect gives them the names of its API."""
+    retries: int
+    stream: bool
+    body: Mapping[str, Any]
+    prices: Prices | None
+    headers: Mapping[str, str] = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+    """What variables put into the headers."""
+
+
+def named_models(settings: Table) -> dict[str, Table]:
+    """Each `[models.NAME]`, with its keys checked. No variable is read, so a model that is not used needs no key."""
+    models = settings.table("models")
+    tables = {name: without_keys(models.table(name)) for name in without_keys(models).values}
+    for name, table in tables.items():
+        if name == "reference" or name.startswith(("replay:", "cmd:")):
+            raise InputError(f'{table.where}: "{name}" is the name of a built-in model; give [models.{name}] another')
+        for key, value in table.values.items():
+            if isinstance(value, dict) and key not in _HTTP_KEYS and key[:1].isdigit():
+                raise InputError(f'{table.where}: a name with a dot needs quotes; write [models."{name}.{key}"]')
+        table.only(*(_COMMAND_KEYS if "command" in table.values else (*_HTTP_KEYS, "command")))
+        variable_name(table, "key_env")
+    return tables
+
+
+def model_settings(
+    name: str, options: ModelOptions, settings: Table, environ: Mapping[str, str]
+) -> CommandSettings | HttpSettings:
+    named, run = named_models(settings), settings.table("run")
+    table = named.get(name, Table({}, settings.where))
+    timeouts = (each.number("request_timeout", least=0.001) for each in (table, run))
+    common: dict[str, Any] = {
+        "name": name,
+        "timeout": min(_first(options.request_timeout, *timeouts) or DEFAULT_TIMEOUT, _LONGEST_TIMEOUT),
+        "system": table.text("system"),
+        "concurrency": table.integer("concurrency", least=1),
+    }
+    command = name.removeprefix("cmd:") if name.startswith("cmd:") else table.text("command")
+    if command is not None:
+        return CommandSettings(command=command, **common)
+    endpoint = _endpoint(table, options, settings, environ)
+    if endpoint is None:
+        raise no_endpoint(name, "" if name in named else did_you_mean(name, ["reference", *named]))
+    retries = _first(options.retries, table.integer("retries"), run.integer("retries"))
+    headers, secrets = _headers(table.table("headers"), environ)
+    return HttpSettings(
+        id=table.text("id") or name,
+        endpoint=endpoint,
+        sampling=_sampling(options, table, run),
+        retries=DEFAULT_RETRIES if retries is None else retries,
+        stream=table.flag("stream") is not False,
+        body=_body(table.table("body")),
+        prices=_prices(table.table("prices")),
+        headers=headers,
+        secrets=secrets,
+        **common,
+    )
+
+
+def _first(*values: T | None) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def _endpoint(table: Table, options: ModelOptions, settings: Table, environ: Mapping[str, str]) -> Endpoint | None:
+    if "base_url" in table.values:
+        return own_endpoint(table, environ)
+    endpoint = default_endpoint(settings, environ, options.base_url, table.choice("api", PATHS))
+    key_env = variable_name(table, "key_env")
+    if endpoint is None:
+        return None
+    # A secret named in the file goes only to a URL in the file, never to whatever a flag or a variable points at.
+    if endpoint.source.startswith(f"{settings.where}:"):
+        if key_env:
+            key = required_secret(key_env, environ, f'{table.where}: "{table.prefix}key_env"')
+            return replace(endpoint, key_env=key_env, key=key)
+    elif key_env not in (None, endpoint.key_env) or _VARIABLE.search(str(table.values.get("headers"))):
+        raise InputError(
+            f'{table.where}: [{table.prefix.rstrip(".")}] has a key of its own but no "base_url", '
+            f"so the key would go to {endpoint.source}; add the base_url that it belongs to"
+        )
+    return endpoint
+
+
+def _sampling(options: ModelOptions, table: Table, run: Table) -> dict[str, Any]:
+    temperature = _first(options.temperature, _temperature(table), _temperature(run), 0)
+    values = {
+        "temperature": None if temperature is False else temperature,
+        "top_p": table.number("top_p", most=1),
+        "max_tokens": _first(options.max_tokens, *(each.integer("max_tokens", least=1) for each in (table, run))),
+        "seed": _first(options.seed, table.integer("seed"), run.integer("seed")),
+        "reasoning_effort": table.text("reasoning_effort"),
+    }
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _temperature(table: Table) -> float | None:
+    """TOML has no null, so `false` is how one asks for none to be sent."""
+    return False if table.values.get("temperature") is False else table.number("temperature")
+
+
+def _body(table: Table) -> Mapping[str, Any]:
+    for key in without_keys(table).values.keys() & _OUR_FIELDS:
+        raise InputError(f'{table.where}: "{table.prefix}{key}" is set by scar; use the key "{_OUR_FIELDS[key]}"')
+    for key, value in table.values.items():
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            table.refuse(key, "something that JSON can hold (put a date in quotes)")
+    return table.values
+
+
+def _prices(table: Table) -> Prices | None:
+    if not table.only("input", "output", "cached", "cache_write").values:
+        return None
+    tokens_in, tokens_out = table.number("input"), table.number("output")
+    if tokens_in is None or tokens_out is None:
+        raise InputError(f'{table.where}: "{table.prefix.rstrip(".")}" needs "input" and "output", per million tokens')
+    return Prices(tokens_in, tokens_out, table.number("cached"), table.number("cache_write"))
+
+
+def _headers(table: Table, environ: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
+    headers, secrets = {}, {}
+    for name, value in table.values.items():
+        where = f'{table.where}: "{table.prefix}{name}"'
+        if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) or name.lower() in _OUR_HEADERS:
+            raise InputError(f"{where} is not a header that can be set; remove it")
+        if not isinstance(value, str) or not (value.isascii() and value.isprintable()):
+            raise InputError(f"{where} must be one line of ASCII text in quotes")
+        if _SECRET_HEADER.search(name) and value and not _VARIABLE.search(value):
+            raise InputError(
+                f'{where} would put a key in a file that gets committed; export it and write "${{MY_KEY}}"'
+            )
+        secrets |= {variable: required_secret(variable, environ, where) for variable in _VARIABLE.findall(value)}
+        headers[name.lower()] = _VARIABLE.sub(lambda match: secrets[match[1]], value).strip()  # noqa: B023
+    return headers, tuple(secrets.values())

@@ -1,0 +1,98 @@
+"""Token counts and what they cost. A count that cannot be true is None, and never reaches a cost."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_MOST_TOKENS = 50_000_000
+_MOST_COST = 10_000
+
+_FEWEST_AFTER_A_CUT = 1000
+"""A cut leaves at least half a window, and no window is under 2,048. A lower count is a server that doesn't count."""
+_WORD = re.compile(r"[A-Za-z0-9]+")
+
+
+@dataclass(frozen=True)
+class Usage:
+    tokens_in: int | None = None
+    """The whole prompt, whether or not it came from a cache."""
+    tokens_out: int | None = None
+    """Reasoning included."""
+    cached: int | None = None
+    cache_write: int | None = None
+    cost: float | None = None
+    """What the endpoint says that it charged."""
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Per million tokens. Cached tokens cost as much as others unless they have a price."""
+
+    input: float
+    output: float
+    cached: float | None = None
+    cache_write: float | None = None
+
+
+def count(value: object) -> int | None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _MOST_TOKENS:
+        return None
+    return int(value) if value == int(value) else None
+
+
+def money(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        amount = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return amount if 0 <= amount <= _MOST_COST else None
+
+
+def cost(usage: Usage, prices: Prices | None) -> float | None:
+    """By the user's prices where they can be applied, else by the endpoint's word."""
+    if prices is None or usage.tokens_in is None or usage.tokens_out is None:
+        return usage.cost
+    cached, written = usage.cached or 0, usage.cache_write or 0
+    if cached + written > usage.tokens_in:
+        cached = written = 0
+    total = (
+        (usage.tokens_in - cached - written) * prices.input
+        + cached * (prices.input if prices.cached is None else prices.cached)
+        + written * (prices.input if prices.cache_write is None else prices.cache_write)
+        + usage.tokens_out * prices.output
+    )
+    return round(total / 1e6, 10)
+
+
+def cut_prompt(messages: Sequence[Mapping[str, Any]], usage: Usage) -> str | None:
+    """Why the server cannot have read the whole prompt, if its own count proves that.
+
+    Characters are no guide, since a token may hold dozens of blanks or dashes. Words are: tokenizers split text at
+    blanks and punctuation before they merge, so a prompt has at least as many tokens as runs of ASCII letters and
+    digits. A fifth is taken off for tokenizers that merge across those borders.
+    """
+    if usage.tokens_in is None or usage.tokens_in < _FEWEST_AFTER_A_CUT:
+        return None
+    read = usage.tokens_in + (usage.cached or 0)  # Some gateways leave cached tokens out of the total.
+    text = "\n".join(plain_text(message.get("content")) for message in messages)
+    if len(text) < 2 * read or read >= 0.8 * (words := _WORD.subn("", text)[1]):
+        return None
+    return (
+        f"the server cut the prompt short: it read {usage.tokens_in:,} tokens of a prompt of {words:,} words; "
+        "give it a larger context window (for Ollama, OLLAMA_CONTEXT_LENGTH), or send fewer files with `show`"
+    )
+
+
+def plain_text(content: object) -> str:
+    """A message's content, or the text parts of it if it is a list. Thinking and images are other kinds of part."""
+    if isinstance(content, list):
+        parts = (part.get("text") if _is_text(part) else part for part in content)
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def _is_text(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type", "text") in ("text", "output_text", "input_text")

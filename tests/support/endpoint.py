@@ -1,0 +1,269 @@
+"""A real model endpoint on loopback, which speaks all three APIs and misbehaves on request.
+
+with Endpoint("the reply") as endpoint: ...                       # always this text
+with Endpoint([Step(status=503, body="busy"), "the reply"]): ...  # a step a request; the last one repeats
+with Endpoint(lambda request: request.text.upper()): ...          # a step made from the request
+"""
+
+import contextlib
+import json
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Step:
+    """One answer. A plain string stands for `Step(text)`, and a dict for `Step(**dict)`."""
+
+    content: Any = None
+    """The reply, in the API of the path that was called; streamed if the request asks for that."""
+    finish: str | None = "stop"
+    message: Mapping[str, Any] = field(default_factory=dict)
+    """More fields of a chat message, such as `refusal`."""
+    usage: Any = field(default_factory=lambda: {"prompt_tokens": 400, "completion_tokens": 60})
+    stream: bool | None = None
+    """Stream, or do not, whatever the request asks for."""
+
+    body: Any = None
+    """Sent in place of a reply: text or bytes as they are, a dict or a list as JSON."""
+    chunks: Iterable[str | bytes] | None = None
+    """Sent in place of a reply, piece by piece, as an event stream unless `headers` say otherwise."""
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+    raw: Iterable[bytes] | None = None
+    """Written to the socket piece by piece, with no status line or headers of ours."""
+
+    delay: float = 0
+    """Seconds before the answer."""
+    until: threading.Event | None = None
+    """Hold the answer until this is set."""
+    pause: float = 0
+    """Seconds between pieces."""
+    hangup: bool = False
+    """Close the connection: at once, or after `chunks` if there are any."""
+
+
+class Seen(dict):
+    """A request's JSON body, with `method`, `path`, `headers` (by lower-case name) and `time` (monotonic)."""
+
+    def __init__(self, method, path, headers, body):
+        super().__init__(json.loads(body) if body else {})
+        self.method, self.path, self.headers, self.time = method, path, headers, time.monotonic()
+
+    @property
+    def text(self):
+        """The text of all its messages."""
+        return "\n".join(str(message.get("content")) for message in self.get("messages") or self.get("input") or [])
+
+
+def events(*items):
+    """Server-sent events, one for each dict or string."""
+    return [f"data: {item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)}\n\n" for item in items]
+
+
+def closed_url():
+    """The URL of an endpoint that has gone."""
+    with Endpoint("") as endpoint:
+        return endpoint.url
+
+
+class Endpoint:
+    """`requests` holds the POSTs, `gets` all others, and `peak` the most POSTs that waited for an answer at once.
+
+    A GET lists `models`, unless `get` gives a step for it. `tls` is a server's SSLContext.
+    """
+
+    def __init__(self, answer, *, models=("test-model",), get=None, tls=None):
+        self.answer = answer
+        self.requests, self.gets = [], []
+        self.peak = self.connections = self._waiting = 0
+        self._get = get or Step(body={"object": "list", "data": [{"id": name} for name in models]})
+        self._tls = tls
+        self._changed = threading.Condition()
+        self._closing = threading.Event()
+        self._sockets, self._errors = set(), []
+        self._server = _Server(("127.0.0.1", 0), lambda connection, *_: self._serve(connection))
+        self.port = self._server.server_address[1]
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, kind, *_):
+        self._closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+        for connection in list(self._sockets):
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        if self._errors and kind is None:
+            raise self._errors[0]
+
+    def wait_for(self, count, timeout=60):
+        """Block until `count` requests have come."""
+        with self._changed:
+            assert self._changed.wait_for(lambda: len(self.requests) >= count, timeout), f"{len(self.requests)} came"
+
+    def _serve(self, connection):
+        try:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self._tls:
+                connection = self._tls.wrap_socket(connection, server_side=True)
+            with self._changed:
+                self.connections += 1
+                self._sockets.add(connection)
+            with connection, connection.makefile("rb") as incoming:
+                while (request := _read(incoming)) is not None and self._send(connection, request, self._step(request)):
+                    pass
+        except OSError:
+            pass  # Tests kill clients in mid-request.
+        except Exception as error:
+            self._errors.append(error)
+        finally:
+            self._sockets.discard(connection)
+
+    def _step(self, request):
+        if request.method != "POST":
+            self.gets.append(request)
+            return self._held(self._get, request)
+        with self._changed:
+            answer = self.answer
+            if isinstance(answer, list):
+                answer = answer[min(len(self.requests), len(answer) - 1)]
+            self.requests.append(request)
+            self._waiting += 1
+            self.peak = max(self.peak, self._waiting)
+            self._changed.notify_all()
+        try:
+            return self._held(answer, request)
+        finally:
+            with self._changed:
+                self._waiting -= 1
+
+    def _held(self, answer, request):
+        step = answer(request) if callable(answer) else answer
+        step = Step(step) if isinstance(step, str) else Step(**step) if isinstance(step, dict) else step
+        if step.delay:
+            self._closing.wait(step.delay)
+        while step.until and not step.until.wait(0.02) and not self._closing.is_set():
+            pass
+        return step
+
+    def _send(self, connection, request, step):
+        """False when the connection is to be closed."""
+        if step.raw is not None:
+            self._trickle(connection, step.raw, step.pause)
+            return False
+        body, chunks = step.body, step.chunks
+        if step.hangup and chunks is None:
+            return False
+        if body is None and chunks is None and step.status == 200:
+            api = _APIS.get(request.path.partition("?")[0].rpartition("/")[2], _chat)
+            body, stream = api(step, request.get("model"))
+            if request.get("stream") if step.stream is None else step.stream:
+                chunks = events(*stream) if step.pause else ["".join(events(*stream))]
+        if chunks is None:
+            data = _bytes(json.dumps(body) if isinstance(body, dict | list) else body or "")
+            connection.sendall(_head(step, "application/json", f"Content-Length: {len(data)}") + data)
+            return True
+        connection.sendall(_head(step, "text/event-stream", "Transfer-Encoding: chunked"))
+        self._trickle(connection, (b"%x\r\n%b\r\n" % (len(data), data) for data in map(_bytes, chunks)), step.pause)
+        if not step.hangup:
+            connection.sendall(b"0\r\n\r\n")
+        return not step.hangup
+
+    def _trickle(self, connection, pieces, pause):
+        for piece in pieces:
+            connection.sendall(piece)
+            if self._closing.wait(pause):
+                return
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 512
+
+
+def _read(incoming):
+    if not (line := incoming.readline()).endswith(b"\n"):
+        return None
+    method, path, _ = line.decode().split()
+    headers = {}
+    while line := incoming.readline().strip():
+        name, _, value = line.decode("latin-1").partition(":")
+        headers[name.lower()] = value.strip()
+    length = int(headers.get("content-length") or 0)
+    body = incoming.read(length)
+    return Seen(method, path, headers, body) if len(body) == length else None
+
+
+def _bytes(data):
+    return data if isinstance(data, bytes) else data.encode()
+
+
+def _head(step, content_type, framing):
+    fields = "".join(f"{name}: {value}\r\n" for name, value in {"Content-Type": content_type, **step.headers}.items())
+    return f"HTTP/1.1 {step.status} Status\r\n{fields}{framing}\r\n\r\n".encode()
+
+
+def _halves(text):
+    return [text[: len(text) // 2], text[len(text) // 2 :]] if isinstance(text, str) else [text]
+
+
+def _chat(step, model):
+    message = {"role": "assistant", "content": step.content, **step.message}
+    whole = {"model": model, "choices": [{"message": message, "finish_reason": step.finish}], "usage": step.usage}
+    deltas = [{"role": "assistant", **step.message}, *({"content": half} for half in _halves(step.content))]
+    return whole, [
+        *({"model": model, "choices": [{"index": 0, "delta": delta}]} for delta in deltas),
+        {"model": model, "choices": [{"index": 0, "delta": {}, "finish_reason": step.finish}]},
+        {"model": model, "choices": [], "usage": step.usage},
+        "[DONE]",
+    ]
+
+
+def _counts(step):
+    return {"input_tokens": step.usage["prompt_tokens"], "output_tokens": step.usage["completion_tokens"]}
+
+
+def _messages(step, model):
+    reason = {"stop": "end_turn", "length": "max_tokens"}.get(step.finish, step.finish)
+    start = {"type": "message", "model": model, "content": [], "usage": {**_counts(step), "output_tokens": 1}}
+    whole = {
+        **start,
+        "content": [{"type": "text", "text": step.content}],
+        "stop_reason": reason,
+        "usage": _counts(step),
+    }
+    deltas = [{"type": "text_delta", "text": half} for half in _halves(step.content)]
+    output = {"output_tokens": step.usage["completion_tokens"]}
+    return whole, [
+        {"type": "message_start", "message": start},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": output},
+        {"type": "message_stop"},
+    ]
+
+
+def _responses(step, model):
+    status = "completed" if step.finish == "stop" else "incomplete"
+    whole = {
+        "model": model,
+        "status": status,
+        "incomplete_details": {"reason": "max_output_tokens"} if step.finish == "length" else None,
+        "output": [{"type": "message", "content": [{"type": "output_text", "text": step.content}]}],
+        "usage": _counts(step),
+    }
+    deltas = [{"type": "response.output_text.delta", "delta": half} for half in _halves(step.content)]
+    return whole, [*deltas, {"type": f"response.{status}", "response": whole}]
+
+
+_APIS = {"messages": _messages, "responses": _responses}
