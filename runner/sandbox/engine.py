@@ -1,0 +1,121 @@
+"""Finding the Docker engine as the docker command would, and saying in one line why it cannot be used."""
+
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import docker
+import requests
+import urllib3
+from docker.context import ContextAPI
+from docker.context.config import get_current_context_name
+from docker.errors import APIError, DockerException
+from docker.utils import kwargs_from_env
+
+from runner.errors import SandboxFault
+from runner.text import one_line
+
+FIRST_ANSWER_SECONDS = 10
+CALL_SECONDS = 120
+
+ENGINE_ERRORS = (DockerException, requests.RequestException, urllib3.exceptions.HTTPError, OSError)
+"""All that a call can raise: the SDK lets its transport's errors through."""
+
+_START = "start Docker, or point DOCKER_HOST at an engine"
+_CAUSES: tuple[tuple[type[BaseException], str], ...] = (
+    (PermissionError, "permission denied; run `sudo usermod -aG docker $USER` and log in again"),
+    (FileNotFoundError, f"there is no such socket; {_START}"),
+    (ConnectionRefusedError, f"nothing is listening; {_START}"),
+    (TimeoutError, f"no answer in time; {_START}"),
+    (ssl.SSLError, "TLS failed ({cause}); check DOCKER_CERT_PATH and DOCKER_TLS_VERIFY"),
+    (BaseException, "{cause}; " + _START),
+)
+
+_versions: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class _Address:
+    url: str
+    tls: Any = False
+
+
+def connect() -> docker.APIClient:
+    """A new client. Only the first for an engine costs a call: later ones reuse the API version it agreed."""
+    address = _address()
+    try:
+        client = docker.APIClient(
+            address.url,
+            version=_versions.get(address.url),
+            timeout=FIRST_ANSWER_SECONDS,
+            tls=address.tls,
+        )
+    except (*ENGINE_ERRORS, ValueError) as error:
+        raise SandboxFault(f"no Docker engine at {one_line(address.url)}: {_why(error)}", fatal=True) from None
+    client.timeout = CALL_SECONDS
+    _versions[address.url] = client.api_version
+    return client
+
+
+def location() -> str:
+    """Where `connect` looks."""
+    return _address().url
+
+
+@contextmanager
+def asking(what: str) -> Iterator[None]:
+    """Turns whatever a call to the engine raises into a SandboxFault that starts "cannot `what`"."""
+    try:
+        yield
+    except APIError as error:
+        raise SandboxFault(f"cannot {what}: {explanation(error)}") from None
+    except ENGINE_ERRORS as error:
+        raise SandboxFault(f"cannot {what}: lost the Docker engine: {_why(error)}", fatal=True) from None
+
+
+def explanation(error: APIError) -> str:
+    return one_line(str(error.explanation or error), 500)
+
+
+def _address() -> _Address:
+    try:
+        found = kwargs_from_env()
+    except DockerException:
+        raise SandboxFault(
+            "DOCKER_CERT_PATH must be a folder that holds ca.pem, cert.pem and key.pem; "
+            "correct it, or unset it and DOCKER_TLS_VERIFY",
+            fatal=True,
+        ) from None
+    if "base_url" not in found:
+        found = _from_context() | found
+    return _Address(found["base_url"].replace("http+unix://", "unix://"), found.get("tls", False))
+
+
+def _from_context() -> dict[str, Any]:
+    """The SDK falls back to the local socket when a context is unknown, which would run cases on the wrong machine."""
+    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    try:
+        found: dict[str, Any] = ContextAPI.kwargs_from_context(name)  # type: ignore[attr-defined]
+    except Exception as error:  # The SDK raises a bare Exception for a damaged context.
+        raise SandboxFault(
+            f'Docker context "{one_line(name)}" cannot be read ({one_line(str(error))}); create it again', fatal=True
+        ) from None
+    if not found:
+        raise SandboxFault(
+            f'Docker context "{one_line(name)}" does not exist; choose one from `docker context ls`, '
+            "with DOCKER_CONTEXT or `docker context use`",
+            fatal=True,
+        )
+    return found
+
+
+def _why(error: BaseException) -> str:
+    """The SDK wraps requests, which wraps urllib3, which wraps what happened."""
+    chain = [error]
+    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        chain.append(inner)
+    words = next(words for kind, words in _CAUSES if any(isinstance(link, kind) for link in chain))
+    return words.format(cause=one_line(str(chain[-1]), 200))
