@@ -1,1 +1,57 @@
-"""The command line."""
+"""The command line. Each public module here defines one `command`."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from runner import __version__
+from runner.commands._options import Exit
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(os.path.dirname(__file__))
+        return sorted(name[:-3] for name in files if name.endswith(".py") and not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from runner.errors import ScarError, StorageError
+        from runner.text import one_line
+
+        # A cancelled CI job or a closed terminal deserves the same clean-up as Ctrl-C.
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except ScarError as error:
+            click.echo(f"error: {one_line(str(error), 2000)}", err=True)
+            ctx.exit(Exit.INCOMPLETE if isinstance(error, StorageError) else Exit.BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(Exit.INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="scar")
+def main() -> None:
+    """Replay your own incidents against a new model, in a sandbox.
+
+    \b
+    Example:
+      scar init my-suite && cd my-suite
+      scar run -m reference
+    """

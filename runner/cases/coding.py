@@ -1,0 +1,157 @@
+"""Loads a coding case from its folder."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+
+from runner.cases import settings
+from runner.cases.case import Apply, CodingCase, Verifier
+from runner.cases.folder import Folder
+from runner.errors import InputError, did_you_mean
+from runner.settings_file import Table
+from runner.text import as_text, decode, shown
+from runner.tree import File, Tree, digest
+from runner.workspace import Workspace
+
+VERIFIERS = ("verify.sh", "check.py")
+PARTS = ("prompt.md", "starter", *VERIFIERS, "case.toml", "solution.patch", "origin.md")
+_NOT_HELPERS = {*PARTS, "hidden", "known-good", "known-bad", "Dockerfile", "retired.toml"} - {"check.py"}
+
+
+def load_coding_case(path: Path, workspace: Workspace) -> CodingCase:
+    """Raises InputError for a case that cannot be run."""
+    folder = Folder.read(path)
+    _require_parts(folder)
+    table = Table.read(path / "case.toml").only(*settings.JUDGING_KEYS, *settings.NOTE_KEYS)
+    judging = settings.judging_settings(table)
+    name = next(name for name in VERIFIERS if name in folder.files)
+    verifier = Verifier(name, _loose_text(folder, name).replace("\r\n", "\n"))
+    starter = folder.under("starter")
+    helpers = {at: file for at, file in folder.files.items() if at.split("/")[0] not in {*_NOT_HELPERS, name}}
+    defaults = {
+        "apply": Apply.VERIFIER if applies_patch_itself(verifier) else Apply.RUNNER,
+        "timeout": settings.timeout_in(workspace.settings.table("run")) or CodingCase.timeout,
+    }
+    case = CodingCase(
+        name=path.name,
+        path=path,
+        prompt=_prompt(folder),
+        starter=starter,
+        verifier=verifier,
+        hidden=_runnable(folder.under("hidden")),
+        helpers=_runnable(helpers),
+        empty_folders=_empty_folders(folder),
+        solution=_loose_text(folder, "solution.patch") if "solution.patch" in folder.files else None,
+        known_good=_patches(folder, "known-good"),
+        known_bad=_patches(folder, "known-bad"),
+        build_context=_build_context(folder, helpers, "image" in judging),
+        origin=_origin(folder),
+        family=table.text("family") or None,
+        slice=settings.slice_in(table),
+        source=settings.source_in(table),
+        date=settings.date_in(table, path.name),
+        starter_passes=bool(table.flag("starter_passes")),
+        scar=path.is_relative_to(workspace.root / "scars"),
+        retired=path.is_relative_to(workspace.retired),
+        **{**defaults, **judging},
+    )
+    asked = _hash(case.prompt.strip(), _digest(starter), case.show)
+    trees = map(_digest, (case.hidden, case.helpers, case.build_context or {}))
+    return replace(case, input_hash=asked, hash=_hash(asked, verifier.name, verifier.text, *trees, judging))
+
+
+def applies_patch_itself(verifier: Verifier) -> bool:
+    """Whether the script's code, comments and docstrings aside, names candidate.patch."""
+    if "candidate.patch" not in verifier.text:
+        return False
+    quoted_or_comment = r"""(?s:\\.)|'[^'\n]*'|"(?:\\.|[^"\\\n])*"|(?P<comment>(?:^|(?<=[\s;]))#.*)"""
+    if verifier.name == "check.py":
+        docstring = r'''^[ \t]*r?(?P<mark>"""|\'\'\')(?s:.*?)(?P=mark)[ \t]*$'''
+        quoted_or_comment = rf"""(?P<comment>#.*|{docstring})|'[^'\n]*'|"(?:\\.|[^"\\\n])*\""""
+    code = re.sub(quoted_or_comment, lambda found: "" if found["comment"] else found[0], verifier.text, flags=re.M)
+    return "candidate.patch" in code
+
+
+def _require_parts(folder: Folder) -> None:
+    present = {path.split("/")[0] for path in (*folder.files, *folder.empty_folders)}
+
+    def misnamed(*wanted: str) -> str:
+        close = (name for name in sorted(present - set(PARTS)) if did_you_mean(name.lower(), wanted))
+        return next((f" (is {name} misnamed?)" for name in close), "")
+
+    where = shown(folder.root)
+    if "prompt.md" not in folder.files:
+        raise InputError(f"{where}: no prompt.md{misnamed('prompt.md')}; add one that tells the model what is wrong")
+    if "starter" not in present or "starter" in folder.files:
+        raise InputError(f"{where}: no starter/ folder{misnamed('starter')}; put the code that is to be fixed in it")
+    if not folder.files.keys() & VERIFIERS:
+        raise InputError(f"{where}: no verifier{misnamed(*VERIFIERS)}; add verify.sh or check.py")
+
+
+def _prompt(folder: Folder) -> str:
+    path = folder.root / "prompt.md"
+    prompt = as_text(folder.files["prompt.md"].data, path)
+    if not prompt.strip():
+        raise InputError(f"{shown(path)}: it is empty; tell the model what is wrong")
+    return prompt
+
+
+def _origin(folder: Folder) -> str | None:
+    """A note is only ever read by people, so a stray byte in it is no reason to stop a run."""
+    file = folder.files.get("origin.md", File(b""))
+    return decode(file.data, "replace").replace("\r\n", "\n").strip() or None
+
+
+def _loose_text(folder: Folder, name: str) -> str:
+    """Scripts and patches may quote files of any encoding, so their other bytes are carried along as they are."""
+    try:
+        return decode(folder.files[name].data, "surrogateescape")
+    except UnicodeDecodeError:
+        raise InputError(f"{shown(folder.root / name)}: this is not text; save the file as UTF-8") from None
+
+
+def _patches(folder: Folder, name: str) -> dict[str, str]:
+    paths = (f"{name}/{path}" for path in folder.under(name) if path.lower().endswith((".patch", ".diff")))
+    return {path: _loose_text(folder, path) for path in paths}
+
+
+def _runnable(tree: Tree) -> Tree:
+    """A BOM or CRLF stops a shell script, and any script with a #! line. Data is left as it is."""
+
+    def mended(path: str, file: File) -> File:
+        data = file.data.removeprefix(b"\xef\xbb\xbf")
+        script = path.endswith((".sh", ".bash")) or data.startswith(b"#!")
+        return replace(file, data=data.replace(b"\r\n", b"\n")) if script and not file.binary else file
+
+    return {path: mended(path, file) for path, file in tree.items()}
+
+
+def _empty_folders(folder: Folder) -> tuple[str, ...]:
+    paths = (re.sub(r"^hidden/", "starter/", path) for path in folder.empty_folders)
+    return tuple(
+        sorted({path for path in paths if path.startswith("starter/") or path.split("/")[0] not in _NOT_HELPERS})
+    )
+
+
+def _build_context(folder: Folder, helpers: Tree, names_image: bool) -> Tree | None:
+    if "Dockerfile" not in folder.files:
+        return None
+    if names_image:
+        raise InputError(f'{shown(folder.root)}: it has both a Dockerfile and "image" in case.toml; keep one of them')
+    recipe = as_text(folder.files["Dockerfile"].data, folder.root / "Dockerfile")
+    context = {"Dockerfile": File(recipe.encode())}
+    if not re.search(r"^\s*(COPY|ADD)\s", recipe, re.I | re.M):
+        return context  # Cases with the same recipe then share one image.
+    return {**helpers, **{f"starter/{path}": file for path, file in folder.under("starter").items()}, **context}
+
+
+def _digest(tree: Tree) -> str:
+    """macOS may spell an accented name with other code points than Linux does."""
+    return digest({unicodedata.normalize("NFC", path): file for path, file in tree.items()})
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,159 @@
+"""Finds the cases that a command was asked about."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, partial
+from pathlib import Path
+
+from runner.cases.case import Case
+from runner.cases.coding import PARTS, load_coding_case
+from runner.cases.folder import is_litter
+from runner.errors import InputError, did_you_mean
+from runner.text import shown
+from runner.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Selection:
+    targets: tuple[str, ...] = ()
+    """Paths, or else names or globs of names. None at all means the workspace."""
+    names: tuple[str, ...] = ()
+    """Globs. These and the rest narrow down what the targets gave."""
+    families: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
+    retired: bool = False
+    """Take retired cases too, although no target names them."""
+
+
+EVERY_LIVE_CASE = Selection()
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A case that does not load."""
+
+    name: str
+    path: Path
+    problem: str
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a case is. Loading waits until it is known to be wanted, so that one broken case stops no other's use."""
+
+    name: str
+    path: Path
+    load: Callable[[], Case]
+
+
+def find_cases(workspace: Workspace, selection: Selection = EVERY_LIVE_CASE) -> list[Case]:
+    """The selected cases, of which there is at least one. Raises InputError for the first that does not load."""
+    found = survey(workspace, selection)
+    broken = [entry for entry in found if isinstance(entry, Broken)]
+    if broken:
+        more = f" ({len(broken) - 1} more do not load; `scar check --static` lists them)" if broken[1:] else ""
+        raise InputError(broken[0].problem + more)
+    return [entry for entry in found if isinstance(entry, Case)]
+
+
+def survey(workspace: Workspace, selection: Selection = EVERY_LIVE_CASE) -> list[Case | Broken]:
+    """The selected cases, whether or not they load. Raises InputError if there are none."""
+    live = cache(lambda: list(_live_places(workspace.root, workspace)))
+    places = [place for target in selection.targets for place in _target_places(target, workspace, live)]
+    if not selection.targets:
+        places = [*live(), *(_places(workspace.retired, workspace) if selection.retired else ())]
+    if not places:
+        raise InputError(
+            f"{workspace.root}: no cases in tasks/ or scars/; `scar init` adds examples, and `scar new NAME` one of yours"
+        )
+    unique = {(place.name, place.path): place for place in places}.values()
+    named = [place for place in unique if _matches(place.name, selection.names)]
+    if not named:
+        hint = did_you_mean(selection.names[0], (place.name for place in places))
+        raise InputError(f"no case is named {' or '.join(selection.names)}{hint}; `scar list` shows the names")
+    return _narrowed(list(_loaded(named)), selection)
+
+
+def cases_by_name(workspace: Workspace) -> dict[str, Case]:
+    """Every case that loads, retired ones too: for commands that read results, which no broken case may stop."""
+    places = [*_places(workspace.retired, workspace), *_live_places(workspace.root, workspace)]
+    return {entry.name: entry for entry in map(_load, places) if isinstance(entry, Case)}
+
+
+def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Place]]) -> list[Place]:
+    path = Path(os.path.abspath(target))
+    at_path = list(_places(path, workspace)) if os.path.exists(path) else []
+    found = at_path or [place for place in live() if _matches(place.name, (target,))]
+    found = found or [place for place in _places(workspace.retired, workspace) if place.name == target]
+    if found:
+        return found
+    if os.path.exists(path):
+        raise InputError(f"{target}: no cases here; a case is a folder with prompt.md, starter/ and a verifier")
+    hint = did_you_mean(path.name, (place.name for place in live()))
+    raise InputError(f"{target}: no such path, and no case of that name{hint}; `scar list` shows the cases")
+
+
+def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:
+    for name in ("tasks", "scars"):
+        yield from _places(root / name, workspace)
+
+
+def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = ()) -> Iterator[Place]:
+    if not path.is_dir() or path.resolve() in above:
+        return
+    try:
+        names = sorted(os.listdir(path))
+    except OSError as error:
+        raise InputError(f"{shown(path)}: cannot read it: {error.strerror}") from None
+    if _is_case(path, names, workspace):
+        yield Place(path.name, path, partial(load_coding_case, path, workspace))
+    elif not above and path.name != "retired" and {"tasks", "scars", "scar.toml"} & set(names):
+        yield from _live_places(path, workspace)
+    else:
+        for name in names:
+            if not name.startswith(".") and not is_litter(name) and name != "retired":
+                yield from _places(path / name, workspace, (*above, path.resolve()))
+
+
+def _is_case(path: Path, names: list[str], workspace: Workspace) -> bool:
+    """Any one part makes a case, so that a half-made one is reported. But a folder of cases may hold a shared script."""
+    if path == workspace.root and not {"prompt.md", "starter"} <= set(names):
+        return False
+    if {"prompt.md", "starter"} & set(names):
+        return not (path / "starter" / "prompt.md").exists() or "prompt.md" in names
+    return bool(set(PARTS) & set(names)) and not any((path / name / "prompt.md").exists() for name in names)
+
+
+def _loaded(places: list[Place]) -> Iterator[Case | Broken]:
+    first: dict[str, Place] = {}
+    for place in places:
+        twin = first.setdefault(place.name, place)
+        if twin is place:
+            yield _load(place)
+        else:
+            problem = f'{shown(place.path)}: the name "{place.name}" is taken by {shown(twin.path)}; rename one of them'
+            yield Broken(place.name, place.path, problem)
+
+
+def _load(place: Place) -> Case | Broken:
+    try:
+        return place.load()
+    except InputError as error:
+        return Broken(place.name, place.path, str(error))
+
+
+def _narrowed(entries: list[Case | Broken], selection: Selection) -> list[Case | Broken]:
+    for field, wanted in (("family", selection.families), ("slice", selection.slices)):
+        present = sorted({getattr(entry, field, None) or "" for entry in entries} - {""})
+        entries = [e for e in entries if isinstance(e, Broken) or _matches(getattr(e, field) or "", wanted)]
+        if not entries:
+            raise InputError(
+                f"no case has the {field} {' or '.join(wanted)}; there are: {', '.join(present) or 'none'}"
+            )
+    return entries
+
+
+def _matches(name: str, globs: tuple[str, ...]) -> bool:
+    return not globs or any(name == glob or fnmatchcase(name, glob) for glob in globs)

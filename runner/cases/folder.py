@@ -1,0 +1,89 @@
+"""Reads a case's folder into memory, and nothing outside it."""
+
+import os
+import re
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner import limits
+from runner.errors import InputError
+from runner.text import read_bytes, shown
+from runner.tree import File
+
+_LITTER = re.compile(
+    r"\.(git|hg|svn|DS_Store|idea|venv|tox|nox|pytest_cache|mypy_cache|ruff_cache|ipynb_checkpoints)"
+    r"|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini|\._.*|\..*\.sw[op]|\.#.*|.*~|.*\.pyc"
+)
+
+
+def is_litter(name: str) -> bool:
+    """Left behind by an editor, a tool or an operating system, and so no part of a case."""
+    return _LITTER.fullmatch(name) is not None
+
+
+@dataclass
+class Folder:
+    root: Path
+    files: dict[str, File] = field(default_factory=dict)
+    empty_folders: list[str] = field(default_factory=list)
+    _bytes: int = 0
+
+    @classmethod
+    def read(cls, root: Path) -> "Folder":
+        folder = cls(root)
+        waiting = [""]
+        while waiting:
+            prefix = waiting.pop()
+            entries = folder._list(prefix)
+            if prefix and not entries:
+                folder.empty_folders.append(prefix.rstrip("/"))
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(f"{prefix}{entry.name}/")
+                else:
+                    folder._add(prefix + entry.name, entry)
+        return folder
+
+    def under(self, name: str) -> dict[str, File]:
+        """The files below one of its folders, by their paths from there."""
+        prefix = f"{name}/"
+        return {path[len(prefix) :]: self.files[path] for path in sorted(self.files) if path.startswith(prefix)}
+
+    def _list(self, prefix: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(self.root / prefix) as entries:
+                return [entry for entry in entries if not is_litter(entry.name)]
+        except OSError as error:
+            raise InputError(f"{shown(self.root / prefix)}: cannot read it: {error.strerror}") from None
+
+    def _add(self, name: str, entry: os.DirEntry[str]) -> None:
+        path = self.root / name
+        if entry.is_symlink() and "/" in name:
+            self.files[name] = self._link(name)
+            return
+        # At the top of a case, a link is how authors share one verifier or Dockerfile between cases.
+        if not path.is_file():
+            what = "a link to a folder or to nothing" if entry.is_symlink() else "not a plain file"
+            raise InputError(f"{shown(path)}: this is {what}; remove it, or put a copy in its place")
+        if entry.is_symlink() and not path.resolve().is_relative_to(self.root.resolve().parent.parent):
+            raise InputError(f"{shown(path)}: this link leads out of the workspace; put a copy in its place")
+        status = entry.stat()
+        self._bytes += status.st_size
+        if self._bytes > limits.CASE_BYTES or len(self.files) >= limits.CASE_FILES:
+            raise InputError(
+                f"{shown(path)}: with this file the case is over the limit of {limits.size(limits.CASE_BYTES)} and "
+                f"{limits.CASE_FILES:,} files; cut the case down, and put dependencies in its Dockerfile"
+            )
+        self.files[name] = File(read_bytes(path), executable=bool(status.st_mode & stat.S_IXUSR))
+
+    def _link(self, name: str) -> File:
+        """Links are kept as links and never followed, so one cannot carry a host file to the model or the sandbox."""
+        path = self.root / name
+        target = os.readlink(path)
+        if os.path.isabs(target) or not Path(os.path.realpath(path)).is_relative_to(self.root.resolve()):
+            raise InputError(
+                f"{shown(path)}: this link leads to {target}, which the sandbox does not have; "
+                "make it a relative link inside the case, or put a copy in its place"
+            )
+        return File(os.fsencode(target), link=True)

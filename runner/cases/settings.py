@@ -1,0 +1,95 @@
+"""case.toml, and the settings that every kind of case shares."""
+
+import datetime
+import re
+from typing import Any
+
+from runner.cases.case import Apply, Slice
+from runner.errors import InputError
+from runner.limits import MIB
+from runner.settings_file import Table
+
+LONGEST_TIMEOUT = 24 * 3600
+_LEAST_MEMORY = 16 * MIB
+_UNITS = {"": 1, "k": 1024, "m": MIB, "g": 1024 * MIB}
+
+JUDGING_KEYS = ("timeout", "memory", "image", "network", "show", "protect", "expect_log", "verdict", "strict", "apply")
+NOTE_KEYS = ("family", "source", "date", "slice", "starter_passes")
+
+
+def judging_settings(table: Table) -> dict[str, Any]:
+    """The fields of a CodingCase that can change a verdict, as far as case.toml sets them."""
+    apply = table.choice("apply", list(Apply))
+    fields = {
+        "timeout": timeout_in(table),
+        "memory": _memory(table),
+        "image": table.text("image") or None,
+        "network": table.flag("network") or None,
+        "show": _globs(table, "show"),
+        "protect": _globs(table, "protect"),
+        "expect_log": _regex(table, "expect_log"),
+        "reads_json": False if table.choice("verdict", ("exit", "json")) == "exit" else None,
+        "strict": table.flag("strict") or None,
+        "apply": Apply(apply) if apply else None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def timeout_in(table: Table) -> float | None:
+    return table.number("timeout", least=0.01, most=LONGEST_TIMEOUT)
+
+
+def slice_in(table: Table) -> Slice | None:
+    name = table.choice("slice", list(Slice))
+    return Slice(name) if name else None
+
+
+def source_in(table: Table) -> str | None:
+    """A ticket's number is as good a source as its name."""
+    value = table.values.get("source")
+    return str(value) if type(value) is int else (table.text("source") or "").strip() or None
+
+
+def date_in(table: Table, name: str) -> datetime.date | None:
+    """The `date` key, or else the date that a name such as `2026-04_dst-cent-drift` begins with."""
+    value = table.values.get("date")
+    if value is None:
+        return _leading_date(name)
+    return _leading_date(str(value)) or table.refuse("date", "a date such as 2026-04-17")
+
+
+def _leading_date(text: str) -> datetime.date | None:
+    match = re.match(r"(\d{4})-(\d\d)(?:-(\d\d))?(?!\d)", text)
+    try:
+        return datetime.date(int(match[1]), int(match[2]), int(match[3] or 1)) if match else None
+    except ValueError:
+        return None
+
+
+def _memory(table: Table) -> int | None:
+    if "memory" not in table.values:
+        return None
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmg])i?)?b?", str(table.values["memory"]).strip().lower())
+    size = int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
+    return size if size >= _LEAST_MEMORY else table.refuse("memory", 'a size such as "256m" or "2g" (at least "16m")')
+
+
+def _regex(table: Table, key: str) -> str | None:
+    pattern = table.text(key)
+    try:
+        re.compile(pattern or "")
+    except re.error as error:
+        raise InputError(f'{table.where}: "{key}" is not a regex: {error}; put \\ before a literal ( [ * + ?') from None
+    return pattern or None
+
+
+def _globs(table: Table, key: str) -> tuple[str, ...] | None:
+    globs = table.texts(key)
+    if globs:
+        from pathspec import GitIgnoreSpec
+
+        try:
+            GitIgnoreSpec.from_lines(globs)
+        except (ValueError, re.error):
+            table.refuse(key, "globs as in a .gitignore file")
+    return globs

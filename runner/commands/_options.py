@@ -1,0 +1,74 @@
+"""Flags and exit statuses that several commands share. Imports nothing heavy: `scar --help` loads it."""
+
+import functools
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+import click
+
+
+class Exit(IntEnum):
+    DONE = 0
+    GATE_SAID_NO = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130
+
+
+class Number(click.FloatRange):
+    """A finite number in a range. Click's own lets `nan` and `inf` through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if number - number != 0:
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+sandbox_option = click.option(
+    "--sandbox",
+    type=click.Choice(["auto", "docker", "bwrap"]),
+    envvar="SCAR_SANDBOX",
+    help="Where code runs. The default, auto, is Docker, or bubblewrap where no engine answers.",
+)
+
+allow_network_option = click.option(
+    "--allow-network", is_flag=True, default=None, help="Give the network to cases whose case.toml asks for it."
+)
+
+
+def selection_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds [PATH]..., --case, --family and --slice, and hands them on as one `selection`."""
+
+    @click.argument("targets", nargs=-1, metavar="[PATH]...", type=click.Path())
+    @click.option("-k", "--case", "names", multiple=True, metavar="GLOB", help="Only cases with a matching name.")
+    @click.option("--family", "families", multiple=True, metavar="GLOB", help="Only cases of this family.")
+    @click.option(
+        "--slice", "slices", multiple=True, type=click.Choice(["frozen", "rotating"]), help="Only this slice."
+    )
+    @functools.wraps(function)
+    def with_selection(**given: Any) -> None:
+        from runner.cases.find import Selection
+
+        chosen = {name: given.pop(name) for name in ("targets", "names", "families", "slices")}
+        function(selection=Selection(**chosen), **given)
+
+    return with_selection
+
+
+def say(line: str) -> None:
+    """A line of progress or a warning, on stderr."""
+    from runner.text import printable
+
+    click.echo(printable(line), err=True)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=2, default=str))

@@ -1,0 +1,144 @@
+"""A row: all that is recorded of one attempt. docs/results.md describes the format."""
+
+import datetime
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from types import NoneType
+from typing import Any
+
+from runner.failures import FailureMode
+from runner.models.model import Reply
+
+VERSION = 1
+
+Key = tuple[str, str, int]
+"""Model, case and repeat. Of a run's rows with the same key, the last stands."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    v: int = VERSION
+    run: str
+    attempt: str = ""
+    time: str = ""
+    model: str
+    case: str
+    repeat: int = 1
+    kind: str = "coding"
+    family: str | None = None
+    slice: str | None = None
+    case_hash: str | None = None
+
+    passed: bool | None = None
+    failure_mode: FailureMode | None = None
+    reason: str | None = None
+    error: str | None = None
+    diff_size: int | None = None
+    repairs: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    log_tail: str = ""
+    model_ms: int | None = None
+    verify_ms: int | None = None
+
+    finish_reason: str | None = None
+    served_model: str | None = None
+    retries: int = 0
+    retry_ms: int = 0
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    sandbox: str | None = None
+    image: str | None = None
+    rescored_from: str | None = None
+    planned: int | None = None
+    """How many attempts the run has for this model. With fewer rows than that, it is incomplete."""
+    input_hash: str | None = None
+
+    cut_off: bool = False
+    refusal: str | None = None
+    reply_fault: str | None = None
+    reply: str | None = None
+    patch: str | None = None
+    feedback: tuple["Row", ...] = ()
+    """The further tries after feedback, in order. They never change this row's verdict."""
+
+    @property
+    def key(self) -> Key:
+        return self.model, self.case, self.repeat
+
+    @property
+    def outcome(self) -> str:
+        """`pass`, `error`, or the failure mode."""
+        return "error" if self.passed is None else "pass" if self.passed else self.failure_mode or "fail"
+
+    def stored_replies(self) -> tuple[Reply, ...]:
+        """The replies of this attempt's tries, as the model gave them."""
+        return tuple(
+            Reply(text=row.reply, fault=row.reply_fault, **{name: getattr(row, name) for name in _REPLY_FIELDS})
+            for row in (self, *self.feedback)
+            if row.reply is not None
+        )
+
+    def with_reply(self, reply: Reply) -> "Row":
+        given = {name: getattr(reply, name) for name in _REPLY_FIELDS}
+        return replace(self, reply=reply.text, reply_fault=reply.fault, **given)
+
+    def slim(self) -> "Row":
+        """Without its long texts, for counting many rows in little memory."""
+        return replace(self, reply=None, patch=None, log_tail="", feedback=tuple(row.slim() for row in self.feedback))
+
+    def to_json(self) -> dict[str, Any]:
+        data = {name: getattr(self, name) for name in _FIELDS}
+        data["settings"] = dict(self.settings)
+        data["feedback"] = [row.to_json() for row in self.feedback]
+        return data
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Row":
+        """Skips fields that it does not know. Raises ValueError, naming the field, for a row that makes no sense."""
+        known = {name: value for name, value in data.items() if value is not None and name in _TYPES}
+        for name, value in known.items():
+            if type(value) not in _TYPES[name]:
+                raise ValueError(f'"{name}" cannot be {value!r:.40}')
+        for name in ("run", "model", "case"):
+            if name not in known:
+                raise ValueError(f'it has no "{name}"')
+        if known.get("v", VERSION) > VERSION:
+            raise ValueError(f"it has format version {known['v']}, which needs a newer scar")
+        if "passed" not in known and "error" not in known:
+            raise ValueError('it has neither "passed" nor "error"')
+        for name in ("repairs", "dropped"):
+            known[name] = tuple(map(str, known.get(name, ())))
+        if "failure_mode" in known:
+            known["failure_mode"] = FailureMode(known["failure_mode"])
+        known["feedback"] = tuple(cls.from_json(row) for row in known.get("feedback", ()) if isinstance(row, dict))
+        return cls(**known)
+
+
+def _json_types(annotation: Any) -> set[type]:
+    kinds = annotation.__args__ if NoneType in getattr(annotation, "__args__", ()) else (annotation,)
+    as_json: dict[Any, set[type]] = {float: {int, float}, tuple: {list}, Mapping: {dict}, FailureMode: {str}}
+    origin = getattr(kinds[0], "__origin__", kinds[0])
+    return as_json.get(origin, {origin})
+
+
+_FIELDS = tuple(entry.name for entry in fields(Row))
+_TYPES = {entry.name: _json_types(entry.type) for entry in fields(Row)}
+_TYPES |= {name: {int, float} for name in _FIELDS if name.endswith("_ms")}
+_REPLY_FIELDS = tuple(entry.name for entry in fields(Reply) if entry.name in _FIELDS)
+
+
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def new_run_id() -> str:
+    """Sorts by time, to the millisecond, and is safe as a file's name."""
+    moment = datetime.datetime.now(datetime.UTC)
+    return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 1000:03}{secrets.token_hex(3)[:5]}"
+
+
+def new_attempt_id() -> str:
+    return secrets.token_hex(6)
