@@ -1,0 +1,1 @@
+"""From an exported order to its invoice."""
