@@ -1,0 +1,56 @@
+"""A job's time limit, which leaves out the time that it spent waiting for a CPU."""
+
+from dataclasses import dataclass
+
+from runner.errors import SandboxFault
+
+SAMPLE_SECONDS = 0.2
+_SHORTEST_WAIT = 0.02
+
+
+@dataclass(frozen=True)
+class Sample:
+    runnable: bool
+    """One of the job's threads is on a CPU, or waiting for one."""
+    cpu: float | None
+    """Seconds of CPU used so far, counted from any fixed point. None where the system does not tell."""
+
+
+def wall_cap(timeout: float) -> float:
+    """The longest that a job may take by the wall clock, however busy the machine is."""
+    return 10 * timeout + 60
+
+
+class Clock:
+    """Charges a sleeping job the time that passed, and a runnable one no more than the CPU time it was given."""
+
+    def __init__(self, timeout: float, now: float, cpu: float | None) -> None:
+        self.started = now
+        self.charged = 0.0
+        self._timeout = timeout
+        self._sampled = now
+        self._cpu = cpu
+
+    @property
+    def expired(self) -> bool:
+        return self.charged >= self._timeout
+
+    @property
+    def due(self) -> float:
+        """When to take the next sample."""
+        return self._sampled + max(_SHORTEST_WAIT, min(SAMPLE_SECONDS, self._timeout - self.charged))
+
+    def charge(self, now: float, sample: Sample) -> None:
+        passed = now - self._sampled
+        if sample.runnable and sample.cpu is not None and self._cpu is not None:
+            passed = min(passed, max(0.0, sample.cpu - self._cpu))
+        self.charged += passed
+        self._sampled, self._cpu = now, sample.cpu
+
+    def check_cap(self, now: float) -> None:
+        """A job that never got its share of a CPU has not timed out: the machine failed it."""
+        if not self.expired and now - self.started > wall_cap(self._timeout):
+            raise SandboxFault(
+                f"the machine is too busy: in {now - self.started:.0f} s the verifier got only"
+                f" {self.charged:.1f} s of its {self._timeout:g} s; resume the run when the machine is quieter"
+            )

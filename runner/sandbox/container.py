@@ -1,0 +1,196 @@
+"""One container, which serves one job. This is the runner's half of the talk with supervisor.sh."""
+
+import io
+import secrets
+import shlex
+import tarfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from runner.errors import SandboxFault
+from runner.sandbox import layout
+from runner.sandbox.attachment import STDOUT, Attachment
+from runner.sandbox.clock import Clock, Sample, wall_cap
+from runner.sandbox.log import LogKeeper
+from runner.sandbox.sandbox import Job, Outcome
+from runner.text import one_line
+
+_TICK = 0.1
+"""How soon a wait notices that the sandbox is closing."""
+_ANSWER_SECONDS = 120
+_STOP_SECONDS = 15
+_NOISE_CHARS = 2000
+
+
+class Lost(Exception):
+    """The container ended, or the engine went away, before the supervisor had its say."""
+
+
+class Container:
+    def __init__(self, id: str, attachment: Attachment, check: Callable[[], None]) -> None:
+        """`check` is called during every wait, and raises to end it."""
+        self.id = id
+        self._attachment = attachment
+        self._check = check
+        self._said: dict[str, list[str]] = {}
+        self._unfinished_line = b""
+        self._noise = ""
+        self._mark = secrets.token_hex(16).encode()
+        self._held = b""
+        self._log = LogKeeper()
+        self._log_is_whole = False
+        self._clock: Clock | None = None
+
+    @property
+    def started(self) -> bool:
+        """Whether the job's command has run."""
+        return self._clock is not None
+
+    def wait_until_ready(self) -> None:
+        self._wait_for("ready")
+
+    def run(self, job: Job, archive: bytes) -> Outcome:
+        self._log = LogKeeper(job.watch)
+        self._send(self._order(job, len(archive)) + archive)
+        self._wait_for("started")
+        self._clock = clock = Clock(job.timeout, time.monotonic(), _seconds(self._said["cpu"][0]))
+        self._supervise(clock)
+        ended = time.monotonic()
+        in_time = "exit" in self._said
+        self._collect(stop=not in_time)
+        code, kills = self._said.get("exit", ["", "-"])
+        return self.outcome(int(code) if in_time else None, out_of_memory=kills not in ("0", "-"), ended=ended)
+
+    def outcome(self, exit_code: int | None, *, out_of_memory: bool, ended: float) -> Outcome:
+        assert self._clock
+        self._log.add(self._held)
+        return Outcome(exit_code, self._log.text(), round(1000 * (ended - self._clock.started)), out_of_memory)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the supervisor has ended the job, and so will end the container when told."""
+        return "exit" in self._said
+
+    def dismiss(self) -> None:
+        """The supervisor exits, and the engine then removes the container by itself."""
+        if self.finished:
+            with suppress(OSError):
+                self._attachment.send(b"stop\n")
+        self._attachment.close()
+
+    def _order(self, job: Job, length: int) -> bytes:
+        values = {
+            "_bytes": str(length),
+            "_seconds": str(int(wall_cap(job.timeout)) + 2 * _ANSWER_SECONDS),
+            "_mark": self._mark.decode(),
+            "_launch": layout.launch_script(job),
+        }
+        line = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
+        return line.replace("\n", "'\"$_nl\"'").encode(errors="surrogateescape") + b"\n"
+
+    def _supervise(self, clock: Clock) -> None:
+        """Returns when the command has ended or its time is up."""
+        asked = False
+        while "exit" not in self._said and not clock.expired:
+            now = time.monotonic()
+            clock.check_cap(now)
+            if not asked and now >= clock.due:
+                self._send(b"poll\n")
+                asked = True
+            self._read(_TICK if asked else min(_TICK, clock.due - now))
+            if sample := self._said.pop("sample", None):
+                clock.charge(time.monotonic(), Sample(sample[0] == "1", _seconds(sample[1])))
+                asked = False
+
+    def _collect(self, *, stop: bool) -> None:
+        """Reads the rest of the output. How the job ended is already settled."""
+        deadline = time.monotonic() + (_STOP_SECONDS if stop else _ANSWER_SECONDS)
+        try:
+            if stop:
+                self._send(b"stop\n")
+            while not (self._log_is_whole and self.finished) and time.monotonic() < deadline:
+                self._read(_TICK)
+        except Lost:
+            if not stop:
+                raise
+        if not (stop or self._log_is_whole):
+            raise SandboxFault("the Docker engine did not deliver all of the verifier's output")
+
+    def _wait_for(self, word: str) -> None:
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while word not in self._said:
+            if "fault" in self._said:
+                raise SandboxFault(self._with_noise(" ".join(self._said["fault"])))
+            if "exit" in self._said:
+                raise SandboxFault(self._with_noise("the image cannot start a command as the user nobody"))
+            if time.monotonic() > deadline:
+                raise SandboxFault(f"the container gave no answer in {_ANSWER_SECONDS} s; is the engine overloaded?")
+            self._read(_TICK)
+
+    def _with_noise(self, message: str) -> str:
+        return f"{message} ({one_line(self._noise, 200)})" if self._noise.strip() else message
+
+    def _send(self, data: bytes) -> None:
+        try:
+            self._attachment.send(data)
+        except OSError:
+            raise self._lost() from None
+
+    def _lost(self) -> Lost:
+        return Lost(self._with_noise("the container ended before its job did"))
+
+    def _read(self, seconds: float) -> None:
+        self._check()
+        try:
+            frames = self._attachment.receive(seconds)
+        except OSError:
+            raise self._lost() from None
+        for stream, data in frames:
+            if stream == STDOUT:
+                self._take_output(data)
+            else:
+                self._take_report(data)
+
+    def _take_output(self, data: bytes) -> None:
+        if self._log_is_whole:
+            return
+        output, mark, _ = (self._held + data).partition(self._mark)
+        self._log_is_whole = bool(mark)
+        # The mark may be split between two frames.
+        cut = len(output) if mark else max(0, len(output) - len(self._mark))
+        self._log.add(output[:cut])
+        self._held = output[cut:]
+
+    def _take_report(self, data: bytes) -> None:
+        *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
+        for line in lines:
+            match (text := line.decode(errors="replace")).split():
+                case ["scar", word, *values]:
+                    self._said[word] = values
+                case _:
+                    self._noise = f"{self._noise}\n{text}"[:_NOISE_CHARS]
+
+
+def _seconds(nanoseconds: str) -> float | None:
+    return int(nanoseconds) / 1e9 if nanoseconds.isdigit() else None
+
+
+def pack(job: Job) -> bytes:
+    """A tar of /case. Root owns all but the starter."""
+    # In the past, so that what a build makes is newer than its sources even if the engine's clock is behind ours.
+    made = int(time.time()) - layout.FILE_AGE_SECONDS
+    whole = io.BytesIO()
+    with tarfile.open(fileobj=whole, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
+        for entry in layout.entries(job):
+            member = tarfile.TarInfo(entry.path)
+            member.mode, member.mtime = entry.mode, made
+            member.uid = member.gid = layout.UID if entry.writable else 0
+            if entry.file is None:
+                member.type = tarfile.DIRTYPE
+            elif entry.file.link:
+                member.type, member.linkname = tarfile.SYMTYPE, entry.file.data.decode(errors="surrogateescape")
+            else:
+                member.size = len(entry.file.data)
+            archive.addfile(member, io.BytesIO(entry.file.data) if entry.file and member.size else None)
+    return whole.getvalue()

@@ -1,0 +1,205 @@
+"""The Docker sandbox: a fresh container for each job."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+
+from docker import APIClient
+from docker.errors import APIError
+
+from runner.errors import SandboxFault
+from runner.sandbox import layout
+from runner.sandbox.attachment import Attachment
+from runner.sandbox.container import Container, Lost, pack
+from runner.sandbox.container_settings import RUN_LABEL, Template, container_settings
+from runner.sandbox.engine import ENGINE_ERRORS, connect, explanation
+from runner.sandbox.gate import Gate
+from runner.sandbox.images import ensure_image
+from runner.sandbox.notices import Say, once
+from runner.sandbox.sandbox import Build, Job, Outcome, Spec
+from runner.sandbox.warm_pool import WarmPool
+from runner.text import counted, one_line
+
+_WARM = 32
+_SWEEP_SECONDS = 30
+_KILLED = 137
+
+
+class DockerSandbox:
+    name = "docker"
+
+    def __init__(self, client: APIClient, *, run: str, slots: int | None, say: Say) -> None:
+        self._run = run
+        self._say = say
+        self._warn = once(say)
+        self._clients: SimpleQueue[APIClient] = SimpleQueue()
+        self._clients.put(client)
+        self._templates: dict[str | Build | None, Template | SandboxFault] = {}
+        self._preparing = threading.Lock()
+        self._closing = threading.Lock()
+        with self._engine() as engine:
+            facts = engine.info()
+        cpus = facts.get("NCPU") or os.cpu_count() or 1
+        self._cpus = min(cpus, layout.MOST_CPUS) if facts.get("CpuCfsQuota") else None
+        if self._cpus is None:
+            say("warning: this Docker engine cannot limit a container's CPU")
+        self.slots = slots or cpus
+        self.capacity = 3 * self.slots
+        self._admitted = Gate(self.capacity)
+        self._running = Gate(self.slots)
+        self._pool = WarmPool(self._start, Container.dismiss, size=max(_WARM, self.capacity), starters=self.capacity)
+        if left := self._sweep():
+            say(f"removed {counted(left, 'container')} that this run left behind")
+
+    def prepare(self, spec: Spec) -> None:
+        self._template(spec)
+
+    def expect(self, spec: Spec) -> None:
+        self._pool.expect(spec)
+
+    def run(self, job: Job) -> Outcome:
+        with self._admitted.entered():
+            label = self._template(job.spec).image.label
+            archive = pack(job)
+            try:
+                try:
+                    outcome = self._run_in(self._pool.take(job.spec), job, archive)
+                except Lost:
+                    # It died while it waited, and the command has not run.
+                    outcome = self._run_in(self._pool.take(job.spec, fresh=True), job, archive)
+            except Lost as lost:
+                raise self._fault(lost) from None
+            return replace(outcome, sandbox=self.name, image=label)
+
+    def close(self) -> None:
+        with self._closing:
+            if self._admitted.is_shut:
+                return
+            self._admitted.shut()
+            self._running.shut()
+            self._pool.close()
+            self._admitted.wait_until_empty(5)
+            # Containers on an engine that we cannot reach end by themselves, as their stdin has closed.
+            with suppress(SandboxFault):
+                self._sweep()
+            while not self._clients.empty():
+                self._clients.get().close()
+
+    def _run_in(self, container: Container, job: Job, archive: bytes) -> Outcome:
+        try:
+            with self._running.entered():
+                return container.run(job, archive)
+        except Lost as lost:
+            ended = time.monotonic()
+            if not container.started:
+                raise
+            if self._ran_out_of_memory(container):
+                return container.outcome(_KILLED, out_of_memory=True, ended=ended)
+            raise self._fault(lost) from None
+        finally:
+            container.dismiss()
+
+    def _start(self, spec: Spec) -> Container:
+        settings = container_settings(spec, self._template(spec), run=self._run, cpus=self._cpus)
+        with self._engine() as engine:
+            made = engine.create_container_from_config(settings)
+            for warning in made.get("Warnings") or ():
+                self._warn(f"warning: Docker says: {one_line(warning)}")
+            container = None
+            try:
+                self._admitted.check()
+                handle = engine.attach_socket(made["Id"], {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+                container = Container(made["Id"], Attachment(handle), self._admitted.check)
+                engine.start(container.id)
+                container.wait_until_ready()
+            except BaseException:
+                if container:
+                    container.dismiss()
+                _remove(engine, made["Id"])
+                raise
+        return container
+
+    def _template(self, spec: Spec) -> Template:
+        if spec.image not in self._templates:
+            with self._preparing:
+                if spec.image not in self._templates:
+                    self._templates[spec.image] = self._fetch(spec.image)
+        found = self._templates[spec.image]
+        if isinstance(found, SandboxFault):
+            raise SandboxFault(str(found), fatal=found.fatal)
+        return found
+
+    def _fetch(self, wanted: str | Build | None) -> Template | SandboxFault:
+        """A failure is kept too, so that a broken build is not tried again for every attempt."""
+        try:
+            with self._engine() as engine:
+                image = ensure_image(engine, wanted, self._say)
+                volumes = (engine.inspect_image(image.id).get("Config") or {}).get("Volumes") or ()
+        except SandboxFault as fault:
+            return fault
+        return Template(image, tuple(volumes))
+
+    def _ran_out_of_memory(self, container: Container) -> bool:
+        """Files in memory outlive their writer, so a job can leave even the supervisor with none."""
+        with self._engine() as engine:
+            now = engine.info()["SystemTime"]
+            events = engine.events(since=1, until=now, filters={"container": container.id}, decode=True)
+            return any(event.get("Action") == "oom" for event in list(events))
+
+    def _fault(self, lost: Lost) -> SandboxFault:
+        """Raises a fatal fault instead if it is the engine that has gone."""
+        self._admitted.check()
+        with self._engine() as engine:
+            engine.ping()
+        return SandboxFault(str(lost))
+
+    def _sweep(self) -> int:
+        """Removes this run's containers and waits until they are gone. Returns how many there were."""
+        found = left = self._containers()
+        with ThreadPoolExecutor(self.capacity) as threads:
+            list(threads.map(self._remove, found))
+        deadline = time.monotonic() + _SWEEP_SECONDS
+        while left and (left := self._containers()):
+            if time.monotonic() > deadline:
+                self._say(f"warning: Docker has not yet removed {counted(len(left), 'container')} of run {self._run}")
+                break
+            time.sleep(0.02)
+        return len(found)
+
+    def _containers(self) -> list[str]:
+        with self._engine() as engine:
+            found = engine.containers(all=True, quiet=True, filters={"label": f"{RUN_LABEL}={self._run}"})
+        return [each["Id"] for each in found]
+
+    def _remove(self, id: str) -> None:
+        with self._engine() as engine:
+            _remove(engine, id)
+
+    @contextmanager
+    def _engine(self) -> Iterator[APIClient]:
+        """A client for this thread alone, whose failures become faults."""
+        try:
+            client = self._clients.get_nowait()
+        except Empty:
+            client = connect()
+        try:
+            yield client
+        except APIError as error:
+            raise SandboxFault(f"Docker refused: {explanation(error)}") from None
+        except ENGINE_ERRORS:
+            raise SandboxFault(
+                "the Docker engine has stopped answering; start it again, then finish the run with --resume", fatal=True
+            ) from None
+        finally:
+            self._clients.put(client)
+
+
+def _remove(engine: APIClient, id: str) -> None:
+    # It may be gone already, or on its way.
+    with suppress(APIError):
+        engine.remove_container(id, force=True, v=True)

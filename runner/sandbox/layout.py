@@ -1,0 +1,101 @@
+"""What a job finds in its sandbox, whichever kind it is: the user, the folders, the environment and the limits."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runner.errors import SandboxFault
+from runner.limits import size
+from runner.sandbox.sandbox import Job, Spec
+from runner.text import one_line
+from runner.tree import File, folders_of
+
+UID = 65534
+USER = "nobody"
+CASE = "/case"
+STARTER = "starter"
+HOME = "/home/scar"
+HOSTNAME = "localhost"
+"""So that a program can look up its own host's name with no network."""
+
+ENVIRONMENT = {
+    "HOME": HOME,
+    "USER": USER,
+    "LOGNAME": USER,
+    "LANG": "C.UTF-8",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+MOST_TASKS = 512
+"""Processes and threads together."""
+MOST_CPUS = 2
+FILE_AGE_SECONDS = 60
+
+_PAGE = 4096
+_NAME_BYTES = 255
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A file, or with no `file` a folder. The path is relative to /case."""
+
+    path: str
+    file: File | None = None
+
+    @property
+    def writable(self) -> bool:
+        return self.path.partition("/")[0] == STARTER
+
+    @property
+    def mode(self) -> int:
+        return 0o755 if self.file is None or self.file.executable else 0o644
+
+
+def folder_bytes(spec: Spec) -> int:
+    """The size of each writable folder. They are held in memory, so a full one must leave room to run in."""
+    return spec.memory // 2
+
+
+def launch_script(job: Job) -> str:
+    """Shell code, run as the job's user, that says on stderr how it went and then becomes the command.
+
+    The command does not inherit that stderr, so a failure to start can never pass for an exit code, nor the reverse.
+    """
+
+    def fault(message: str) -> str:
+        return f"{{ echo {shlex.quote('scar fault ' + one_line(message))} >&2; exit 1; }}"
+
+    program = job.command[0]
+    return (
+        f"cd {shlex.quote(job.folder)} || {fault(f'the sandbox has no folder {job.folder}')}; unset OLDPWD; "
+        f"command -v {shlex.quote(program)} >/dev/null || {fault(f'{program} is not installed in the sandbox')}; "
+        f"echo scar started >&2; exec {shlex.join(job.command)} 2>&1"
+    )
+
+
+def entries(job: Job) -> list[Entry]:
+    """All that goes into /case, each folder before what is in it."""
+    files = {**job.fixed, **{f"{STARTER}/{path}": file for path, file in job.starter.items()}}
+    folders = {STARTER, *job.empty_folders}
+    folders.update([folder for path in (*files, *folders) for folder in folders_of(path)])
+    for path in (*files, *folders):
+        if problem := next(_problems(path, clash=path in files and path in folders), None):
+            raise SandboxFault(f"cannot put {one_line(path, 100)} in the sandbox: {problem}")
+    needed = sum(-(-len(file.data) // _PAGE) * _PAGE for file in files.values())
+    if needed > folder_bytes(job.spec):
+        raise SandboxFault(
+            f"the case's files take {size(needed)}, over half of its {size(job.spec.memory)} of memory;"
+            " raise `memory` in case.toml"
+        )
+    return [*map(Entry, sorted(folders)), *(Entry(path, file) for path, file in files.items())]
+
+
+def _problems(path: str, *, clash: bool) -> Iterator[str]:
+    parts = path.split("/")
+    if "\0" in path or {"", ".", ".."} & set(parts):
+        yield "it is not a plain relative path"
+    if clash:
+        yield "it is both a file and a folder"
+    if any(len(part.encode(errors="surrogateescape")) > _NAME_BYTES for part in parts):
+        yield f"a name may have {_NAME_BYTES} bytes at most"
