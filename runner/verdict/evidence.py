@@ -1,0 +1,149 @@
+"""Loud or quiet: what a failed verifier's log says went wrong."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from runner.failures import Reason
+from runner.verdict.printed import Printed, read_json
+from runner.verdict.signatures import PYTHON_EXCEPTIONS, SIGNATURES, reason_of_status
+from runner.verdict.sources import Sources, is_library
+from runner.verdict.tracebacks import Raised, exceptions_in, is_assertion
+
+PRECEDENCE = (
+    Reason.CHECK_FAILED,
+    Reason.OUT_OF_MEMORY,
+    Reason.MALFORMED_DIFF,
+    Reason.DOES_NOT_APPLY,
+    Reason.SYNTAX_ERROR,
+    Reason.VERIFIER_TIMEOUT,
+    Reason.EXCEPTION,
+    Reason.SIGNAL,
+)
+"""A failed assertion stands, whatever else happened. After it, a cause comes before what it leads to."""
+
+_MOST_RELAYS = 3
+_PYTEST_SUMMARY = re.compile(r"^(?:(?:FAILED|ERROR) [^\s:]++(?:::.{1,500}?)? - |/[^\s:]++(?<=\.py):\d++: )(.*)", re.M)
+_EXCEPTION_NAME = re.compile(r"[\w.]++(?=[:(]|$)")
+_ERROR_KEY = re.compile(r"err|exc|trace|reason|message|detail|log|status|fail")
+_DATA_KEY = re.compile(r"expect|want|input|name|task")
+_STATUS_KEY = re.compile(r"(?:return|exit)_?(?:code|status)|rc")
+_CALLED = re.compile(r"died with <Signals\.\w+: (\d{1,2})>|returned non-zero exit status (\d{1,3})")
+_RUST_PANIC = re.compile(r"^thread '.{1,300}?' (?:\(\d+\) )?panicked at ([^\s:]++):(\d{1,9}):\d++:\n(.*)", re.M)
+_RUST_RUNTIME = ("called `", "index out of", "attempt to ", "range ", "byte index", "slice index")
+
+
+@dataclass(frozen=True)
+class Reader:
+    sources: Sources
+    assertion_name: str | None = None
+    depth: int = 0
+    """How many messages and JSON strings the text lies within."""
+
+    def reason(self, text: str) -> Reason | None:
+        """None when the text fits no rule."""
+        found = set(self._reasons(text))
+        return next((reason for reason in PRECEDENCE if reason in found), None)
+
+    def _reasons(self, text: str) -> Iterator[Reason | None]:
+        printed = read_json(text)
+        yield from self._relayed_in_json(printed)
+        exceptions = exceptions_in(printed.rest, self.assertion_name)
+        yield from (self._of_exception(raised) for raised in exceptions)
+        # The summary cuts messages short, so it is read only under `--tb=no` and `--tb=line`.
+        if not exceptions:
+            yield from (_of_summary(line) for line in _PYTEST_SUMMARY.findall(printed.rest))
+        yield from self._of_signatures(printed.rest)
+        yield from self._of_rust_panics(printed.rest)
+
+    def _within(self, text: str) -> Reason | None:
+        # Nothing that a rule knows is this short, and a log may hold a great many strings.
+        if self.depth >= _MOST_RELAYS or len(text) < 12:
+            return None
+        return replace(self, depth=self.depth + 1).reason(text)
+
+    def _relayed_in_json(self, printed: Printed) -> Iterator[Reason | None]:
+        texts: dict[str, None] = {}
+        for key, value in printed.members():
+            key = key.lower()
+            if isinstance(value, str) and not _DATA_KEY.match(key):
+                texts[value] = None
+                yield _of_error_text(value) if _ERROR_KEY.search(key) and "\n" not in value.strip() else None
+            elif value is True and key in ("timed_out", "timeout", "timedout"):
+                yield Reason.VERIFIER_TIMEOUT
+            elif isinstance(value, int) and _STATUS_KEY.fullmatch(key):
+                yield reason_of_status(value)
+        yield self._within("\n=====\n".join(texts))
+
+    def _of_exception(self, raised: Raised) -> Reason | None:
+        name = raised.name.rpartition(".")[2]
+        if raised.assertion:
+            timed_out = name == "Failed" and re.match(r"Timeout (?:>|\(>)", raised.message)
+            return Reason.VERIFIER_TIMEOUT if timed_out else self._of_assertion(raised.message)
+        if not raised.frames and self.depth and self.quoted:
+            return None
+        if self._was_handled(raised):
+            return None
+        if name == "CalledProcessError" and (called := _CALLED.search(raised.message)):
+            return reason_of_status(-int(called[1]) if called[1] else int(called[2])) or Reason.EXCEPTION
+        if "Timeout" in name and self._raised_by_verifier(raised):
+            return Reason.VERIFIER_TIMEOUT
+        if raised.message.startswith("[Errno 12]"):
+            return Reason.OUT_OF_MEMORY
+        return PYTHON_EXCEPTIONS.get(name, Reason.EXCEPTION)
+
+    quoted: bool = False
+    """The text is an assertion's message, where an exception's name is only a word."""
+
+    def _of_assertion(self, message: str) -> Reason:
+        """A failed assertion is quiet, unless its message is another program's crash."""
+        if "\n" not in message.strip() and "\\n" not in message:
+            return Reason.CHECK_FAILED
+        return replace(self, quoted=True)._within(message.replace("\\n", "\n")) or Reason.CHECK_FAILED
+
+    def _was_handled(self, raised: Raised) -> bool:
+        """A traceback starts where the exception was caught. An uncaught one starts at the top of a script."""
+        if not raised.whole or not raised.frames:
+            return False
+        first = raised.frames[0]
+        return first.function not in ("<module>", "") and self.sources.is_under_test(first.file)
+
+    def _raised_by_verifier(self, raised: Raised) -> bool:
+        callers = [frame.file for frame in raised.frames if not is_library(frame.file)]
+        return bool(callers) and self.sources.is_own(callers[-1])
+
+    def _of_signatures(self, text: str) -> Iterator[Reason]:
+        for signature in SIGNATURES:
+            if "message" in signature.regex.groupindex:
+                yield from (self._of_assertion(match["message"]) for match in signature.regex.finditer(text))
+            elif signature.regex.search(text):
+                yield signature.reason
+
+    def _of_rust_panics(self, text: str) -> Iterator[Reason]:
+        """`assert!` with a message of its own prints just what `panic!` does, so only the source tells them apart."""
+        for file, number, message in _RUST_PANIC.findall(text):
+            if not message.startswith(_RUST_RUNTIME) and "assert" in self.sources.line(file, int(number)):
+                yield Reason.CHECK_FAILED
+
+
+def _of_summary(line: str) -> Reason | None:
+    """From what pytest says of a test in one line, which it may cut short with `...`."""
+    if line.startswith("Failed: Timeout"):
+        return Reason.VERIFIER_TIMEOUT
+    word = line.partition(" ")[0].partition(":")[0].removesuffix("...")
+    if is_assertion(word) or any(known.startswith(word) for known in ("assert", "AssertionError", "Failed")):
+        return Reason.CHECK_FAILED if word else None
+    if word.endswith("Warning") or not re.match(r"[\w.]++(?::|$)", line):
+        return None
+    return PYTHON_EXCEPTIONS.get(word.rpartition(".")[2], Reason.EXCEPTION)
+
+
+def _of_error_text(text: str) -> Reason | None:
+    """From a JSON member such as `"error": "KeyError('x')"` or `"error": "timed out"`."""
+    if re.fullmatch(r"(?i)timed?[ _-]?out(?: after .{1,30}|\.)?", text.strip()):
+        return Reason.VERIFIER_TIMEOUT
+    named = _EXCEPTION_NAME.match(text)
+    name = named[0].rpartition(".")[2] if named else ""
+    if name.startswith("Assertion"):
+        return Reason.CHECK_FAILED
+    return PYTHON_EXCEPTIONS.get(name, Reason.EXCEPTION if re.fullmatch(r"\w+(?:Error|Exception)", name) else None)

@@ -1,0 +1,93 @@
+"""JSON in a log: the verdicts that it states, and the text that it relays."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runner.failures import FailureMode, Reason
+
+_FALSE = r'"passed"\s{0,200}:\s{0,200}false\b'
+_MODE = r'"failure_mode"\s{0,200}:\s{0,200}"[\w-]{1,20}"'
+WATCH = (rf"[{{,]? ?{_FALSE}[,}}]?", _MODE)
+
+_FALSE_MEMBER = re.compile(_FALSE)
+_MEMBER_END = re.compile(r"\s{0,200}[,}]|[ \t]{0,200}$", re.M)
+# `set -x` and `pytest -v` show what the verifier compares with, or feeds in.
+_ECHO = re.compile(r"^(?:\++ |(?:PASSED )?[^\s:]++::[\w:]++\[).*", re.M)
+_OPENING = re.compile(r'\{\s*+"')
+_TOKENS = re.compile(r'(?:[\s:,\[\]\d.eE+-]++|true|false|null|NaN|Infinity|"(?:[^"\\\n]++|\\.)*+")*+([{}]?)')
+
+JsonObject = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Printed:
+    objects: tuple[JsonObject, ...]
+    """Every object, also those inside others. An outer one comes before those that it holds."""
+    rest: str
+    """The log without them."""
+
+    def members(self) -> Iterator[tuple[str, object]]:
+        """Each key with its value, or with each item if the value is a list, but for checks that passed."""
+        for found in self.objects:
+            if found.get("passed") is not True:
+                for key, value in found.items():
+                    yield from ((key, item) for item in (value if isinstance(value, list) else [value]))
+
+    def stated(self) -> tuple[FailureMode, Reason | None] | None:
+        """The first `failure_mode` that a failing verdict states, with its `reason` if that is one of the mode's."""
+        for found in self.objects:
+            word = found.get("failure_mode")
+            if isinstance(word, str) and found.get("passed", False) is False:
+                for mode in FailureMode:
+                    if mode == word.lower().replace("_", "-"):
+                        reasons = (reason for reason in Reason if reason.mode is mode and reason == found.get("reason"))
+                        return mode, next(reasons, None)
+        return None
+
+
+def says_failed(log: str) -> bool:
+    """Whether `"passed": false` stands in the log as a member of an object.
+
+    The object need not parse: shell scripts quote badly, and of a long log only parts are kept.
+    """
+    if not _FALSE_MEMBER.search(log):
+        return False
+    text = _ECHO.sub("", log)
+    for match in _FALSE_MEMBER.finditer(text):
+        before = text[max(0, match.start() - 200) : match.start()].rstrip(" \t")
+        end = _MEMBER_END.match(text, match.end())
+        if before.endswith(("{", ",")) or (end and (before[-1:] in ("", "\n") or end[0].strip())):
+            return True
+    return False
+
+
+def read_json(log: str) -> Printed:
+    objects: list[JsonObject] = []
+    rest: list[str] = []
+    kept = 0
+    for start, end in _spans(log):
+        inner_first: list[JsonObject] = []
+        try:
+            json.loads(log[start:end], object_hook=inner_first.append)
+        except (ValueError, RecursionError):
+            continue
+        objects.extend(reversed(inner_first))
+        rest.append(log[kept:start])
+        kept = end
+    return Printed(tuple(objects), "".join([*rest, log[kept:]]))
+
+
+def _spans(log: str) -> Iterator[tuple[int, int]]:
+    """Runs of JSON's tokens between balanced braces. One pass, where trying to parse at each brace would be quadratic."""
+    at = 0
+    while opening := _OPENING.search(log, at):
+        at, depth = opening.start() + 1, 1
+        while depth and (tokens := _TOKENS.match(log, at)):
+            at = tokens.end()
+            if not tokens[1]:
+                break
+            depth += 1 if tokens[1] == "{" else -1
+        if not depth:
+            yield opening.start(), at

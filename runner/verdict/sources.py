@@ -1,0 +1,41 @@
+"""The files of a job, found by the names that a log gives them."""
+
+import posixpath
+from dataclasses import dataclass, field
+
+from runner.tree import Tree
+
+_LIBRARY_PLACES = ("/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python", "<frozen ")
+
+
+@dataclass(frozen=True)
+class Sources:
+    files: Tree = field(default_factory=dict)
+    """By their paths in /case."""
+    own: frozenset[str] = frozenset()
+    """Those that are the verifier's: itself, its helpers, hidden files, and tests that the patch left alone."""
+    _lines: dict[str, list[bytes]] = field(default_factory=dict, compare=False, repr=False)
+
+    def path_of(self, name: str) -> str | None:
+        path = posixpath.normpath(name).removeprefix("/case/")
+        places = (path, posixpath.normpath(f"starter/{path}"))
+        return next((place for place in places if place in self.files), None)
+
+    def is_own(self, name: str) -> bool:
+        return self.path_of(name) in self.own
+
+    def is_under_test(self, name: str) -> bool:
+        path = self.path_of(name)
+        return path is not None and path not in self.own
+
+    def line(self, name: str, number: int) -> str:
+        path = self.path_of(name)
+        if path is None:
+            return ""
+        if path not in self._lines:
+            self._lines[path] = self.files[path].data.split(b"\n")
+        return b"".join(self._lines[path][number - 1 : number])[:300].decode(errors="replace")
+
+
+def is_library(name: str) -> bool:
+    return any(place in name for place in _LIBRARY_PLACES)

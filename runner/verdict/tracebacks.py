@@ -1,0 +1,164 @@
+"""Python's exceptions in a log, as the interpreter, unittest and pytest print them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+_HEADER = "Traceback (most recent call last):"
+_FRAME = re.compile(r' *File "(.{1,500}?)", line \d+(?:, in (.*))?$')
+_NAMED = re.compile(r"([A-Za-z_][\w.<>]*+)(?::(?: |$)(.*)|$)")
+_ALONE = re.compile(r"(?:[a-z_]\w*+\.)*+(?:[A-Z]\w*(?:Error|Exception)|TimeoutExpired)(?:: |$)")
+_GROUP_MARGIN = re.compile(r"^ ++[|+] (?:Exception Group )?", re.M)
+_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+_RULE = re.compile(r"[=_!-]{5}|_ .* _$")
+_RELAYS = re.compile(r"std(?:err|out)|output|format_exc|\b(?:err|out|log)\b")
+
+_PYTEST_LINE = re.compile(r"E(?: {3}|$)")
+_PYTEST_FRAME = re.compile(r"([^\s:]++):\d++:(?: in (.*)| \w*| ?)$")
+_PYTEST_CAPTURED = re.compile(r"-+ Captured \w+ \w+ -+$|=+ warnings summary")
+_PYTEST_SECTION = re.compile(r"_+ .* _+$|=+ .* =+$")
+
+
+class Frame(NamedTuple):
+    file: str
+    function: str = ""
+    """Empty for the place of a syntax error."""
+
+
+@dataclass(frozen=True)
+class Raised:
+    name: str
+    message: str = ""
+    frames: tuple[Frame, ...] = ()
+    """Outermost first."""
+    whole: bool = False
+    """The traceback was printed from its first line on."""
+    assertion: bool = False
+
+
+@dataclass(frozen=True)
+class _Block:
+    """A traceback, which lies in `lines[start:end]` up to the first line of its message."""
+
+    raised: Raised
+    start: int
+    end: int
+    source: str = ""
+    """The code in its last frame."""
+
+
+def exceptions_in(text: str, assertion_name: str | None = None) -> list[Raised]:
+    """Those that stand by themselves: not the causes in a chain, nor what is quoted in an assertion's message."""
+    from_pytest, lines = _pytest_report(_GROUP_MARGIN.sub("", text).split("\n"))
+    return [*from_pytest, *_with_messages(list(_blocks(lines, assertion_name)), lines)]
+
+
+def is_assertion(name: str) -> bool:
+    return "Assertion" in name or name.rpartition(".")[2] in ("Failed", "DocTestFailure")
+
+
+def _blocks(lines: list[str], assertion_name: str | None) -> Iterator[_Block]:
+    frames: list[Frame] = []
+    start, whole, source, failing = 0, False, "", False
+    for at, line in enumerate(lines):
+        frame = _FRAME.match(line)
+        if frame:
+            start = start if frames or whole else at
+            frames.append(Frame(frame[1], frame[2] or ""))
+            source = ""
+            continue
+        if frames and line.startswith(" ") and not _ALONE.match(line.lstrip()):
+            source += line[:200] if len(source) < 1000 else ""
+            continue
+        named = _NAMED.match(line.lstrip()) if frames or _ALONE.match(line) else None
+        if named:
+            # unittest heads a failed assertion with FAIL, whatever its class is called.
+            known = (failing and whole) or named[1].rpartition(".")[2] == assertion_name
+            raised = Raised(named[1], named[2] or "", tuple(frames), whole, known or is_assertion(named[1]))
+            yield _Block(raised, start if frames else at, at + 1, source)
+        if line.startswith("-----") and at > 1:
+            failing = any(
+                lines[up].startswith("FAIL: ") and lines[up - 1].startswith("=====") for up in (at - 1, at - 2)
+            )
+        elif named:
+            failing = False
+        frames, start, whole, source = [], at, line.rstrip().endswith(_HEADER), ""
+
+
+def _with_messages(blocks: list[_Block], lines: list[str]) -> Iterator[Raised]:
+    """Join to each exception the further lines of its message, and drop those that only led to another."""
+    at = 0
+    while at < len(blocks):
+        block, end = blocks[at], blocks[at].end
+        at += 1
+        chained = quoting = False
+        while end < len(lines) and not _RULE.match(lines[end]):
+            if at < len(blocks) and blocks[at].start <= end:
+                if not (block.raised.assertion and (quoting or _quotes(block, blocks[at]))):
+                    break
+                quoting, end, at = True, blocks[at].end, at + 1
+            elif lines[end].startswith(_CHAINED) and not quoting:
+                chained = True
+                break
+            else:
+                end += 1
+        if not chained:
+            yield replace(block.raised, message="\n".join([block.raised.message, *lines[block.end : end]]))
+
+
+def _quotes(assertion: _Block, following: _Block) -> bool:
+    """Whether the next traceback is part of this assertion's message, rather than another test's."""
+    outer, inner = assertion.raised, following.raised
+    if following.start < assertion.end or outer.message.rstrip().endswith(":") or 'File "' in outer.message:
+        return True
+    if not inner.frames:
+        return True
+    if not outer.frames or outer.frames[0] == inner.frames[0]:
+        return False
+    return outer.frames[0].file.endswith("check.py") or _RELAYS.search(assertion.source) is not None
+
+
+def _pytest_report(lines: list[str]) -> tuple[list[Raised], list[str]]:
+    """The exceptions in pytest's `E` lines, and the other lines, less what the tests printed."""
+    found: list[Raised] = []
+    rest: list[str] = []
+    block: list[str] = []
+    frames: list[Frame] = []
+    captured = in_section = False
+    for line in [*lines, ""]:
+        if _PYTEST_LINE.match(line) and not captured:
+            block.append(line[1:])
+            continue
+        if block:
+            raised = _pytest_exception(block, tuple(frames))
+            found.extend([raised] if raised else [])
+            block, frames, in_section = [], [], raised is not None
+        if _PYTEST_CAPTURED.match(line):
+            captured = True
+        elif line.endswith(("_", "=")) and _PYTEST_SECTION.match(line[:400]):
+            captured, in_section, frames = False, False, []
+        elif " passed" in line or " failed" in line:
+            captured = captured and not re.match(r"\d+ (?:passed|failed).* in \d", line[:200])
+        if in_section and line.startswith(_CHAINED):
+            found.pop()
+            in_section = False
+        if frame := _PYTEST_FRAME.match(line):
+            frames.append(Frame(frame[1], frame[2] or "?"))
+        if not captured:
+            rest.append(line)
+    return found, rest
+
+
+def _pytest_exception(block: list[str], frames: tuple[Frame, ...]) -> Raised | None:
+    margin = min((len(line) - len(line.lstrip()) for line in block if line.strip()), default=0)
+    lines = [line[margin:] for line in block]
+    if lines[0].startswith("assert "):
+        return Raised("AssertionError", "\n".join(lines), frames, assertion=True)
+    if place := _FRAME.match(lines[0]):
+        frames = (*frames, Frame(place[1]))
+    for at, line in enumerate(lines):
+        if named := _NAMED.match(line):
+            message = "\n".join([named[2] or "", *lines[at + 1 :]])
+            return Raised(named[1], message, frames, assertion=is_assertion(named[1]))
+    return None

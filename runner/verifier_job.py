@@ -1,0 +1,95 @@
+"""What goes into the sandbox to verify one patch."""
+
+from dataclasses import replace
+from functools import cache
+from importlib import resources
+
+from runner.cases.case import Apply, CodingCase
+from runner.patch import Patch, Protection, diff_trees
+from runner.patch.protection import TESTS
+from runner.sandbox.sandbox import Build, Job, Spec
+from runner.tree import File, Tree, overlay
+from runner.verdict import printed
+from runner.verdict.marks import LAUNCHER, OWN_LIST, mark_pattern
+from runner.verdict.sources import Sources
+
+CANDIDATE = "candidate.patch"
+
+# `git apply` and `patch` fail on empty input, and the verifier would stop there without judging the code.
+_NO_CHANGE = {".scar-no-change": File(b"The patch changes nothing.\n")}
+_TESTS = Protection((*(glob for globs in TESTS.values() for glob in globs), "conftest.py", "run*test*"))
+
+
+def spec_of(case: CodingCase) -> Spec:
+    image = case.image if case.build_context is None else Build.of(case.build_context)
+    return Spec(image, case.memory, case.network)
+
+
+def is_launched(case: CodingCase) -> bool:
+    return case.verifier.name.endswith(".py")
+
+
+def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
+    """`token` is for the launcher's marks."""
+    fixed = _verifier_files(case)
+    starter = overlay(patch.tree, case.hidden)
+    if case.apply is not Apply.RUNNER:
+        unpatched = overlay(case.starter, case.hidden)
+        candidate = {CANDIDATE: _candidate(case, reply, unpatched, starter)}
+        fixed, starter = overlay(fixed, candidate), overlay(unpatched, candidate)
+    job = Job(
+        command=("bash", f"/case/{case.verifier.name}"),
+        spec=spec_of(case),
+        folder="/case/starter",
+        fixed=fixed,
+        starter=starter,
+        empty_folders=case.empty_folders,
+        timeout=case.timeout,
+        watch=(*(printed.WATCH if case.reads_json else ()), *([case.expect_log] if case.expect_log else ())),
+    )
+    if not is_launched(case):
+        return job
+    own = "\0".join(sorted(path for path in sources_of(case, patch.tree).own if path.endswith(".py")))
+    return replace(
+        job,
+        command=("python3", f"/case/{LAUNCHER}", token, case.verifier.name),
+        folder="/case",
+        fixed=overlay(fixed, {LAUNCHER: _launcher(), OWN_LIST: _file(own)}),
+        watch=(mark_pattern(token), *job.watch),
+    )
+
+
+def sources_of(case: CodingCase, tree: Tree) -> Sources:
+    """The files as the verifier meets them once the starter has become `tree`, and which of them are its own."""
+    protected = Protection(case.protect or ())
+    tests = [
+        path
+        for path, file in case.starter.items()
+        if tree.get(path) == file and (_TESTS.covers(path) or protected.covers(path))
+    ]
+    fixed = _verifier_files(case)
+    starter = {f"starter/{path}": file for path, file in overlay(tree, case.hidden).items()}
+    return Sources({**fixed, **starter}, frozenset([*fixed, *(f"starter/{path}" for path in (*tests, *case.hidden))]))
+
+
+def _verifier_files(case: CodingCase) -> dict[str, File]:
+    return {**case.helpers, case.verifier.name: replace(_file(case.verifier.text), executable=True)}
+
+
+def _candidate(case: CodingCase, reply: str, before: Tree, after: Tree) -> File:
+    if case.apply is Apply.VERBATIM and reply.strip():
+        return _file(reply)
+    # Made afresh, since the patch may have touched files that hidden/ has replaced.
+    return _file(diff_trees(before, after) or diff_trees({}, _NO_CHANGE))
+
+
+def _file(text: str) -> File:
+    try:
+        return File(text.encode(errors="surrogateescape"))
+    except UnicodeEncodeError:  # JSON can carry half of a surrogate pair.
+        return File(text.encode(errors="replace"))
+
+
+@cache
+def _launcher() -> File:
+    return File(resources.files("runner.sandbox").joinpath("launch_check.py").read_bytes())
