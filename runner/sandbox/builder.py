@@ -22,6 +22,7 @@ Say = Callable[[str], None]
 
 PROGRESS_SECONDS = 5
 _STEP = re.compile(r"Step \d+/\d+ : (.*)")
+_PARSE_ERROR = re.compile(r"(?i)dockerfile parse error (?:on )?line (\d+)")
 _BUILDER_TALK = re.compile(r"---> |Removing intermediate container|Successfully (built|tagged)|\[Warning\]")
 _TELLING = re.compile(r"(?i)^(E:|Err:|fatal)|\berror\b|not found|no such|could not|cannot|unable to|denied")
 
@@ -59,8 +60,8 @@ def build(
     client: docker.APIClient, context: Tree, tag: str, say: Say, *, arguments: Mapping[str, str], cache: bool = True
 ) -> None:
     """The tag is set by the last step, so a build that fails or is cut short leaves none."""
-    arguments = {**arguments, **recipe.proxies(os.environ)}
-    context = recipe.trusting(context, recipe.host_certificates(os.environ))
+    arguments = {**arguments, **recipe.host_arguments(os.environ)}
+    context = recipe.adapted(context, arguments, recipe.host_certificates(os.environ))
     progress = Progress(say)
     step = ""
     output: deque[str] = deque(maxlen=200)
@@ -87,7 +88,8 @@ def build(
                     output.append(line)
                     progress.sometimes(line)
     except Failed as failure:
-        raise Failed(_account(step, list(output), str(failure))) from None
+        message = _PARSE_ERROR.sub(lambda at: f"line {recipe.users_line(context, int(at[1]))}", str(failure))
+        raise Failed(_account(step, list(output), message)) from None
 
 
 def raise_if_failed(event: Mapping[str, Any]) -> None:
@@ -120,8 +122,8 @@ def _lines(events: Iterator[dict[str, Any]]) -> Iterator[str]:
 
 
 def _network(client: docker.APIClient, arguments: Mapping[str, str]) -> str | None:
-    """The engine's own bridge, unless it has none or the way out is a proxy on the host's loopback."""
-    if any(recipe.on_loopback(arguments.get(name, "")) for name in ("http_proxy", "https_proxy", "all_proxy")):
+    """The engine's own bridge, unless it has none or the way out is on the host's loopback."""
+    if recipe.needs_host_network(arguments):
         return "host"
     return None if any(network["Name"] in ("bridge", "podman") for network in client.networks()) else "host"
 

@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from docker.errors import NotFound
 
 from runner.bundled import bundled
 from runner.errors import SandboxFault
-from runner.sandbox import bootstrap, builder, recipe
+from runner.sandbox import bootstrap, builder, mirror, recipe
 from runner.sandbox.builder import Failed, Say
 from runner.sandbox.engine import asking
 from runner.sandbox.recipe import DEFAULT_NAME
@@ -43,7 +43,7 @@ class Image:
 
 def ensure_image(client: docker.APIClient, image: str | Build | None, say: Say, *, rebuild: bool = False) -> Image:
     """The image, built or pulled first if it is not there. With `rebuild`, even if it is."""
-    with asking("make an image ready"):
+    with asking(f'get image "{one_line(image)}"' if isinstance(image, str) else "build an image"):
         if is_default(image):
             return _default(client, say, rebuild)
         if isinstance(image, Build):
@@ -106,8 +106,15 @@ def _base(client: docker.APIClient, say: Say, fresh: bool) -> dict[str, str]:
     if _look_up(client, official):
         return {}
     if not _look_up(client, bootstrap.BASE):
-        bootstrap.bootstrap(client, say)
-    return {"BASE": bootstrap.BASE}
+        try:
+            bootstrap.bootstrap(client, say)
+        except Failed as failure:
+            raise SandboxFault(
+                f"cannot build the default image: {official} cannot be pulled (`docker load` it, if you can get it), "
+                f"and {failure}",
+                fatal=True,
+            ) from None
+    return {"BASE": bootstrap.BASE, **mirror.of_host().proxies}
 
 
 def _built(client: docker.APIClient, build: Build, say: Say, rebuild: bool) -> Image:
@@ -153,13 +160,13 @@ def _build(
     if old and old.id != image.id:
         # A run under way may still use it. Under this name it can be found and pruned later.
         repository, version = tag.split(":")
-        client.tag(old.id, repository, f"{version}-old-{_hash(old.id)}")
+        client.tag(old.id, repository, f"{version}-old-{short_id(old.id)}")
     return image
 
 
 def _look_up(client: docker.APIClient, name: str) -> Image | None:
     try:
-        identity = client.inspect_image(name)["Id"]
+        identity = client.inspect_image(name)["Id"]  # type: ignore[no-untyped-call]
     except NotFound:
         return None
     return Image(identity, f"{name.partition('@')[0]}@{identity[:19]}", resolves_localhost=name == default_tag())
@@ -172,7 +179,11 @@ def _made(client: docker.APIClient, name: str) -> Image:
 
 
 def _case_tag(build: Build, default: Image | None) -> str:
-    return f"{CASE_NAME}:{build.digest[:12]}" + (f"-{_hash(default.id)[:6]}" if default else "")
+    return f"{CASE_NAME}:{build.digest[:12]}" + (f"-on-{short_id(default.id)}" if default else "")
+
+
+def short_id(identity: str) -> str:
+    return identity.removeprefix("sha256:")[:12]
 
 
 def _hash(text: str) -> str:
@@ -186,11 +197,13 @@ def _turn(tag: str, say: Say) -> Iterator[None]:
 
     user = os.getuid() if hasattr(os, "getuid") else ""
     lock = FileLock(Path(tempfile.gettempdir(), f"scar-{user}-{_hash(tag)}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        say(f"Waiting for {tag}, which is already being built.")
-        lock.acquire()
+    # Where no lock can be had, the worst that happens is the same image built twice.
+    with suppress(OSError):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            say(f"Waiting for {tag}, which is already being built.")
+            lock.acquire()
     try:
         yield
     finally:

@@ -1,12 +1,14 @@
 """What is sent to the engine's builder: the context as a tar, and what a build needs to get out of this network."""
 
+import glob
 import io
 import os
 import re
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
+
+import requests
 
 from runner.text import decode
 from runner.tree import File, Tree
@@ -20,9 +22,13 @@ _NAMES_DEFAULT = re.compile(
 _FROM = re.compile(r"(?i)\s*FROM\s")
 
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
+_INDEXES = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST")
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE")
 _CA_READERS = (*_CA_VARIABLES, "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
-_CA_FOLDER = ".scar-build"
+_LOCAL_CA_FOLDERS = ("/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
+_FOLDER = ".scar-build"
+_MARK = "SCAR_BUILD"
 
 
 def dockerfile_of(context: Tree) -> str:
@@ -42,51 +48,73 @@ def pinned(dockerfile: str, default_tag: str) -> str:
     return _NAMES_DEFAULT.sub(lambda match: match[1] + default_tag, dockerfile)
 
 
-def proxies(environ: Mapping[str, str]) -> dict[str, str]:
-    """The builder knows these arguments, and keeps them out of the image and its history."""
-    found = {name: environ.get(name) or environ.get(name.upper()) for name in _PROXIES}
-    return {spelling: url for name, url in found.items() if url for spelling in (name, name.upper())}
+def host_arguments(environ: Mapping[str, str]) -> dict[str, str]:
+    """The host's proxies and package indexes, as build arguments.
+
+    The builder keeps proxies out of an image's history, but not indexes: one with a login in its URL is left out.
+    """
+    proxies = {name: environ.get(name) or environ.get(name.upper()) for name in _PROXIES}
+    return {
+        **{spelling: url for name, url in proxies.items() if url for spelling in (name, name.upper())},
+        **{name: environ[name] for name in _INDEXES if environ.get(name) and "@" not in environ[name]},
+    }
 
 
-def on_loopback(url: str) -> bool:
+def needs_host_network(arguments: Mapping[str, str]) -> bool:
+    """Whether a proxy or an index is on the host's loopback, which a bridged container cannot reach."""
+    loopback = re.compile(r"(?:^|//|@)(?:localhost|127\.[\d.]+|\[::1\])(?:[:/\s]|$)")
+    return any(loopback.search(value) for name, value in arguments.items() if name.lower() != "no_proxy")
+
+
+def host_certificates(environ: Mapping[str, str], folders: Iterable[str] = _LOCAL_CA_FOLDERS) -> bytes:
+    """The public authorities and the host's own, or nothing if it has none of its own.
+
+    Only certificates are taken, since such a file may also hold a private key.
+    """
+    paths = [environ[name] for name in _CA_VARIABLES if environ.get(name)]
+    paths += [path for folder in folders for path in sorted(glob.glob(f"{folder}/**", recursive=True))]
+    own = [certificate for path in dict.fromkeys(paths) for certificate in _certificates_in(path)]
+    whole = own and [*own, *_certificates_in(requests.utils.DEFAULT_CA_BUNDLE_PATH)]
+    return b"".join(certificate + b"\n" for certificate in dict.fromkeys(whole))
+
+
+def _certificates_in(path: str) -> list[bytes]:
     try:
-        host = urlsplit(url if "//" in url else f"//{url}").hostname or ""
-    except ValueError:
-        return False
-    return host in ("localhost", "::1") or host.startswith("127.")
+        return _CERTIFICATE.findall(Path(path).read_bytes())
+    except OSError:
+        return []
 
 
-def host_certificates(environ: Mapping[str, str]) -> bytes:
-    """The authorities that the host was told to trust. Only certificates: such a file may also hold a private key."""
-    paths = dict.fromkeys(environ[name] for name in _CA_VARIABLES if os.path.isfile(environ.get(name, "")))
-    found: list[bytes] = []
-    for path in paths:
-        if os.access(path, os.R_OK):
-            found += re.findall(
-                rb"(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", Path(path).read_bytes()
-            )
-    return b"".join(certificate + b"\n" for certificate in dict.fromkeys(found))
-
-
-def trusting(context: Tree, certificates: bytes) -> Tree:
-    """The context, with every stage trusting `certificates` while it is built.
+def adapted(context: Tree, arguments: Mapping[str, str], certificates: bytes) -> Tree:
+    """The context, with every stage told of the host's indexes and trusting `certificates` while it is built.
 
     The classic builder can mount nothing, so they are copied in. The variables are ARGs, which no container inherits.
     """
-    if not certificates:
+    declared = [name for name in _INDEXES if name in arguments]
+    if not declared and not certificates:
         return context
-    bundle = f"/{_CA_FOLDER}/ca.pem"
-    settings = {**dict.fromkeys(_CA_READERS, bundle), "APT_CONFIG": f"/{_CA_FOLDER}/apt.conf"}
-    # One ARG with several names needs Docker 20.10, as does the rest of scar.
-    added = [f"COPY {_CA_FOLDER} /{_CA_FOLDER}", "ARG " + " ".join(f"{name}={to}" for name, to in settings.items())]
+    added: list[str] = []
+    if certificates:
+        bundle = f"/{_FOLDER}/ca.pem"
+        apt = File(f'Acquire::https::CaInfo "{bundle}";\n'.encode())
+        context = {**context, f"{_FOLDER}/ca.pem": File(certificates), f"{_FOLDER}/apt.conf": apt}
+        declared += [*(f"{name}={bundle}" for name in _CA_READERS), f"APT_CONFIG=/{_FOLDER}/apt.conf"]
+        added.append(f"COPY {_FOLDER} /{_FOLDER}")
+    added.append(" ".join(["ARG", _MARK, *declared]))
     lines: list[str] = []
     for instruction in _instructions(dockerfile_of(context)):
         lines += [instruction, *added] if _FROM.match(instruction) else [instruction]
-    return {
-        **with_dockerfile(context, "\n".join(lines)),
-        f"{_CA_FOLDER}/ca.pem": File(certificates),
-        f"{_CA_FOLDER}/apt.conf": File(f'Acquire::https::CaInfo "{bundle}";\n'.encode()),
-    }
+    return with_dockerfile(context, "\n".join(lines))
+
+
+def is_added(step: str) -> bool:
+    """Whether `adapted` wrote this step, rather than the user."""
+    return step.startswith((f"COPY {_FOLDER} ", f"ARG {_MARK} "))
+
+
+def users_line(context: Tree, number: int) -> int:
+    """The number that a line of an adapted Dockerfile has in the user's own."""
+    return number - sum(map(is_added, dockerfile_of(context).split("\n")[:number]))
 
 
 def _instructions(dockerfile: str) -> list[str]:
@@ -118,8 +146,3 @@ def as_tar(context: Tree) -> io.BytesIO:
             tar.addfile(entry, io.BytesIO(file.data))
     packed.seek(0)
     return packed
-
-
-def is_added(step: str) -> bool:
-    """Whether `trusting` wrote this step, rather than the user."""
-    return f"/{_CA_FOLDER}" in step

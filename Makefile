@@ -1,0 +1,41 @@
+# Each target does its own set-up, from a fresh clone with only Python 3.11+ and make.
+#   PYTHON=...  the Python that makes .venv    MODEL=...  the model for `make demo`    ARGS=...  passed on
+
+BIN := .venv/bin
+export MODEL PYTHON
+
+.PHONY: help demo test lint bench
+.NOTPARALLEL:
+
+help:
+	@echo "make demo    run the bundled suite in the sandbox, on written replies or on MODEL=..."
+	@echo "make test    run the tests"
+	@echo "make lint    run ruff and mypy"
+	@echo "make bench   measure what the sandbox costs"
+
+demo:
+	@sh scripts/venv.sh
+	@sh scripts/sandbox.sh
+ifeq ($(strip $(MODEL)),)
+	@echo "No MODEL given, so this replays examples/replies: written examples that show a pass and each" >&2
+	@echo "failure mode. They are no model's score. For a real one: make demo MODEL=..." >&2
+	$(BIN)/scar run -m replay:examples/replies $(ARGS)
+else
+	$(BIN)/scar run -m "$$MODEL" $(ARGS)
+endif
+
+test:
+	@sh scripts/venv.sh test
+	@sh scripts/sandbox.sh --for-tests
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint:
+	@sh scripts/venv.sh lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict runner
+
+bench:
+	@sh scripts/venv.sh
+	@sh scripts/sandbox.sh
+	$(BIN)/python benchmarks/run.py $(ARGS)
