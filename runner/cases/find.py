@@ -66,7 +66,7 @@ def survey(workspace: Workspace, selection: Selection = EVERY_LIVE_CASE) -> list
         places = [*live(), *(_places(workspace.retired, workspace) if selection.retired else ())]
     if not places:
         raise InputError(
-            f"{workspace.root}: no cases in tasks/ or scars/; `scar init` adds examples, and `scar new NAME` one of yours"
+            f"{workspace.root}: no cases in tasks/ or scars/; add examples with `scar init`, or yours with `scar new`"
         )
     unique = {(place.name, place.path): place for place in places}.values()
     named = [place for place in unique if _matches(place.name, selection.names)]
@@ -118,7 +118,7 @@ def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = ()) -> I
 
 
 def _is_case(path: Path, names: list[str], workspace: Workspace) -> bool:
-    """Any one part makes a case, so that a half-made one is reported. But a folder of cases may hold a shared script."""
+    """Any one part makes a case, so that a half-made one is reported. But a folder of cases may share a script."""
     if path == workspace.root and not {"prompt.md", "starter"} <= set(names):
         return False
     if {"prompt.md", "starter"} & set(names):

@@ -42,6 +42,28 @@ allow_network_option = click.option(
 )
 
 
+out_option = click.option(
+    "--out", type=click.Path(dir_okay=False), metavar="FILE", help="Append rows here, not to results/RUN.jsonl."
+)
+
+
+def judging_options(function: Callable[..., None]) -> Callable[..., None]:
+    """The flags that say how replies are judged, and where. Each is None unless it is given."""
+    seconds = Number(0, 86400, min_open=True)
+    options = (
+        click.option("--timeout", type=seconds, metavar="SECONDS", help="For each verifier, whatever its case says."),
+        click.option("--strict/--no-strict", default=None, help="A reply that needs any repair is a crash."),
+        sandbox_option,
+        click.option(
+            "--sandboxes", type=click.IntRange(min=1), metavar="N", help="Verifiers at once (default: by CPUs)."
+        ),
+        allow_network_option,
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 def selection_options(function: Callable[..., None]) -> Callable[..., None]:
     """Adds [PATH]..., --case, --family and --slice, and hands them on as one `selection`."""
 

@@ -1,0 +1,50 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands import _options as shared
+
+if TYPE_CHECKING:
+    from runner.cases.find import Selection
+
+
+@click.command(short_help="List the cases.")
+@shared.selection_options
+@click.option("--retired", is_flag=True, help="List retired cases too.")
+@shared.json_option
+def command(selection: "Selection", retired: bool, as_json: bool) -> None:
+    """List the workspace's cases. One that does not load is named on stderr, and makes the exit status 2.
+
+    \b
+    Example:
+      scar list --family time --json
+    """
+    from dataclasses import replace
+
+    from runner.cases.case import Case
+    from runner.cases.find import Broken, survey
+    from runner.text import shown
+    from runner.views.terminal import table
+    from runner.workspace import Workspace
+
+    found = survey(Workspace.find(), replace(selection, retired=retired))
+    cases = [case for case in found if isinstance(case, Case)]
+    if as_json:
+        keys = ("name", "kind", "family", "slice", "date", "source", "retired")
+        shared.print_json(
+            [
+                {"case": case.name, **{key: getattr(case, key) for key in keys}}
+                | {"path": shown(case.path), "case_hash": case.hash}
+                for case in cases
+            ]
+        )
+    elif cases:
+        rows = (
+            (c.name, shown(c.path.parent if c.path.is_dir() else c.path), c.kind, c.family, c.slice, c.date)
+            for c in cases
+        )
+        click.echo(table(("case", "in", "kind", "family", "slice", "date"), rows, left=6))
+    broken = [case for case in found if isinstance(case, Broken)]
+    for case in broken:
+        shared.say(f"error: {case.problem}")
+    raise SystemExit(shared.Exit.BAD_INPUT if broken else shared.Exit.DONE)

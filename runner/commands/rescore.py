@@ -1,0 +1,56 @@
+from typing import Any
+
+import click
+
+from runner.commands import _options as shared
+
+
+@click.command(short_help="Judge stored replies again with today's verifiers.")
+@click.argument("name", metavar="RUN")
+@shared.out_option
+@shared.judging_options
+@shared.json_option
+def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
+    """Judge a run's stored replies again with today's verifiers, as a new run. No model is called.
+
+    RUN is a run's id, a results file, or a model's name for its latest finished run. A case whose prompt or starter
+    has changed is skipped. --timeout and --strict stay as the run had them, unless you give them.
+
+    \b
+    Example:
+      scar rescore my-model
+    """
+    from dataclasses import asdict
+    from pathlib import Path
+
+    from runner.cases.find import Selection, survey
+    from runner.commands._ending import print_ending, status_of
+    from runner.driver import drive
+    from runner.errors import InputError
+    from runner.rescore import changes, rescoring, rescoring_options
+    from runner.results.read import find_runs
+    from runner.results.row import new_run_id
+    from runner.views.ending import rescored
+    from runner.views.progress import progress
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    *others, source = find_runs(name, workspace, shared.say)
+    if others:
+        shared.say(f"{name} holds {len(others) + 1} runs; rescoring the latest, {source.id}")
+    cases = {case.name: case for case in reversed(survey(workspace, Selection(retired=True)))}
+    run = new_run_id()
+    work, skipped = rescoring(source, cases, run, Path(out) if out else workspace.results / f"{run}.jsonl")
+    if not work.attempts:
+        for skip in skipped:
+            shared.say(f"skipped {skip.case}: {skip.why}")
+        raise InputError(f"{name}: every case was skipped, so there is nothing to rescore; `scar run` asks again")
+    with progress() as watcher:
+        ending = drive(work, rescoring_options(source, workspace, flags), watcher)
+    changed = changes(source, ending.run)
+    if not as_json:
+        click.echo(err=True)
+        click.echo(rescored(changed, skipped, len(ending.run.rows)))
+    more = {"rescored_from": source.id, "changed": [c.to_json() for c in changed], "skipped": [*map(asdict, skipped)]}
+    print_ending(ending, workspace, as_json, resumable=False, more=more)
+    raise SystemExit(status_of(ending))

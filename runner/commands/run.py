@@ -1,0 +1,108 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from runner.commands import _options as shared
+from runner.commands._options import Exit, Number
+
+if TYPE_CHECKING:
+    from runner.cases.case import Case
+    from runner.cases.find import Selection
+    from runner.driver import Ending
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command(short_help="Run the cases against one or more models.")
+@click.option("-m", "--model", "models", multiple=True, metavar="MODEL", help="A model to run. Repeat it for several.")
+@shared.selection_options
+@click.option("--repeat", type=_COUNT, metavar="N", help="Attempts a case and model (default 1).")
+@click.option("-j", "--jobs", type=_COUNT, metavar="N", help="Model calls at once (default 4).")
+@shared.out_option
+@click.option(
+    "--resume",
+    is_flag=False,
+    flag_value="",
+    metavar="[RUN]",
+    help="Finish a run, by default the latest, without buying any stored reply again.",
+)
+@click.option("--dry-run", is_flag=True, help="Print what would be sent, and send nothing.")
+@click.option(
+    "--feedback", type=click.IntRange(min=0), metavar="N", help="After a failure, say why and allow N more tries."
+)
+@click.option("--base-url", metavar="URL", help="The endpoint. Its key, if any, comes from EVAL_API_KEY.")
+@click.option("--temperature", type=Number(min=0), metavar="T", help="Default 0.")
+@click.option("--max-tokens", type=_COUNT, metavar="N", help="The longest reply.")
+@click.option("--seed", type=int, metavar="N", help="Sent as N plus the repeat's number.")
+@click.option("--request-timeout", type=Number(0, 86400, min_open=True), metavar="SECONDS", help="For a whole request.")
+@click.option("--retries", type=click.IntRange(min=0), metavar="N", help="How often a failed request is tried again.")
+@click.option(
+    "--max-cost", type=Number(0, min_open=True), metavar="AMOUNT", help="Stop once replies have cost this much."
+)
+@click.option("--fail-under", type=Number(0, 100), metavar="RATE", help="Exit 1 below this pass rate (0.8, or 80).")
+@shared.judging_options
+@shared.json_option
+def command(
+    selection: "Selection", out: str | None, resume: str | None, dry_run: bool, as_json: bool, **flags: Any
+) -> None:
+    """Ask each model for a fix to each case, verify it in a fresh sandbox, and append a row to results/.
+
+    PATH is a case, a folder of cases, or a case's name; by default, the whole workspace. MODEL is an id at your
+    endpoint, a name from scar.toml, `reference` (each case's solution.patch), `replay:PATH` or `cmd:COMMAND`.
+
+    \b
+    Examples:
+      scar run -m reference
+      EVAL_BASE_URL=http://localhost:11434/v1 scar run -m qwen3:8b --repeat 3
+      scar run scars/ --family time -m old-model -m new-model
+      scar run --resume
+    """
+    import os
+    from dataclasses import replace
+    from pathlib import Path
+
+    from runner.commands._ending import print_ending, status_of
+    from runner.order import make_order, ordered_cases
+    from runner.resume import find_earlier
+    from runner.start import carry_out, check_prompts
+    from runner.views.progress import progress
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    results = Path(out) if out else None
+    if resume and (os.path.isdir(resume) or os.path.basename(resume) == "failures.jsonl"):
+        selection, resume = replace(selection, targets=(resume, *selection.targets)), ""  # `--resume tasks/`
+    earlier = None if resume is None else find_earlier(workspace, resume, results, flags["models"])
+    order = make_order(workspace, selection, flags, earlier)
+    if dry_run:
+        cases = ordered_cases(order, workspace, earlier is not None, shared.say)
+        check_prompts(cases, workspace)
+        _print_prompts(cases, as_json)
+        return
+    with progress() as watcher:
+        ending = carry_out(order, workspace, results, earlier, watcher)
+    print_ending(ending, workspace, as_json)
+    raise SystemExit(status_of(ending) or _gate(ending, order.fail_under))
+
+
+def _print_prompts(cases: "list[Case]", as_json: bool) -> None:
+    from runner.prompt import messages_for
+    from runner.text import counted, printable
+
+    if as_json:
+        shared.print_json([{"case": case.name, "messages": messages_for(case)} for case in cases])
+    else:
+        for case in cases:
+            for message in messages_for(case):
+                click.echo(printable(f"===== {case.name}: {message['role']} =====\n{message.get('content')}\n"))
+    shared.say(f"dry run: {counted(len(cases), 'prompt')}, and nothing was sent")
+
+
+def _gate(ending: "Ending", least: float | None) -> Exit:
+    from runner.analysis.tally import tally
+
+    tallies = {model: tally(ending.run.of(model).rows) for model in ending.run.models}
+    below = {model: counts for model, counts in tallies.items() if least and (counts.rate or 0) < least - 1e-9}
+    for model, counts in below.items():
+        shared.say(f"{model} passed {counts.passed} of {counts.judged}, which is under --fail-under {least:.4g}")
+    return Exit.GATE_SAID_NO if below else Exit.DONE

@@ -1,0 +1,71 @@
+"""Makes a new workspace."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runner.bundled import bundled
+from runner.cases.folder import is_litter
+from runner.errors import InputError
+from runner.text import shown
+
+_CASE_FOLDERS = ("tasks", "scars", "retired")
+
+SETTINGS = """\
+# Everything here is optional. Flags beat the environment, which beats this file.
+# It holds the name of a key's variable, never a key.
+
+# [run]
+# models = ["local"]
+# repeat = 3
+# jobs = 4
+
+# Where a model's id is sent, if EVAL_BASE_URL is not set.
+# [endpoint]
+# base_url = "https://api.openai.com/v1"
+# key_env = "OPENAI_API_KEY"
+
+# A named model: scar run -m local
+# [models.local]
+# id = "qwen3:8b"
+# base_url = "http://localhost:11434/v1"
+"""
+
+
+@dataclass
+class Made:
+    added: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+
+
+def make_workspace(root: Path, *, examples: bool) -> Made:
+    made = Made()
+    try:
+        for name in (*_CASE_FOLDERS, "results"):
+            (root / name).mkdir(parents=True, exist_ok=True)
+        if (root / "scar.toml").exists():
+            made.kept.append("scar.toml")
+        else:
+            (root / "scar.toml").write_text(SETTINGS)
+        for folder in _CASE_FOLDERS if examples else ():
+            for case in sorted(
+                path for path in bundled(folder).iterdir() if path.is_dir() and not is_litter(path.name)
+            ):
+                # An example that the user has moved, or retired, must not come back as its own twin.
+                if any((root / other / case.name).exists() for other in _CASE_FOLDERS):
+                    made.kept.append(case.name)
+                else:
+                    _copy_whole(case, root / folder / case.name)
+                    made.added.append(case.name)
+    except OSError as error:
+        raise InputError(f"{shown(Path(error.filename or root))}: {error.strerror}; choose another folder") from None
+    return made
+
+
+def _copy_whole(case: Path, target: Path) -> None:
+    """By way of a hidden folder, so that an interrupt leaves no half of a case for the next `init` to skip."""
+    with tempfile.TemporaryDirectory(prefix=".init-", dir=target.parent) as staging:
+        copy = Path(staging, case.name)
+        shutil.copytree(case, copy, symlinks=True, ignore=lambda _, names: [*filter(is_litter, names)])
+        copy.rename(target)

@@ -1,0 +1,40 @@
+"""Tables and colour for the terminal. Whatever came from a model, a log or a file name is made harmless first."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+import click
+
+from runner.text import one_line
+
+COLOURS = {
+    "pass": "green",
+    "wrong-output": "yellow",
+    "crash": "red",
+    "timeout": "magenta",
+    "refused": "blue",
+    "error": "cyan",
+}
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """`click.echo` takes the style off again in a pipe."""
+    if os.environ.get("NO_COLOR"):
+        return text
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> str:
+    """The first `left` columns are aligned left, and the rest, which are numbers, right."""
+    from tabulate import tabulate
+
+    cells = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
+    align = ["left" if at < left else "right" for at in range(len(headers))]
+    return tabulate(cells, headers, colalign=align if cells else None, disable_numparse=True)
+
+
+def percent(share: float | None) -> str:
+    """Never 0% or 100% unless it is exactly that."""
+    if share is None:
+        return "-"
+    return f"{min(99, max(1, round(share * 100))) if 0 < share < 1 else round(share * 100)}%"
