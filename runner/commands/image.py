@@ -1,0 +1,126 @@
+"""scar image"""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands._options import Exit, json_option, print_json, say, selection_options
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+    from runner.cases.case import Case
+    from runner.cases.find import Selection
+    from runner.sandbox.inventory import Entry
+
+
+@click.command()
+@selection_options
+@click.option("--default", "only_default", is_flag=True, help="Only the default image; read no cases.")
+@click.option("--rebuild", is_flag=True, help="Build or pull afresh, without the cache, even if up to date.")
+@click.option("--list", "only_list", is_flag=True, help="Build nothing; only list.")
+@click.option("--prune", is_flag=True, help="Build nothing; remove scar's outdated images.")
+@click.option("--unused", is_flag=True, help="With --prune: also case images that this workspace does not use.")
+@json_option
+def command(
+    selection: "Selection", only_default: bool, rebuild: bool, only_list: bool, prune: bool, unused: bool, as_json: bool
+) -> None:
+    """Build the cases' Docker images ahead of time, and list them.
+
+    A run builds what it needs by itself. This does it now: before going offline, or in a CI step that is cached.
+
+    \b
+    Example:
+      scar image
+      scar image scars/2026-04_dst-cent-drift --rebuild
+      scar image --prune
+    """
+    from contextlib import closing
+    from dataclasses import asdict, replace
+
+    from runner.case_images import images_of, make_ready
+    from runner.cases.find import Selection
+    from runner.sandbox.engine import connect
+    from runner.sandbox.inventory import inventory
+
+    selected = selection != Selection()
+    if rebuild + only_list + prune > 1:
+        raise click.UsageError("give only one of --rebuild, --list and --prune")
+    if unused and not prune:
+        raise click.UsageError("--unused goes with --prune")
+    if prune and (selected or only_default):
+        raise click.UsageError("--prune goes by the whole workspace, so it takes no choice of cases")
+    if only_default and selected:
+        raise click.UsageError("--default takes no choice of cases")
+
+    cases = [] if only_default else _cases(replace(selection, retired=prune), required=selected or unused)
+    with closing(connect()) as client:
+        problems = [] if only_list or prune else make_ready(client, cases, say, rebuild=rebuild)
+        if prune:
+            _prune(client, inventory(client, images_of(cases)), unused)
+        entries = inventory(client, images_of(cases))
+    if selected or only_default:
+        entries = [entry for entry in entries if entry.state in ("ready", "missing")]
+    if as_json:
+        print_json([asdict(entry) | {"created": entry.created and entry.created.isoformat()} for entry in entries])
+    else:
+        _print_table(entries)
+    for problem in problems:
+        say(f"error: {problem}")
+    click.get_current_context().exit(Exit.BAD_INPUT if problems else Exit.DONE)
+
+
+def _cases(selection: "Selection", *, required: bool) -> "list[Case]":
+    """Away from any workspace there is still the default image to build."""
+    from runner.cases.find import find_cases, survey
+    from runner.errors import InputError
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    try:
+        survey(workspace, selection)
+    except InputError:
+        if required:
+            raise
+        return []
+    return find_cases(workspace, selection)
+
+
+def _prune(client: "APIClient", entries: "list[Entry]", unused: bool) -> None:
+    from runner.errors import SandboxFault
+    from runner.sandbox.inventory import State, remove
+
+    doomed = [entry for entry in entries if entry.state is State.OUTDATED or (unused and entry.state is State.UNUSED)]
+    # Cases' images sort before the default ones that they are built on, and must go first.
+    for entry in sorted(doomed, key=lambda entry: entry.name):
+        try:
+            remove(client, entry)
+            say(f"removed {entry.name}")
+        except SandboxFault as fault:
+            if fault.fatal:
+                raise
+            say(str(fault))
+    if not doomed:
+        say("nothing to remove")
+
+
+def _print_table(entries: "list[Entry]") -> None:
+    from tabulate import tabulate
+
+    from runner.limits import size
+    from runner.text import counted, one_line
+
+    rows = [
+        (
+            one_line(entry.name),
+            entry.state,
+            entry.id,
+            entry.size and size(entry.size),
+            entry.created and f"{entry.created:%Y-%m-%d}",
+            one_line(", ".join(entry.cases)) if len(entry.cases) <= 2 else counted(len(entry.cases), "case"),
+        )
+        for entry in entries
+    ]
+    click.echo(tabulate(rows, ("image", "state", "id", "size", "built", "used by"), disable_numparse=True))
+    if any(entry.state == "outdated" for entry in entries):
+        say("\nTo remove the outdated ones: scar image --prune")
