@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from runner.errors import InputError
 from runner.settings_file import Table
@@ -19,6 +19,10 @@ _SETS = (
 )
 _KEY_FIELDS = ("key", "api_key", "apikey", "api-key", "token", "secret", "password")
 _EXAMPLE = "such as http://localhost:11434/v1"
+_TOKEN = re.compile(r"(?<=/)(?=[^/]*[0-9])[^/]{20,}")
+"""A part of a path that may be a gateway's secret."""
+
+NO_ENDPOINT_MEND = f"set EVAL_BASE_URL ({_EXAMPLE}) and EVAL_API_KEY, pass --base-url, or add [endpoint] to scar.toml"
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,15 @@ class Endpoint:
 
     @property
     def shown(self) -> str:
-        return f"{self.parts.scheme}://{self.parts.netloc.rpartition('@')[2]}{self.parts.path}"
+        path = _TOKEN.sub("…", self.parts.path.removesuffix(PATHS[self.api]))
+        return f"{self.parts.scheme}://{self.parts.netloc.rpartition('@')[2]}{path}"
+
+    @property
+    def secrets(self) -> list[str]:
+        """The key, and whatever in the URL may be one."""
+        login = self.parts.password or self.parts.username or ""
+        query = [value for name, value in parse_qsl(self.parts.query) if "version" not in name and len(value) > 3]
+        return [self.key or "", login, unquote(login), *query, *_TOKEN.findall(self.parts.path)]
 
     @property
     def key_mend(self) -> str:
@@ -60,13 +72,6 @@ def default_endpoint(
         if environ.get(url_name, "").strip():
             return _endpoint(environ[url_name], url_name, api, key_name, environ, full=url_name == "MODEL_ENDPOINT")
     return None if url is None else own_endpoint(table, environ, api)
-
-
-def no_endpoint(model: str, hint: str = "") -> InputError:
-    return InputError(
-        f'no endpoint for the model "{model}"{hint}; set EVAL_BASE_URL ({_EXAMPLE}) and EVAL_API_KEY, '
-        "pass --base-url, or add [endpoint] to scar.toml"
-    )
 
 
 def own_endpoint(table: Table, environ: Mapping[str, str], api: str | None = None) -> Endpoint:

@@ -32,7 +32,7 @@ def open_models(
                 if isinstance(settings, CommandSettings):
                     from runner.models.command import CommandModel
 
-                    models.append(stack.enter_context(closing(CommandModel(settings, workspace.root, environ))))
+                    models.append(stack.enter_context(closing(CommandModel(settings, environ))))
                 else:
                     from runner.models.http_model import HttpModel
 

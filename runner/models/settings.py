@@ -1,23 +1,25 @@
 """How one model is called: its flags, then its table in scar.toml, then `[run]`, then the defaults."""
 
 import json
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from runner.errors import InputError, did_you_mean
 from runner.models.endpoint import (
+    NO_ENDPOINT_MEND,
     PATHS,
     Endpoint,
     default_endpoint,
-    no_endpoint,
     own_endpoint,
     required_secret,
     variable_name,
     without_keys,
 )
-from runner.models.usage import Prices
+from runner.models.usage import Prices, plain_text
 from runner.settings_file import Table
 
 T = TypeVar("T")
@@ -32,7 +34,9 @@ _HTTP_KEYS = (
     *("concurrency", "request_timeout", "retries", "prices"),
 )
 _COMMAND_KEYS = ("command", "system", "concurrency", "request_timeout")
-_OUR_FIELDS = {"model": "id", "messages": "system", "input": "system", "stream": "stream"}
+_OUR_FIELDS = {"model": "id", "messages": "system", "input": "system", "stream": "stream"} | {
+    name: name for name in _SAMPLING
+}
 _OUR_HEADERS = ("content-length", "transfer-encoding", "accept-encoding", "connection")
 _SECRET_HEADER = re.compile(r"(?i)(^|[-_])(auth|authorization|(api)?key|token|secret|password|cookie)$")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
@@ -59,10 +63,23 @@ class Settings:
     system: str | None
     concurrency: int | None
 
+    def with_system(self, messages: Sequence[Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
+        """The model's system prompt goes ahead of the request's own, in one message: many templates allow no second."""
+        if not self.system:
+            return messages
+        if messages and messages[0].get("role") == "system":
+            return [
+                {**messages[0], "content": f"{self.system}\n\n{plain_text(messages[0].get('content'))}"},
+                *messages[1:],
+            ]
+        return [{"role": "system", "content": self.system}, *messages]
+
 
 @dataclass(frozen=True, kw_only=True)
 class CommandSettings(Settings):
     command: str
+    folder: Path
+    """Where the files that it names are: beside scar.toml, or where the user typed it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +117,8 @@ def model_settings(
 ) -> CommandSettings | HttpSettings:
     named, run = named_models(settings), settings.table("run")
     table = named.get(name, Table({}, settings.where))
+    if options.request_timeout is not None and not options.request_timeout > 0:
+        raise InputError(f"--request-timeout must be a number of seconds above 0, not {options.request_timeout}")
     timeouts = (each.number("request_timeout", least=0.001) for each in (table, run))
     common: dict[str, Any] = {
         "name": name,
@@ -109,10 +128,12 @@ def model_settings(
     }
     command = name.removeprefix("cmd:") if name.startswith("cmd:") else table.text("command")
     if command is not None:
-        return CommandSettings(command=command, **common)
+        folder = Path(settings.where).absolute().parent if name in named else Path.cwd()
+        return CommandSettings(command=command, folder=folder, **common)
     endpoint = _endpoint(table, options, settings, environ)
     if endpoint is None:
-        raise no_endpoint(name, "" if name in named else did_you_mean(name, ["reference", *named]))
+        hint = "" if name in named else did_you_mean(name, ["reference", *named])
+        raise InputError(f'no endpoint for the model "{name}"{hint}; {NO_ENDPOINT_MEND}')
     retries = _first(options.retries, table.integer("retries"), run.integer("retries"))
     headers, secrets = _headers(table.table("headers"), environ)
     return HttpSettings(
@@ -154,6 +175,8 @@ def _endpoint(table: Table, options: ModelOptions, settings: Table, environ: Map
 
 
 def _sampling(options: ModelOptions, table: Table, run: Table) -> dict[str, Any]:
+    if options.temperature is not None and not 0 <= options.temperature < math.inf:
+        raise InputError(f"--temperature must be a number from 0 up, not {options.temperature}")
     temperature = _first(options.temperature, _temperature(table), _temperature(run), 0)
     values = {
         "temperature": None if temperature is False else temperature,
@@ -191,7 +214,8 @@ def _prices(table: Table) -> Prices | None:
 
 
 def _headers(table: Table, environ: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
-    headers, secrets = {}, {}
+    headers: dict[str, str] = {}
+    secrets: dict[str, str] = {}
     for name, value in table.values.items():
         where = f'{table.where}: "{table.prefix}{name}"'
         if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name) or name.lower() in _OUR_HEADERS:
@@ -202,6 +226,6 @@ def _headers(table: Table, environ: Mapping[str, str]) -> tuple[dict[str, str], 
             raise InputError(
                 f'{where} would put a key in a file that gets committed; export it and write "${{MY_KEY}}"'
             )
-        secrets |= {variable: required_secret(variable, environ, where) for variable in _VARIABLE.findall(value)}
-        headers[name.lower()] = _VARIABLE.sub(lambda match: secrets[match[1]], value).strip()  # noqa: B023
+        secrets.update((each, required_secret(each, environ, where)) for each in _VARIABLE.findall(value))
+        headers[name.lower()] = _VARIABLE.sub(lambda match: secrets[match[1]], value).strip()
     return headers, tuple(secrets.values())

@@ -1,5 +1,6 @@
 """Token counts and what they cost. A count that cannot be true is None, and never reaches a cost."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from typing import Any
 _MOST_TOKENS = 50_000_000
 _MOST_COST = 10_000
 
-_FEWEST_AFTER_A_CUT = 1000
+_FEWEST_AFTER_A_CUT = 1020
 """A cut leaves at least half a window, and no window is under 2,048. A lower count is a server that doesn't count."""
-_WORD = re.compile(r"[A-Za-z0-9]+")
+_PUNCTUATION = r"!-/:-@\[-`{-~"
+_LETTER = rf"[^\s0-9{_PUNCTUATION}]"
+_PIECE = re.compile(rf"[{_PUNCTUATION}]*+{_LETTER}++|[0-9]++|[{_PUNCTUATION}]++")
 
 
 @dataclass(frozen=True)
@@ -67,23 +70,34 @@ def cost(usage: Usage, prices: Prices | None) -> float | None:
     return round(total / 1e6, 10)
 
 
-def cut_prompt(messages: Sequence[Mapping[str, Any]], usage: Usage) -> str | None:
+def cut_prompt(prompt: str, usage: Usage) -> str | None:
     """Why the server cannot have read the whole prompt, if its own count proves that.
 
-    Characters are no guide, since a token may hold dozens of blanks or dashes. Words are: tokenizers split text at
-    blanks and punctuation before they merge, so a prompt has at least as many tokens as runs of ASCII letters and
-    digits. A fifth is taken off for tokenizers that merge across those borders.
+    Characters are no guide, since one token may hold dozens of blanks or dashes. But tokenizers split text into
+    words, numbers and runs of punctuation before they merge, so a prompt has at least about that many tokens.
     """
     if usage.tokens_in is None or usage.tokens_in < _FEWEST_AFTER_A_CUT:
         return None
     read = usage.tokens_in + (usage.cached or 0)  # Some gateways leave cached tokens out of the total.
-    text = "\n".join(plain_text(message.get("content")) for message in messages)
-    if len(text) < 2 * read or read >= 0.8 * (words := _WORD.subn("", text)[1]):
+    # Servers that have no tokenizer guess: a quarter of the characters, or the number of words.
+    if read >= len(prompt) / 4.5 or math.isclose(read, len(prompt.split()), rel_tol=0.02):
+        return None
+    if read >= (fewest := fewest_tokens(prompt)):
         return None
     return (
-        f"the server cut the prompt short: it read {usage.tokens_in:,} tokens of a prompt of {words:,} words; "
-        "give it a larger context window (for Ollama, OLLAMA_CONTEXT_LENGTH), or send fewer files with `show`"
+        f"the server cut the prompt short: it read {usage.tokens_in:,} tokens of at least {fewest:,}; give it a larger "
+        "context window (for Ollama, OLLAMA_CONTEXT_LENGTH), or send fewer files with `show` in case.toml"
     )
+
+
+def fewest_tokens(text: str) -> int:
+    """A fifth is taken off for the tokenizers that do merge across those borders."""
+    return _PIECE.subn("", text)[1] * 4 // 5
+
+
+def prompt_text(messages: Sequence[Mapping[str, Any]]) -> str:
+    """What the model is sure to be shown. Its own earlier turns are left out, as templates strip their reasoning."""
+    return "\n".join(plain_text(message.get("content")) for message in messages if message.get("role") != "assistant")
 
 
 def plain_text(content: object) -> str:

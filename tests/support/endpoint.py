@@ -5,6 +5,7 @@ with Endpoint([Step(status=503, body="busy"), "the reply"]): ...  # a step a req
 with Endpoint(lambda request: request.text.upper()): ...          # a step made from the request
 """
 
+import atexit
 import contextlib
 import json
 import socket
@@ -67,9 +68,11 @@ def events(*items):
 
 
 def closed_url():
-    """The URL of an endpoint that has gone."""
-    with Endpoint("") as endpoint:
-        return endpoint.url
+    """A URL that refuses connections. Its port stays ours, so that no other server can turn up there."""
+    held = socket.socket()
+    held.bind(("127.0.0.1", 0))
+    atexit.register(held.close)
+    return f"http://127.0.0.1:{held.getsockname()[1]}/v1"
 
 
 class Endpoint:

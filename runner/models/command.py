@@ -1,0 +1,107 @@
+"""`cmd:COMMAND`: the user's own program as a model. It runs on the host, in an empty folder."""
+
+import re
+import shlex
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from runner.errors import InputError, ModelFault
+from runner.models.model import Reply, Request
+from runner.models.process import SHELL, run_shell
+from runner.models.redact import Redactor
+from runner.models.settings import CommandSettings
+from runner.models.throttle import Throttle
+from runner.models.usage import plain_text, prompt_text
+from runner.text import one_line, without_colour
+
+_WORD = re.compile(r"""(>[>|]?\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\|&;<>()])+)""", re.DOTALL)
+_SECRET_NAME = re.compile(r"(?i)(^|_)((api)?key|token|secret|password)$")
+_CANNOT_RUN = (126, 127)
+
+
+class CommandModel:
+    def __init__(self, settings: CommandSettings, environ: Mapping[str, str]) -> None:
+        self.name = settings.name
+        self.concurrency = settings.concurrency
+        self._settings, self._environ = settings, dict(environ)
+        self._command = _WORD.sub(lambda word: _anchored(word, settings.folder), settings.command)
+        self._redactor = Redactor(value.strip() for name, value in environ.items() if _SECRET_NAME.search(name))
+        self._throttle = Throttle(settings.concurrency)
+        self._closed = threading.Event()
+        self._check()
+
+    def close(self) -> None:
+        """Returns when every command that was under way is dead and its folder gone."""
+        self._closed.set()
+        self._throttle.drain()
+
+    def ask(self, request: Request) -> Reply:
+        prompt = _prompt(self._settings.with_system(request.messages)).encode(errors="replace")
+        environ = {**self._environ, "SCAR_CASE": request.case, "SCAR_REPEAT": str(request.repeat)}
+        with self._throttle.slot(lambda: request.stop.is_set() or self._closed.is_set()):
+            start = time.monotonic()
+            try:
+                done = run_shell(self._command, prompt, environ, self._settings.timeout, self._closed)
+            except OSError as error:
+                raise ModelFault(f"cannot start the command: {error.strerror}") from None
+            elapsed = round((time.monotonic() - start) * 1000)
+        text = done.stdout.decode(errors="surrogateescape")
+        if not done.overflowed and (done.status != 0 or not text.strip()):
+            raise self._fault(done.status, (done.stderr or done.stdout).decode(errors="replace"))
+        reply = Reply(text, cut_off=done.overflowed, model_ms=elapsed)
+        return self._redactor.reply(reply, prompt_text(request.messages))
+
+    def _fault(self, status: int | None, output: str) -> ModelFault:
+        said = self._redactor.said(without_colour(output), len(output) * 6 + 1)[-300:]
+        detail = f" ({said})" if said else ""
+        if status is None:
+            limit = self._settings.timeout
+            return ModelFault(f"the command did not finish within {limit:g} s{detail}; raise --request-timeout")
+        if status == 0:
+            return ModelFault(f"the command printed nothing{detail}; it must write its reply to stdout")
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        mend = "try it by hand in an empty folder, with a prompt on stdin"
+        return ModelFault(f"the command {how}{detail}; {mend}", fatal=status in _CANNOT_RUN)
+
+    def _check(self) -> None:
+        """The shell itself says whether the command parses and its program exists. Nothing of it is run."""
+        label = one_line(self.name, 80)
+        words = [word[2] for word in _WORD.finditer(self._command) if not word[1] and not re.match(r"\w+=", word[2])]
+        if not words:
+            raise InputError(f'{label}: the command is empty; give one, as in -m "cmd:llm -m MODEL"')
+        if not Path(SHELL).exists():
+            raise InputError(f"{label}: a command needs {SHELL}; on Windows, run scar in WSL")
+        if complaint := self._shell("-n", "-c", self._command).stderr:
+            raise InputError(f"{label}: the shell cannot read it ({self._redactor.said(complaint)}); check its quotes")
+        if not re.search(r"[$`]|^~", words[0]) and not re.search(r"\bPATH=", self._command):
+            program = shlex.split(words[0])[0]
+            test = 'test -f "$1" && test -x "$1"' if "/" in program else 'command -v "$1"'
+            if self._shell("-c", test, "sh", program).returncode:
+                mend = "make it executable" if Path(program).is_absolute() and Path(program).is_file() else None
+                raise InputError(f'{label}: cannot run "{one_line(program)}"; {mend or "install it, or give its path"}')
+
+    def _shell(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [SHELL, *arguments], env=self._environ, input="", capture_output=True, text=True, errors="replace"
+        )
+
+
+def _anchored(word: re.Match[str], folder: Path) -> str:
+    """A word that names a file, as in `python ask.py`, still has to name it from the empty folder."""
+    try:
+        (name,) = shlex.split(word[2])
+        is_file = not word[1] and re.search(r"[./]", name) and (folder / name).is_file()
+    except (ValueError, OSError):
+        return word[0]
+    return shlex.quote(str(folder / name)) if is_file else word[0]
+
+
+def _prompt(messages: Sequence[Mapping[str, Any]]) -> str:
+    """One text. Only a conversation in which the model has already spoken needs to say who said what."""
+    labelled = any(message.get("role") == "assistant" for message in messages)
+    texts = [(f"[{each.get('role')}]\n" if labelled else "") + plain_text(each.get("content")) for each in messages]
+    return "\n\n".join(texts)

@@ -1,0 +1,125 @@
+"""The body of a request, and how it changes when the endpoint rejects one of its optional fields."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from runner.models.dialects import DIALECTS
+from runner.models.dialects.dialect import Json
+from runner.models.model import Request
+from runner.models.settings import HttpSettings
+from runner.models.trouble import Trouble
+
+
+@dataclass(frozen=True)
+class Host:
+    """What one service's chat API wants that others do not."""
+
+    domain: str
+    names: Mapping[str, str] = field(default_factory=dict)
+    fields: Mapping[str, Any] = field(default_factory=dict)
+
+
+HOSTS = (
+    # Elsewhere the old name goes first: a server that wants the new one says so, but Ollama ignores it in silence.
+    Host("api.openai.com", names={"max_tokens": "max_completion_tokens"}),
+    Host("openai.azure.com", names={"max_tokens": "max_completion_tokens"}),
+    Host("api.mistral.ai", names={"seed": "random_seed"}),
+    # It would cut the middle out of a long prompt for a model with a small window.
+    Host("openrouter.ai", fields={"plugins": [{"id": "context-compression", "enabled": False}]}),
+)
+
+_OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_NOT_KNOWN = re.compile(r"(?i)unsupported|not supported|unknown|unrecogni[sz]ed|not permitted")
+_MOST_ALLOWED = re.compile(r"max_tokens: \d+ > (\d{1,9})\b")
+
+
+@dataclass(frozen=True)
+class Wording:
+    settings: HttpSettings
+    sampling: Mapping[str, Any]
+    """By the API's names."""
+    extras: Mapping[str, Any]
+    """Other fields that can be done without."""
+    dropped: frozenset[str]
+    renamed: bool = False
+
+    @classmethod
+    def first(cls, settings: HttpSettings) -> "Wording":
+        endpoint = settings.endpoint
+        dialect = DIALECTS[endpoint.api]
+        hosts = (host for host in HOSTS if f".{endpoint.parts.hostname}".endswith(f".{host.domain}"))
+        host = next(hosts, Host("")) if endpoint.api == "chat" else Host("")
+        names, wanted = {**dialect.names, **host.names}, {**dialect.required, **settings.sampling}
+        return cls(
+            settings,
+            sampling={names[name]: value for name, value in wanted.items() if name in names},
+            extras={**(dialect.streaming if settings.stream else {}), **dialect.optional, **host.fields},
+            dropped=frozenset(wanted.keys() - names.keys()),
+        )
+
+    def body(self, request: Request) -> bytes:
+        settings = self.settings
+        prompt = DIALECTS[settings.endpoint.api].prompt(settings.with_system(request.messages))
+        body = {"model": settings.id, **self.extras, **settings.body, **prompt}
+        for name, value in self._sampling(request).items():
+            outer, _, inner = name.partition(".")
+            beside = body[outer] if isinstance(body.get(outer), dict) else {}
+            body[outer] = {**beside, inner: value} if inner else value
+        if not body.get("stream"):
+            body.pop("stream_options", None)
+        return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+    def record(self, request: Request) -> Json:
+        """What a row says of the request."""
+        system = self.settings.system
+        more = {
+            "body": dict(self.settings.body),
+            "system_hash": system and hashlib.sha256(system.encode()).hexdigest()[:16],
+            "dropped": sorted(self.dropped),
+        }
+        return self._sampling(request) | {name: value for name, value in more.items() if value}
+
+    def after(self, trouble: Trouble) -> "Wording | None":
+        """The wording to try next, if the rejection blames a field that can be changed or left out."""
+        name = self._blamed(trouble)
+        if name is None:
+            return None
+        if name in DIALECTS[self.settings.endpoint.api].required:
+            most = _MOST_ALLOWED.search(trouble.said)
+            lower = most and int(most[1]) < self.sampling[name]
+            return replace(self, sampling={**self.sampling, name: int(most[1])}) if most and lower else None
+        other = _OTHER_NAME.get(name)
+        if other and not self.renamed and (other in trouble.said or _NOT_KNOWN.search(trouble.said)):
+            sampling = {other if key == name else key: value for key, value in self.sampling.items()}
+            return replace(self, sampling=sampling, renamed=True)
+        return self.without(name)
+
+    def without(self, name: str) -> "Wording":
+        gone = {name, "stream_options"} if name == "stream" else {name}
+        return replace(
+            self,
+            sampling={key: value for key, value in self.sampling.items() if key not in gone},
+            extras={key: value for key, value in self.extras.items() if key not in gone},
+            dropped=self.dropped | {name},
+        )
+
+    def _sampling(self, request: Request) -> Json:
+        return {name: value + request.repeat if "seed" in name else value for name, value in self.sampling.items()}
+
+    def _blamed(self, trouble: Trouble) -> str | None:
+        """The field that the error names first. One that the user wrote into `body` is never dropped."""
+        names = [*self.settings.body, *self.sampling, *self.extras]
+        for text in (trouble.param, trouble.said):
+            found = [
+                (match.start(), -len(match[0]), name)
+                for name in names
+                for spelling in {name, *(() if name in self.settings.body else name.split("."))}
+                if (match := re.search(rf"(?i)(?<![\w-]){re.escape(spelling)}(ing)?(?![\w-])", text))
+            ]
+            if found:
+                return None if (name := min(found)[2]) in self.settings.body else name
+        return None
