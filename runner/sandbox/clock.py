@@ -6,6 +6,8 @@ from runner.errors import SandboxFault
 
 SAMPLE_SECONDS = 0.2
 _SHORTEST_WAIT = 0.02
+_LONGEST_GAP = 1.0
+"""A sample later than this means that the runner was held up, and the job may have been waiting for it."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ class Clock:
 
     def charge(self, now: float, sample: Sample) -> None:
         passed = now - self._sampled
-        if sample.runnable and sample.cpu is not None and self._cpu is not None:
-            passed = min(passed, max(0.0, sample.cpu - self._cpu))
+        if sample.cpu is not None and self._cpu is not None:
+            asleep = 0.0 if sample.runnable else _LONGEST_GAP
+            passed = min(passed, max(asleep, sample.cpu - self._cpu))
         self.charged += passed
         self._sampled, self._cpu = now, sample.cpu
 

@@ -1,26 +1,22 @@
 """One container, which serves one job. This is the runner's half of the talk with supervisor.sh."""
 
-import io
 import secrets
 import shlex
-import tarfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from runner.errors import SandboxFault
-from runner.sandbox import layout
 from runner.sandbox.attachment import STDOUT, Attachment
 from runner.sandbox.clock import Clock, Sample, wall_cap
+from runner.sandbox.launch import Reports, launch_script
 from runner.sandbox.log import LogKeeper
 from runner.sandbox.sandbox import Job, Outcome
-from runner.text import one_line
 
 _TICK = 0.1
 """How soon a wait notices that the sandbox is closing."""
 _ANSWER_SECONDS = 120
 _STOP_SECONDS = 15
-_NOISE_CHARS = 2000
 
 
 class Lost(Exception):
@@ -33,9 +29,8 @@ class Container:
         self.id = id
         self._attachment = attachment
         self._check = check
-        self._said: dict[str, list[str]] = {}
-        self._unfinished_line = b""
-        self._noise = ""
+        self._reports = Reports()
+        self._said = self._reports.said
         self._mark = secrets.token_hex(16).encode()
         self._held = b""
         self._log = LogKeeper()
@@ -84,7 +79,7 @@ class Container:
             "_bytes": str(length),
             "_seconds": str(int(wall_cap(job.timeout)) + 2 * _ANSWER_SECONDS),
             "_mark": self._mark.decode(),
-            "_launch": layout.launch_script(job),
+            "_launch": launch_script(job),
         }
         line = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
         return line.replace("\n", "'\"$_nl\"'").encode(errors="surrogateescape") + b"\n"
@@ -120,16 +115,12 @@ class Container:
     def _wait_for(self, word: str) -> None:
         deadline = time.monotonic() + _ANSWER_SECONDS
         while word not in self._said:
-            if "fault" in self._said:
-                raise SandboxFault(self._with_noise(" ".join(self._said["fault"])))
+            self._reports.raise_any_fault()
             if "exit" in self._said:
-                raise SandboxFault(self._with_noise("the image cannot start a command as the user nobody"))
+                raise SandboxFault(self._reports.explained("the image cannot start a command as the user nobody"))
             if time.monotonic() > deadline:
                 raise SandboxFault(f"the container gave no answer in {_ANSWER_SECONDS} s; is the engine overloaded?")
             self._read(_TICK)
-
-    def _with_noise(self, message: str) -> str:
-        return f"{message} ({one_line(self._noise, 200)})" if self._noise.strip() else message
 
     def _send(self, data: bytes) -> None:
         try:
@@ -138,7 +129,7 @@ class Container:
             raise self._lost() from None
 
     def _lost(self) -> Lost:
-        return Lost(self._with_noise("the container ended before its job did"))
+        return Lost(self._reports.explained("the container ended before its job did"))
 
     def _read(self, seconds: float) -> None:
         self._check()
@@ -150,7 +141,7 @@ class Container:
             if stream == STDOUT:
                 self._take_output(data)
             else:
-                self._take_report(data)
+                self._reports.add(data)
 
     def _take_output(self, data: bytes) -> None:
         if self._log_is_whole:
@@ -162,35 +153,6 @@ class Container:
         self._log.add(output[:cut])
         self._held = output[cut:]
 
-    def _take_report(self, data: bytes) -> None:
-        *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
-        for line in lines:
-            match (text := line.decode(errors="replace")).split():
-                case ["scar", word, *values]:
-                    self._said[word] = values
-                case _:
-                    self._noise = f"{self._noise}\n{text}"[:_NOISE_CHARS]
-
 
 def _seconds(nanoseconds: str) -> float | None:
     return int(nanoseconds) / 1e9 if nanoseconds.isdigit() else None
-
-
-def pack(job: Job) -> bytes:
-    """A tar of /case. Root owns all but the starter."""
-    # In the past, so that what a build makes is newer than its sources even if the engine's clock is behind ours.
-    made = int(time.time()) - layout.FILE_AGE_SECONDS
-    whole = io.BytesIO()
-    with tarfile.open(fileobj=whole, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
-        for entry in layout.entries(job):
-            member = tarfile.TarInfo(entry.path)
-            member.mode, member.mtime = entry.mode, made
-            member.uid = member.gid = layout.UID if entry.writable else 0
-            if entry.file is None:
-                member.type = tarfile.DIRTYPE
-            elif entry.file.link:
-                member.type, member.linkname = tarfile.SYMTYPE, entry.file.data.decode(errors="surrogateescape")
-            else:
-                member.size = len(entry.file.data)
-            archive.addfile(member, io.BytesIO(entry.file.data) if entry.file and member.size else None)
-    return whole.getvalue()

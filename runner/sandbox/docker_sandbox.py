@@ -15,7 +15,7 @@ from docker.errors import APIError
 from runner.errors import SandboxFault
 from runner.sandbox import layout
 from runner.sandbox.attachment import Attachment
-from runner.sandbox.container import Container, Lost, pack
+from runner.sandbox.container import Container, Lost
 from runner.sandbox.container_settings import RUN_LABEL, Template, container_settings
 from runner.sandbox.engine import ENGINE_ERRORS, connect, explanation
 from runner.sandbox.gate import Gate
@@ -65,7 +65,7 @@ class DockerSandbox:
     def run(self, job: Job) -> Outcome:
         with self._admitted.entered():
             label = self._template(job.spec).image.label
-            archive = pack(job)
+            archive = layout.pack(layout.entries(job))
             try:
                 try:
                     outcome = self._run_in(self._pool.take(job.spec), job, archive)
@@ -107,7 +107,7 @@ class DockerSandbox:
     def _start(self, spec: Spec) -> Container:
         settings = container_settings(spec, self._template(spec), run=self._run, cpus=self._cpus)
         with self._engine() as engine:
-            made = engine.create_container_from_config(settings)
+            made = engine.create_container_from_config(settings)  # type: ignore[no-untyped-call]
             for warning in made.get("Warnings") or ():
                 self._warn(f"warning: Docker says: {one_line(warning)}")
             container = None
@@ -139,10 +139,10 @@ class DockerSandbox:
         try:
             with self._engine() as engine:
                 image = ensure_image(engine, wanted, self._say)
-                volumes = (engine.inspect_image(image.id).get("Config") or {}).get("Volumes") or ()
+                config = engine.inspect_image(image.id).get("Config") or {}  # type: ignore[no-untyped-call]
         except SandboxFault as fault:
             return fault
-        return Template(image, tuple(volumes))
+        return Template(image, tuple(config.get("Volumes") or ()))
 
     def _ran_out_of_memory(self, container: Container) -> bool:
         """Files in memory outlive their writer, so a job can leave even the supervisor with none."""

@@ -1,7 +1,9 @@
 """What a job finds in its sandbox, whichever kind it is: the user, the folders, the environment and the limits."""
 
-import shlex
-from collections.abc import Iterator
+import io
+import tarfile
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from runner.errors import SandboxFault
@@ -30,8 +32,8 @@ ENVIRONMENT = {
 MOST_TASKS = 512
 """Processes and threads together."""
 MOST_CPUS = 2
-FILE_AGE_SECONDS = 60
 
+_FILE_AGE_SECONDS = 60
 _PAGE = 4096
 _NAME_BYTES = 255
 
@@ -55,23 +57,6 @@ class Entry:
 def folder_bytes(spec: Spec) -> int:
     """The size of each writable folder. They are held in memory, so a full one must leave room to run in."""
     return spec.memory // 2
-
-
-def launch_script(job: Job) -> str:
-    """Shell code, run as the job's user, that says on stderr how it went and then becomes the command.
-
-    The command does not inherit that stderr, so a failure to start can never pass for an exit code, nor the reverse.
-    """
-
-    def fault(message: str) -> str:
-        return f"{{ echo {shlex.quote('scar fault ' + one_line(message))} >&2; exit 1; }}"
-
-    program = job.command[0]
-    return (
-        f"cd {shlex.quote(job.folder)} || {fault(f'the sandbox has no folder {job.folder}')}; unset OLDPWD; "
-        f"command -v {shlex.quote(program)} >/dev/null || {fault(f'{program} is not installed in the sandbox')}; "
-        f"echo scar started >&2; exec {shlex.join(job.command)} 2>&1"
-    )
 
 
 def entries(job: Job) -> list[Entry]:
@@ -99,3 +84,23 @@ def _problems(path: str, *, clash: bool) -> Iterator[str]:
         yield "it is both a file and a folder"
     if any(len(part.encode(errors="surrogateescape")) > _NAME_BYTES for part in parts):
         yield f"a name may have {_NAME_BYTES} bytes at most"
+
+
+def pack(contents: Iterable[Entry]) -> bytes:
+    """A tar to unpack in /case. Root owns all but the starter."""
+    # In the past, so that what a build makes is newer than its sources even if the engine's clock is behind ours.
+    made = int(time.time()) - _FILE_AGE_SECONDS
+    whole = io.BytesIO()
+    with tarfile.open(fileobj=whole, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
+        for entry in contents:
+            member = tarfile.TarInfo(entry.path)
+            member.mode, member.mtime = entry.mode, made
+            member.uid = member.gid = UID if entry.writable else 0
+            if entry.file is None:
+                member.type = tarfile.DIRTYPE
+            elif entry.file.link:
+                member.type, member.linkname = tarfile.SYMTYPE, entry.file.data.decode(errors="surrogateescape")
+            else:
+                member.size = len(entry.file.data)
+            archive.addfile(member, io.BytesIO(entry.file.data) if entry.file and member.size else None)
+    return whole.getvalue()

@@ -1,0 +1,51 @@
+"""The last step before a job's command, and the side channel on which a sandbox says how that went."""
+
+import shlex
+
+from runner.errors import SandboxFault
+from runner.sandbox.sandbox import Job
+from runner.text import one_line
+
+_NOISE_CHARS = 2000
+
+
+def launch_script(job: Job) -> str:
+    """Shell code, run as the job's user, that says on stderr how it went and then becomes the command.
+
+    The command does not inherit that stderr, so a failure to start can never pass for an exit code, nor the reverse.
+    """
+
+    def fault(message: str) -> str:
+        return f"{{ echo {shlex.quote('scar fault ' + one_line(message))} >&2; exit 1; }}"
+
+    program = job.command[0]
+    return (
+        f"cd {shlex.quote(job.folder)} || {fault(f'the sandbox has no folder {job.folder}')}; unset OLDPWD; "
+        f"command -v {shlex.quote(program)} >/dev/null || {fault(f'{program} is not installed in the sandbox')}; "
+        f"echo scar started >&2; exec {shlex.join(job.command)} 2>&1"
+    )
+
+
+class Reports:
+    """Reads lines of the form `scar WORD VALUE…`. Other lines are what the sandbox's own tools complained of."""
+
+    def __init__(self) -> None:
+        self.said: dict[str, list[str]] = {}
+        self.noise = ""
+        self._unfinished = b""
+
+    def add(self, data: bytes) -> None:
+        *lines, self._unfinished = (self._unfinished + data).split(b"\n")
+        for line in lines:
+            match (text := line.decode(errors="replace")).split():
+                case ["scar", word, *values]:
+                    self.said[word] = values
+                case _:
+                    self.noise = f"{self.noise}\n{text}"[:_NOISE_CHARS]
+
+    def raise_any_fault(self) -> None:
+        if "fault" in self.said:
+            raise SandboxFault(self.explained(" ".join(self.said["fault"])))
+
+    def explained(self, message: str) -> str:
+        return f"{message} ({one_line(self.noise, 200)})" if self.noise.strip() else message
