@@ -48,7 +48,7 @@ def find_earlier(workspace: Workspace, name: str, out: Path | None, models: Sequ
     if not found and not out:
         of = f" of {' or '.join(models)}" if models else ""
         raise InputError(f"{where}: no run{of} to resume; leave --resume out to start one, or name its file with --out")
-    return ([earlier for earlier in found if not earlier.live] or found or [None])[-1]
+    return next((earlier for earlier in reversed(found) if not earlier.live), found[-1] if found else None)
 
 
 def _runs_in(folder: Path, only: Path | None) -> Iterator[Earlier]:

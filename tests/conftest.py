@@ -1,0 +1,40 @@
+import os
+
+import pytest
+
+from tests.support.workspace import Space
+
+pytest_plugins = ["tests.support.sandboxes"]
+
+_USERS_OWN = ("EVAL_", "MODEL_", "OPENAI_", "ANTHROPIC_", "NO_COLOR", "FORCE_COLOR", "SCAR_SANDBOX")
+
+
+@pytest.fixture(autouse=True)
+def _no_real_endpoint(monkeypatch):
+    """Whoever runs the tests may have a real endpoint and key set, and no test may reach those."""
+    for name in list(os.environ):
+        if name.startswith(_USERS_OWN):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def space(tmp_path, monkeypatch):
+    """An empty workspace, which is also the current folder."""
+    root = tmp_path / "work space"
+    (root / "tasks").mkdir(parents=True)
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    space = Space(root)
+    yield space
+    space.end_processes()
+
+
+@pytest.fixture
+def sandboxed(space, monkeypatch):
+    """`space`, for a test that runs verifiers and does not care where: in the quickest sandbox that there is."""
+    from tests.support.sandboxes import require, why_missing
+
+    kind = "docker" if why_missing("bwrap") or not os.path.exists("/usr/bin/python3") else "bwrap"
+    require(kind)
+    monkeypatch.setenv("SCAR_SANDBOX", kind)
+    return space
