@@ -1,0 +1,100 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands import _options as shared
+from runner.commands._options import Exit
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from runner.cases.case import Case
+    from runner.cases.find import Broken, Selection
+    from runner.options import RunOptions
+    from runner.soundness import CaseReport
+
+
+@click.command(short_help="Check that the cases are sound. No model is called.")
+@shared.selection_options
+@click.option("--static", is_flag=True, help="Only read the cases. Needs no sandbox.")
+@click.option("--strict", is_flag=True, help="Exit 1 for warnings too, surviving mutants among them.")
+@click.option("--mutants", type=click.IntRange(min=0), metavar="N", help="Mutations a case, and hunks (default 20).")
+@click.option(
+    "--accept", "accepted", multiple=True, metavar="ID", help="Keep a survivor in known-good/, as a right fix."
+)
+@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Verifiers at once (default: by CPUs).")
+@shared.sandbox_option
+@shared.allow_network_option
+@shared.json_option
+def command(
+    selection: "Selection",
+    static: bool,
+    strict: bool,
+    mutants: int | None,
+    accepted: tuple[str, ...],
+    jobs: int | None,
+    sandbox: str | None,
+    allow_network: bool | None,
+    as_json: bool,
+) -> None:
+    """Check that each verifier passes the right fixes and fails the wrong ones.
+
+    The starter and known-bad/ must fail, solution.patch and known-good/ must pass, and a repeat must agree. Then the
+    verifier is tested with mutants: the solution with a hunk left out or a small mistake put in, and a starter that
+    exits 0 at once. Each that it passes is shown with a mend.
+
+    Exits 1 if a case is unsound, and 3 if one could not be tried.
+
+    \b
+    Examples:
+      scar check
+      scar check --static
+      scar check scars/2026-04_dst-cent-drift --strict
+    """
+    from runner.cases.case import CodingCase
+    from runner.cases.find import survey
+    from runner.options import RunOptions, configured
+    from runner.soundness import Level, check_cases
+    from runner.soundness.accept import accept
+    from runner.soundness.mutants import MOST_MUTANTS
+    from runner.text import shown
+    from runner.views import check as view
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    defaults = configured(workspace)
+    most = MOST_MUTANTS if mutants is None else mutants
+    if accepted:
+        cases = [entry for entry in survey(workspace, selection) if isinstance(entry, CodingCase)]
+        for path in accept(accepted, cases, most):
+            shared.say(f"wrote {shown(path)}")
+    entries = survey(workspace, selection)
+    options = RunOptions(
+        sandbox=sandbox or defaults.get("sandbox", "auto"),
+        sandboxes=jobs or defaults.get("sandboxes"),
+        allow_network=bool(allow_network),
+    )
+    reports = check_cases(entries, None) if static else _tried(entries, options, most)
+    if as_json:
+        shared.print_json(view.as_json(reports))
+    else:
+        click.echo(view.as_text(reports, strict=strict, most_mutants=most))
+    if any(report.fails(strict=strict) for report in reports):
+        raise SystemExit(Exit.GATE_SAID_NO)
+    raise SystemExit(Exit.INCOMPLETE if any(report.level is Level.ERROR for report in reports) else Exit.DONE)
+
+
+def _tried(entries: "Sequence[Case | Broken]", options: "RunOptions", most: int) -> "list[CaseReport]":
+    from runner.cases.case import Case
+    from runner.errors import SandboxFault
+    from runner.preflight import sandbox_for
+    from runner.results.row import new_run_id
+    from runner.soundness import check_cases
+    from runner.views.check import progress
+
+    cases = [entry for entry in entries if isinstance(entry, Case)]
+    try:
+        with sandbox_for(cases, options, f"check-{new_run_id()}", shared.say) as sandbox, progress(len(entries)) as bar:
+            return check_cases(entries, sandbox, most_mutants=most, allow_network=options.allow_network, progress=bar)
+    except SandboxFault as fault:
+        raise SandboxFault(f"{fault} (`scar check --static` needs no sandbox)") from None

@@ -1,0 +1,35 @@
+"""Keeps a surviving mutant that is a right fix too. In known-good/ it is held to pass, and is no longer reported."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.cases.case import CodingCase
+from runner.errors import InputError, StorageError
+from runner.patch.compare import bytes_of
+from runner.soundness.mutants import mutants_of
+from runner.soundness.probe import Role
+from runner.text import shown
+
+
+def accept(ids: Sequence[str], cases: Sequence[CodingCase], most: int) -> list[Path]:
+    """Writes each mutant's patch, and gives the paths. If any id is unknown, nothing is written."""
+    mutants = [(case, probe) for case in cases for probe in mutants_of(case, most) if probe.role is not Role.EARLY_EXIT]
+    files: dict[Path, str] = {}
+    for wanted in ids:
+        found = [(case, probe) for case, probe in mutants if probe.id == wanted]
+        if not found:
+            raise InputError(
+                f'--accept: these cases have no mutant "{wanted}"; `scar check` prints each survivor\'s id'
+            )
+        if found[1:]:
+            names = " and ".join(case.name for case, _ in found)
+            raise InputError(f'--accept: {names} each have a mutant "{wanted}"; name the case that you mean')
+        case, probe = found[0]
+        files[case.path / "known-good" / f"equivalent-{wanted}.patch"] = probe.patch
+    for path, patch in files.items():
+        try:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(bytes_of(patch))
+        except OSError as error:
+            raise StorageError(f"{shown(path)}: cannot write it: {error.strerror}") from None
+    return list(files)
