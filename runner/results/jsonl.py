@@ -135,9 +135,8 @@ def _is_torn(line: bytes) -> bool:
 def read_objects(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with its line number. A damaged line is reported to `warn`, and the rest are read."""
     try:
-        with open(path, "rb") as raw:
-            encoding = json.detect_encoding(raw.peek(4)[:4].replace(b"\0\0\0\0", b""))
-            for number, line in enumerate(io.TextIOWrapper(raw, encoding, errors="replace"), 1):
+        with open(path, "rb") as raw, io.TextIOWrapper(raw, _encoding(raw.peek(4)[:4]), errors="replace") as lines:
+            for number, line in enumerate(lines, 1):
                 if not (line := line.strip("\ufeff\0\x1a \t\n")):
                     continue
                 try:
@@ -150,3 +149,8 @@ def read_objects(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[int,
                     warn(f"{shown(path)}:{number}: skipped a damaged line: it is not a whole JSON object")
     except OSError as error:
         raise InputError(f"{shown(path)}: cannot read it: {error.strerror}") from None
+
+
+def _encoding(start: bytes) -> str:
+    """A power cut can leave zeros where a line was, and those do not make the file UTF-32."""
+    return json.detect_encoding(start) if any(start) else "utf-8"

@@ -26,7 +26,8 @@ class Run:
 
     @property
     def errors(self) -> int:
-        return sum(row.passed is None for row in self.rows)
+        """Attempts that could not be judged, at their first try or a later one."""
+        return sum(any(one.passed is None for one in (row, *row.feedback)) for row in self.rows)
 
     @property
     def missing(self) -> int:

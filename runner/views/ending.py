@@ -70,7 +70,7 @@ def _models(run: Run) -> str:
 
 def _errors(run: Run) -> str:
     cases: dict[str, set[str]] = {}
-    for row in run.rows:
+    for row in (one for first in run.rows for one in (first, *first.feedback)):
         if row.passed is None:
             cases.setdefault(row.error or "", set()).add(row.case)
     lines = [f"{_some(sorted(names))}: {one_line(error, 1000)}" for error, names in cases.items()]

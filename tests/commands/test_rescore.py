@@ -1,0 +1,51 @@
+import json
+import shutil
+
+from tests.support.endpoint import Endpoint, Step
+from tests.support.workspace import FIX, WRONG
+
+
+def test_stored_replies_meet_todays_verifiers_with_no_model_call(sandboxed):
+    for name in ("same", "loosened", "reworded", "gone"):
+        sandboxed.case(name)
+    with Endpoint(WRONG) as endpoint:
+        sandboxed.scar("run", "-m", "m", endpoint=endpoint)
+        before = sandboxed.rows()
+        sandboxed.write("tasks/loosened/check.py", "pass")
+        sandboxed.write("tasks/reworded/prompt.md", "Another question.")
+        shutil.rmtree(sandboxed.root / "tasks/gone")
+        done = sandboxed.scar("rescore", "m", endpoint=endpoint)
+    assert len(endpoint.requests) == 4 and sandboxed.rows()[:4] == before
+    after = sandboxed.rows()[4:]
+    assert {row["case"]: row["passed"] for row in after} == {"same": False, "loosened": True}
+    assert {(row["rescored_from"], row["model"], row["tokens_in"], row["planned"]) for row in after} == {
+        (before[0]["run"], "m", 400, 2)
+    }
+    assert "1 of 2 verdicts changed" in done.stdout
+    assert ["loosened", "m", "1", "wrong-output", "pass"] in [line.split() for line in done.stdout.splitlines()]
+    assert "reworded: its prompt or starter changed" in done.stdout and "gone: " in done.stdout
+
+
+def test_a_results_file_alone_is_enough_and_verdicts_that_rest_on_the_reply_hold(sandboxed):
+    sandboxed.case()
+    steps = [Step(FIX[:-5], finish="length"), Step(message={"refusal": "No."}), f"Here:\n{FIX}"]
+    with Endpoint(steps) as endpoint:
+        sandboxed.scar("run", "-m", "m", "--repeat", 3, "--strict", "--out", "old/a.jsonl", endpoint=endpoint)
+    shutil.copy(sandboxed.root / "old/a.jsonl", sandboxed.root)
+    assert json.loads(sandboxed.scar("rescore", "a.jsonl", "--out", "b.jsonl", "--json").stdout)["changed"] == []
+    assert sorted(row["reason"] for row in sandboxed.rows("b.jsonl")) == ["declined", "needed-repair", "truncated"]
+    (change,) = json.loads(sandboxed.scar("rescore", "a.jsonl", "--no-strict", "--json").stdout)["changed"]
+    assert (change["was"], change["now"]) == ("crash", "pass")
+
+
+def test_an_attempt_with_no_reply_stays_an_error(sandboxed):
+    sandboxed.case()
+    with Endpoint([Step(status=500, body="down"), FIX]) as endpoint:
+        sandboxed.scar("run", "-m", "m", "--repeat", 2, "--retries", 0, endpoint=endpoint, status=3)
+    sandboxed.scar("rescore", "m", "--out", "b.jsonl", status=3)
+    assert {row["passed"] for row in sandboxed.rows("b.jsonl")} == {True, None}
+
+
+def test_an_unknown_run_is_named(space):
+    space.case()
+    assert "nope: no such file, and no such run or model" in space.scar("rescore", "nope", status=2).stderr

@@ -1,0 +1,62 @@
+import pytest
+
+from tests.support.endpoint import Endpoint, Step
+from tests.support.workspace import FIX, WRONG
+
+PRELUDE = "import subprocess, sys, json\nsys.path.insert(0, 'starter')\nimport app\n"
+
+
+def test_the_first_try_stays_the_verdict_and_later_ones_stand_beside_it(sandboxed):
+    sandboxed.case()
+    with Endpoint([WRONG, "No diff here.", FIX]) as endpoint:
+        done = sandboxed.scar("run", "-m", "m", "--feedback", 5, endpoint=endpoint)
+    (row,) = sandboxed.rows()
+    assert (row["passed"], [further["passed"] for further in row["feedback"]]) == (False, [False, True])
+    roles = [message["role"] for message in endpoint.requests[2]["messages"]]
+    assert roles == ["user", "assistant", "user", "assistant", "user"]
+    assert "AssertionError: not 42" in endpoint.requests[1]["messages"][-1]["content"]
+    assert done.stdout.splitlines()[2].split()[1:4] == ["0/1", "0%", "1/1"]
+
+
+def test_tries_are_bounded_and_resumed_without_buying_any_again(sandboxed):
+    sandboxed.case()
+    with Endpoint([WRONG, WRONG, Step(status=500, body="down"), WRONG]) as endpoint:
+        sandboxed.scar("run", "-m", "m", "--feedback", 2, "--retries", 0, endpoint=endpoint, status=3)
+        sandboxed.scar("run", "--resume", endpoint=endpoint)
+    assert len(endpoint.requests) == 4
+    assert [further["passed"] for further in sandboxed.rows()[-1]["feedback"]] == [False, False]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"check.py": PRELUDE + "assert app.answer() == 42  # PRIVATE\n"},
+        {"verify.sh": "set -x\ntest \"$(python3 -c 'import app; print(app.answer())')\" = PRIVATE\n"},
+        {
+            "verify.sh": "python3 -m pytest -q",
+            "hidden/test_it.py": "import app\ndef test_it():\n    PRIVATE=1\n    assert app.answer() == 42  # PRIVATE\n",
+        },
+        {
+            "check.py": PRELUDE
+            + "done = subprocess.run([sys.executable, 'helper.py'], capture_output=True, text=True)\n"
+            "print(json.dumps({'passed': False, 'stderr_tail': done.stderr}))",
+            "helper.py": 'assert "a" == "PRIVATE"\n',
+        },
+        {"verify.sh": "cat expected.txt; exit 1", "hidden/expected.txt": "PRIVATE\n"},
+    ],
+    ids=["traceback", "trace", "pytest", "relayed", "hidden-data"],
+)
+def test_feedback_never_quotes_the_verifier_or_a_hidden_file(sandboxed, files):
+    sandboxed.case(files=files)
+    with Endpoint(WRONG) as endpoint:
+        sandboxed.scar("run", "-m", "m", "--feedback", 1, endpoint=endpoint)
+    assert "PRIVATE" in sandboxed.rows()[0]["log_tail"]
+    assert "PRIVATE" not in endpoint.requests[1].text
+
+
+def test_feedback_is_cut_to_a_limit(sandboxed):
+    sandboxed.case(files={"verify.sh": "seq 100000; exit 1"})
+    with Endpoint(WRONG) as endpoint:
+        sandboxed.scar("run", "-m", "m", "--feedback", 1, endpoint=endpoint)
+    told = endpoint.requests[1]["messages"][-1]["content"]
+    assert "100000" in told and len(told) < 2300
