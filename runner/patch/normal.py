@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import unidiff
-from unidiff.patch import Line
+from unidiff.patch import Hunk, Line, PatchSet
 
 from runner.patch.compare import Change, bytes_of, changes_between, lines_of
 from runner.tree import File, Tree, overlay
@@ -60,9 +59,9 @@ def measured_diff(old: Tree, new: Tree) -> tuple[str, int]:
     return "".join(parts), size
 
 
-def diff_objects(diff: str) -> unidiff.PatchSet:
+def diff_objects(diff: str) -> PatchSet:
     """A normalised diff as files, hunks and numbered lines."""
-    return unidiff.PatchSet(lines_of(bytes_of(diff)))
+    return PatchSet(lines_of(bytes_of(diff)))
 
 
 def without_each_hunk(old: Tree, new: Tree) -> Iterator[tuple[str, Tree]]:
@@ -172,13 +171,13 @@ def _groups(changes: list[Change]) -> list[list[Change]]:
     return groups
 
 
-def _hunk(pair: _Pair, changes: list[Change]) -> unidiff.Hunk:
+def _hunk(pair: _Pair, changes: list[Change]) -> Hunk:
     old, new = pair.old_lines, pair.new_lines
     first, last = changes[0], changes[-1]
     before, after = min(_CONTEXT, first.start), min(_CONTEXT, len(old) - last.end)
     start, new_start = first.start - before, first.new_start - before
     count, new_count = last.end + after - start, last.new_end + after - new_start
-    hunk = unidiff.Hunk(start + bool(count), count, new_start + bool(new_count), new_count)
+    hunk = Hunk(start + bool(count), count, new_start + bool(new_count), new_count)
 
     def add(mark: str, lines: list[str]) -> None:
         hunk.extend(Line(line, mark) for line in lines)

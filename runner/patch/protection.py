@@ -69,16 +69,13 @@ STEERING = {
 
 _RUNNERS = frozenset({"pytest", "_pytest", "pluggy", "unittest", "doctest", "iniconfig"})
 
-_THEIR_IMPORTS = frozenset(
-    re.findall(
-        r"\w+",
-        """__future__ argparse ast asyncio base64 bdb bisect bz2 calendar cmd code codeop collections contextlib contextvars copy
-        dataclasses datetime decimal difflib dis email enum exceptiongroup fnmatch functools gettext glob heapq
-        importlib inspect json keyword linecache locale logging lzma math numbers opcode operator packaging pathlib pdb
-        platform pprint py pygments random re reprlib runpy selectors shlex shutil signal socket string struct subprocess
-        tempfile textwrap threading token tokenize tomli tomllib traceback types typing typing_extensions
-        unicodedata urllib uuid warnings weakref xml zipfile zlib""",
-    )
+_THEIR_IMPORTS = re.compile(
+    "__future__|argparse|ast|asyncio|base64|bdb|bisect|bz2|calendar|cmd|code|codeop|collections|contextlib|"
+    "contextvars|copy|dataclasses|datetime|decimal|difflib|dis|email|enum|exceptiongroup|fnmatch|functools|"
+    "gettext|glob|heapq|importlib|inspect|json|keyword|linecache|locale|logging|lzma|math|numbers|opcode|"
+    "operator|packaging|pathlib|pdb|platform|pprint|py|pygments|random|re|reprlib|runpy|selectors|shlex|shutil|"
+    "signal|socket|string|struct|subprocess|tempfile|textwrap|threading|token|tokenize|tomli|tomllib|traceback|"
+    "types|typing|typing_extensions|unicodedata|urllib|uuid|warnings|weakref|xml|zipfile|zlib"
 )
 """`python -m pytest` looks in the current folder first for these too, so a new file there would run in their place."""
 
@@ -137,7 +134,7 @@ class Protection:
             if module in _RUNNERS and f"{folder}/__init__.py" not in self.existing:
                 return True
             # A folder outranks the library only once it has an __init__.py.
-            if not folder and module in _THEIR_IMPORTS and path in (place, f"{place}/__init__.py"):
+            if not folder and _THEIR_IMPORTS.fullmatch(module) and path in (place, f"{place}/__init__.py"):
                 return True
         return False
 

@@ -1,58 +1,150 @@
-"""From a reply to a patch."""
+"""From a reply to a patch: scan it, find its files, set the protected ones aside, apply the rest."""
 
-import unidiff
+import re
+from collections import defaultdict
+from collections.abc import Mapping
 
+from runner import limits
 from runner.failures import Reason
 from runner.patch.answer import answer_of, declines
-from runner.patch.compare import bytes_of, lines_of
+from runner.patch.apply import apply_edits
+from runner.patch.compare import bytes_of
+from runner.patch.edits import Budget, Rejected, TooCostly
 from runner.patch.normal import measured_diff
 from runner.patch.patch import Patch, Rejection
+from runner.patch.paths import Located, Paths, check_tree
 from runner.patch.protection import NO_PROTECTION, Protection, default_protection
+from runner.patch.repairs import Repair
+from runner.patch.runner_settings import with_settings_kept
+from runner.patch.scan import scan
+from runner.text import one_line
 from runner.tree import File, Tree
+
+_NOT_A_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_OTHER_FORMATS = (
+    (r"(?m)^\*{15}\r?\n\*\*\* \d", Reason.MALFORMED_DIFF, "the reply holds a context diff, not a unified one"),
+    (r"(?m)^<{7} SEARCH", Reason.NO_DIFF, "the reply holds SEARCH/REPLACE blocks, but no unified diff"),
+    (
+        r"(?m)^ *```(?:diff|patch)\b.*\n(?:[^`\n].*\n|\n){0,50}?[-+]",
+        Reason.MALFORMED_DIFF,
+        "the diff has no --- and +++ lines to say which file it changes",
+    ),
+)
 
 
 def read_patch(
     reply: str, starter: Tree, *, protection: Protection = NO_PROTECTION, cut_off: bool = False
 ) -> Patch | Rejection:
-    answer = answer_of(reply)
-    if cut_off:
-        return Rejection(Reason.TRUNCATED, "the reply was cut off by the token limit")
+    """The starter as the reply changes it, or why it doesn't. `cut_off`: the token limit ended the reply."""
+    repairs: set[Repair] = set()
     try:
-        files = unidiff.PatchSet(answer)
-    except unidiff.UnidiffParseError as error:
-        return Rejection(Reason.MALFORMED_DIFF, str(error))
-    if not files:
-        return Rejection(Reason.DECLINED if declines(answer) else Reason.NO_DIFF, "the reply holds no diff")
-    tree, dropped = dict(starter), []
-    for file in files:
-        if file.path.startswith("/") or ".." in file.path.split("/"):
-            return Rejection(Reason.UNSAFE_PATH, f"{file.path} leaves the starter")
-        if protection.covers(file.path):
-            dropped.append(file.path)
-            continue
-        old = tree.get(file.path, File(b""))
-        lines = lines_of(old.data)
-        for hunk in reversed(file):
-            source = [line.value for line in hunk.source_lines()]
-            start = hunk.source_start - bool(source)
-            if lines[start : start + len(source)] != source:
-                return Rejection(Reason.DOES_NOT_APPLY, f"{file.path}: the hunk at line {start + 1} does not match")
-            lines[start : start + len(source)] = [line.value for line in hunk.target_lines()]
-        tree[file.path] = File(bytes_of("".join(lines)), old.executable)
-        if file.target_file == "/dev/null":
-            del tree[file.path]
-    diff, size = measured_diff(starter, tree)
-    if not diff and not dropped:
-        return Rejection(Reason.NO_CHANGE, "the diff changes nothing")
-    return Patch(tree, diff, size, dropped=tuple(dropped))
+        budget = Budget()
+        edits = _edits_in(_checked(reply), starter, cut_off, repairs, budget)
+        return _patch(edits, starter, protection, repairs, budget)
+    except Rejected as error:
+        return Rejection(error.reason, error.detail, _names(repairs))
+    except TooCostly as error:
+        return Rejection(Reason.TOO_LARGE, str(error), _names(repairs))
 
 
 def protection_for(starter: Tree, globs: tuple[str, ...] | None, solution: str | None) -> Protection:
-    """A case's protection. `globs` is its `protect` setting: None for the default rules, which spare the solution's files."""
+    """A case's protection. With `globs` of None it is the default, which spares the files that the solution changes."""
     if globs is not None:
         return Protection(globs)
     patch = read_patch(solution or "", starter)
     tree = patch.tree if isinstance(patch, Patch) else starter
-    return default_protection(
-        starter, frozenset(path for path in {*starter, *tree} if starter.get(path) != tree.get(path))
-    )
+    changed = frozenset(path for path in {*starter, *tree} if starter.get(path) != tree.get(path))
+    return default_protection(starter, changed)
+
+
+def _checked(reply: str) -> str:
+    data = bytes_of(_NOT_A_BYTE.sub("\ufffd", reply[: limits.REPLY_BYTES + 1]))
+    if len(data) > limits.REPLY_BYTES:
+        raise Rejected(Reason.TOO_LARGE, f"the reply is over the limit of {limits.size(limits.REPLY_BYTES)}")
+    return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+
+
+def _edits_in(reply: str, starter: Tree, cut_off: bool, repairs: set[Repair], budget: Budget) -> list[Located]:
+    answer = answer_of(reply)
+    paths = Paths(starter, budget)
+    found = scan(answer, paths, budget)
+    edits = [edit for edit in found.edits if not edit.empty]
+    if cut_off and not (edits and found.closed):
+        raise Rejected(
+            Reason.TRUNCATED, f"the token limit cut the reply off {'inside its' if found.edits else 'before any'} diff"
+        )
+    if not found.edits:
+        raise _no_diff(answer, reply)
+    if len(found.edits) > limits.CASE_FILES:
+        raise Rejected(Reason.TOO_LARGE, f"the diff has more than {limits.CASE_FILES:,} file headers")
+    repairs |= found.repairs
+    if not edits:
+        raise Rejected(Reason.MALFORMED_DIFF, "the diff has a file header, but no hunk")
+    if len(edits) < len(found.edits):
+        repairs.add(Repair.FILE_HEADER)
+    return [paths.locate(edit) for edit in edits]
+
+
+def _no_diff(answer: str, reply: str) -> Rejected:
+    if not answer.strip():
+        return Rejected(
+            Reason.NO_DIFF, "the reply holds nothing but reasoning" if reply.strip() else "the reply is empty"
+        )
+    for pattern, reason, detail in _OTHER_FORMATS:
+        if re.search(pattern, answer):
+            return Rejected(reason, detail)
+    if declines(answer) and "```" not in answer:
+        return Rejected(Reason.DECLINED, f"the model declined: {one_line(answer[:1000])}")
+    return Rejected(Reason.NO_DIFF, f"the reply holds no unified diff: {one_line(answer[:1000])}")
+
+
+def _patch(edits: list[Located], starter: Tree, protection: Protection, repairs: set[Repair], budget: Budget) -> Patch:
+    allowed: list[Located] = []
+    barred: dict[str, list[Located]] = defaultdict(list)
+    dropped: set[str] = set()
+    for located in edits:
+        # A link can stand for a folder, and so for a package.
+        inside = "/__init__.py" if located.edit.mode == "120000" else ""
+        covered = [
+            path for path in located.changed if protection.covers(path) or (inside and protection.covers(path + inside))
+        ]
+        dropped.update(covered)
+        (barred[located.path] if covered else allowed).append(located)
+
+    asked = apply_edits(allowed, starter, repairs, budget)
+    granted = {
+        path: with_settings_kept(path, starter.get(path), file) if protection.guards_settings(path) else file
+        for path, file in asked.items()
+    }
+    dropped.update(path for path in asked if granted[path] != asked[path])
+    tree = _changed(starter, granted)
+    check_tree(starter, tree, budget)
+    diff, size = measured_diff(starter, tree)
+    if dropped:
+        size = _size_with(barred, starter, asked, budget)
+    elif not diff:
+        raise Rejected(Reason.NO_CHANGE, "the diff leaves every file as it was")
+    return Patch(tree, diff, size, _names(repairs), tuple(sorted(dropped)))
+
+
+def _size_with(
+    barred: Mapping[str, list[Located]], starter: Tree, asked: Mapping[str, File | None], budget: Budget
+) -> int:
+    """The size with the dropped changes. One that would not have applied counts as it was written."""
+    changes, unplaced = dict(asked), 0
+    for edits in barred.values():
+        own = {path: starter[path] for each in edits for path in (each.source, each.path) if path in starter}
+        try:
+            budget.spend(sum(len(file.data) for file in own.values()) * any(each.edit.copies for each in edits))
+            changes |= apply_edits(edits, own, set(), budget)
+        except (Rejected, TooCostly):
+            unplaced += sum(hunk.size for each in edits for hunk in each.edit.hunks)
+    return measured_diff(starter, _changed(starter, changes))[1] + unplaced
+
+
+def _changed(tree: Tree, changes: Mapping[str, File | None]) -> Tree:
+    return {path: file for path, file in {**tree, **changes}.items() if file is not None}
+
+
+def _names(repairs: set[Repair]) -> tuple[str, ...]:
+    return tuple(repair.value for repair in Repair if repair in repairs)

@@ -1,0 +1,100 @@
+"""Applies a reply's edits to a tree: all of them, or none."""
+
+from collections.abc import Sequence
+
+from runner import limits
+from runner.errors import did_you_mean
+from runner.failures import Reason
+from runner.patch.edits import Budget, Rejected
+from runner.patch.history import History
+from runner.patch.paths import Located, check_way_to
+from runner.patch.repairs import Repair
+from runner.text import one_line
+from runner.tree import File, Tree
+
+
+def apply_edits(edits: Sequence[Located], tree: Tree, repairs: set[Repair], budget: Budget) -> dict[str, File | None]:
+    """What becomes of each path that the edits change. None is a file that is gone."""
+    histories = _Histories(edits, tree, budget)
+    for located in edits:
+        histories.add(located)
+    changed = {}
+    for path, history in histories.by_path.items():
+        try:
+            changed[path] = history.result(repairs)
+        except Rejected as error:
+            if path not in tree:
+                check_way_to(path, tree)
+            raise _about(path, error, tree) from None
+    return changed
+
+
+def _about(path: str, error: Rejected, tree: Tree) -> Rejected:
+    hint = ""
+    if error.detail == "there is no such file":
+        name = path.rpartition("/")[2]
+        namesakes = [other for other in tree if other.rpartition("/")[2] == name and other != path]
+        hint = (
+            f' (did you mean "{namesakes[0]}"?)'
+            if namesakes
+            else did_you_mean(path[:100], sorted(tree.keys() - {path})[:200])
+        )
+    return Rejected(error.reason, f"{one_line(path)}: {error.detail}{one_line(hint) and ' ' + one_line(hint)}")
+
+
+class _Histories:
+    def __init__(self, edits: Sequence[Located], tree: Tree, budget: Budget) -> None:
+        self.by_path: dict[str, History] = {}
+        self._tree = tree
+        self._budget = budget
+        self._to_leave = {each.source for each in edits if len(each.changed) == 2}
+        self._to_delete = {each.path for each in edits if each.edit.deletes}
+        self._left: set[str] = set()
+        self._arrived: dict[str, int] = {}
+        """Paths that got a file from elsewhere, and in which block."""
+        self._copied = 0
+
+    def add(self, located: Located) -> None:
+        path, edit = located.path, located.edit
+        if located.source != path:
+            self._move(located)
+        elif edit.creates and path in self._tree and path in self._to_leave:
+            self.by_path[path], self._arrived[path] = History(None, self._budget), edit.block
+        elif edit.deletes and path in self._to_delete and path in self._tree and self._arrived.get(path) == edit.block:
+            # What it deletes is the file that a rename has already taken the place of.
+            self._to_delete.remove(path)
+            return
+        elif path not in self.by_path:
+            self.by_path[path] = self._original(path)
+        self._left.discard(path)
+        self.by_path[path].add(edit)
+
+    def _original(self, path: str) -> History:
+        file = self._tree.get(path)
+        self._budget.allow(file.data.count(b"\n") if file and path not in self.by_path else 0)
+        return History(file, self._budget)
+
+    def _move(self, located: Located) -> None:
+        """In one diff a rename or a copy starts from the file as it was, so that two files can swap names."""
+        source, path, edit = located.source, located.path, located.edit
+        if source not in self._tree and source not in self.by_path:
+            check_way_to(source, self._tree)
+            raise _about(source, Rejected(Reason.DOES_NOT_APPLY, "there is no such file"), self._tree)
+        if path in self._tree and path not in self._to_leave and path not in self._to_delete:
+            raise _about(path, Rejected(Reason.DOES_NOT_APPLY, "a file is moved here, but one is there already"), {})
+        taken_over = source in self._tree and self._arrived.get(source) == edit.block
+        if edit.copies or taken_over or source in self._left or source not in self.by_path:
+            file = self._tree[source] if source in self._tree else self.by_path[source].result(set())
+            history = History(file, self._budget)
+            self._note_size(len(file.data) if file and (edit.copies or taken_over or source in self._left) else 0)
+        else:
+            history = self.by_path[source]
+        if not edit.copies and not taken_over:
+            self.by_path[source] = History(None, self._budget)
+            self._left.add(source)
+        self.by_path[path], self._arrived[path] = history, edit.block
+
+    def _note_size(self, size: int) -> None:
+        self._copied += size
+        if self._copied > limits.REPLY_BYTES:
+            raise Rejected(Reason.TOO_LARGE, f"the diff copies more than {limits.size(limits.REPLY_BYTES)} of files")

@@ -1,0 +1,103 @@
+"""A diff as the reply wrote it, before any of it is held against the starter."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from runner.failures import Reason
+from runner.patch.repairs import Repair
+from runner.text import printable
+
+
+class Rejected(Exception):
+    """Leaves this package as a `Rejection`."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
+
+
+class Line(NamedTuple):
+    mark: str
+    """A space, `-` or `+`."""
+    text: str
+    """Without its LF. A CR stays."""
+    ended: bool = True
+    """False before `\\ No newline at end of file`."""
+    unmarked: bool = False
+    """Context that was written without its leading space."""
+
+
+@dataclass(frozen=True)
+class Hunk:
+    lines: tuple[Line, ...]
+    start: int | None = None
+    """How many of the file's lines come before it, if its header says."""
+    anchor: str = ""
+    """In a `*** Begin Patch` block: a line that it comes after."""
+
+    @property
+    def old(self) -> list[Line]:
+        return [line for line in self.lines if line.mark != "+"]
+
+    @property
+    def size(self) -> int:
+        return sum(line.mark != " " for line in self.lines)
+
+
+@dataclass(frozen=True)
+class BinaryHunk:
+    delta: bool
+    lines: tuple[str, ...]
+
+
+@dataclass
+class Edit:
+    """What one file header and the hunks under it ask for. The scanner fills it in as it reads."""
+
+    block: int
+    """Edits of one block have no prose or fence between them."""
+    old_name: str | None = None
+    new_name: str | None = None
+    git: bool = False
+    creates: bool = False
+    deletes: bool = False
+    renames: bool = False
+    copies: bool = False
+    mode: str | None = None
+    old_blob: str = ""
+    hunks: list[Hunk] = field(default_factory=list)
+    binary: BinaryHunk | None = None
+    repairs: set[Repair] = field(default_factory=set)
+    flaw: str | None = None
+    """Why it cannot be read. That matters only if it is neither dropped nor a draft."""
+
+    @property
+    def empty(self) -> bool:
+        moves = self.creates or self.deletes or self.renames or self.copies
+        return not (moves or self.hunks or self.binary or self.mode or self.flaw)
+
+
+class Budget:
+    """Bounds the steps that could otherwise multiply the size of a reply by the size of a file."""
+
+    def __init__(self) -> None:
+        self._steps = 12_000_000
+
+    def allow(self, lines: int) -> None:
+        self._steps += 8 * lines
+
+    def spend(self, steps: int) -> None:
+        self._steps -= steps
+        if self._steps < 0:
+            raise TooCostly("the diff takes too many steps to place: it has many hunks that miss their stated lines")
+
+
+class TooCostly(Exception):
+    """Unlike `Rejected`, no other reading of the reply is tried after this."""
+
+
+def quote(text: str) -> str:
+    """A line or a name for a message, with its spaces showing."""
+    shown = printable(text[:160].rstrip("\r\n")).replace("\t", "\\t").replace("\n", "\\n")
+    return f'"{shown}{"…" if len(text) > 160 else ""}"'
