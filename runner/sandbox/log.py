@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from runner.limits import KIB, LOG_END_BYTES, LOG_HEAD_BYTES, MIB
+from runner.sandbox.log_needles import needles
 
 _BLOCK = MIB
 """The middle is searched and dropped this much at a time."""
@@ -36,28 +37,34 @@ class LogKeeper:
             return _decode(self._head + self._end)
         # A line that the last cut runs through may match only in its second half.
         seam = _decode(self._before)
-        self._search(seam + _decode(self._end[:_CONTEXT].partition(b"\n")[0]), seam.rfind("\n") + 1, None)
+        line = seam + _decode(self._end[:_CONTEXT].partition(b"\n")[0])
+        self._search(self._likely(line.encode()), line, seam.rfind("\n") + 1, len(line))
         gap = f"[… {self._dropped:,} bytes left out …]"
         middle = [gap, *self._watched, "[…]"] if self._watched else [gap]
         return "\n".join([_decode(self._head), *middle, _decode(self._end)])
 
     def _drop(self, count: int) -> None:
         before = self._before or bytes(self._head[-_CONTEXT:])
-        if any(self._room.values()):
-            text = _decode(before + self._end[: count + _CONTEXT])
+        window = before + self._end[: count + _CONTEXT]
+        if likely := self._likely(window):
+            text = _decode(window)
             lead = _decode(before)
             start = len(lead) if self._dropped else lead.rfind("\n") + 1
             # Characters split by a border decode differently on their own, hence the slack.
-            self._search(text, max(0, start - 4), len(text) - len(_decode(self._end[count : count + _CONTEXT])) + 4)
+            stop = len(text) - len(_decode(self._end[count : count + _CONTEXT]))
+            self._search(likely, text, max(0, start - 4), stop + 4)
         self._before = (before + self._end[max(0, count - _CONTEXT) : count])[-_CONTEXT:]
         del self._end[:count]
         self._dropped += count
 
-    def _search(self, text: str, start: int, stop: int | None) -> None:
-        for pattern in self._room:
+    def _likely(self, data: bytes) -> list[re.Pattern[str]]:
+        return [each for each, room in self._room.items() if room and any(needle in data for needle in needles(each))]
+
+    def _search(self, patterns: list[re.Pattern[str]], text: str, start: int, stop: int) -> None:
+        for pattern in patterns:
             at = start
             while self._room[pattern] and at < len(text) and (match := pattern.search(text, at)):
-                if stop is not None and match.start() >= stop:
+                if match.start() >= stop:
                     break
                 first, last = _lines_around(text, match.start(), match.end())
                 self._watched[text[first:last]] = None

@@ -5,13 +5,17 @@ With SCAR_TEST_ALL_SANDBOXES=1 it fails instead, so that CI cannot pass by skipp
 
 import os
 import secrets
-from contextlib import closing
+import textwrap
+import time
+from contextlib import closing, suppress
 from functools import cache
+from pathlib import Path
 
 import pytest
 
 from runner.errors import SandboxFault
 from runner.sandbox.choose import open_sandbox
+from runner.sandbox.sandbox import Job
 
 KINDS = ("docker", "bwrap")
 
@@ -80,3 +84,42 @@ def any_sandbox(request):
     if why_missing("docker") and not why_missing("bwrap"):
         return request.getfixturevalue("bwrap_sandbox")
     return request.getfixturevalue("docker_sandbox")
+
+
+def shell(script, **settings):
+    return Job(("sh", "-c", script), **settings)
+
+
+def python(code, **settings):
+    return Job(("python3", "-c", textwrap.dedent(code)), **settings)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+    return result
+
+
+def containers_of(run):
+    """The state of each of a run's containers, by id."""
+    from runner.sandbox.engine import connect
+
+    with closing(connect()) as client:
+        return {each["Id"]: each["State"] for each in client.containers(all=True, filters={"label": f"scar.run={run}"})}
+
+
+def sleeper():
+    """A job that sleeps under a name of its own, and a function that gives the host's ids for that process."""
+    command = ("sleep", f"600.{secrets.randbelow(10**9)}")
+
+    def pids():
+        found = []
+        for path in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (path / "cmdline").read_bytes() == "\0".join([*command, ""]).encode():
+                    found.append(int(path.name))
+        return found
+
+    return Job(command, timeout=600), pids
