@@ -1,5 +1,3 @@
-"""scar image"""
-
 from typing import TYPE_CHECKING
 
 import click
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
     from runner.sandbox.inventory import Entry
 
 
-@click.command()
+@click.command(short_help="Build, list or prune the cases' Docker images.")
 @selection_options
 @click.option("--default", "only_default", is_flag=True, help="Only the default image; read no cases.")
 @click.option("--rebuild", is_flag=True, help="Build or pull afresh, without the cache, even if up to date.")
@@ -67,7 +65,7 @@ def command(
         _print_table(entries)
     for problem in problems:
         say(f"error: {problem}")
-    click.get_current_context().exit(Exit.BAD_INPUT if problems else Exit.DONE)
+    raise SystemExit(Exit.BAD_INPUT if problems else Exit.DONE)
 
 
 def _cases(selection: "Selection", *, required: bool) -> "list[Case]":
@@ -105,22 +103,21 @@ def _prune(client: "APIClient", entries: "list[Entry]", unused: bool) -> None:
 
 
 def _print_table(entries: "list[Entry]") -> None:
-    from tabulate import tabulate
-
     from runner.limits import size
-    from runner.text import counted, one_line
+    from runner.text import counted
+    from runner.views.terminal import table
 
     rows = [
         (
-            one_line(entry.name),
+            entry.name,
             entry.state,
             entry.id,
             entry.size and size(entry.size),
             entry.created and f"{entry.created:%Y-%m-%d}",
-            one_line(", ".join(entry.cases)) if len(entry.cases) <= 2 else counted(len(entry.cases), "case"),
+            counted(len(entry.cases), "case") if entry.cases[2:] else ", ".join(entry.cases) or None,
         )
         for entry in entries
     ]
-    click.echo(tabulate(rows, ("image", "state", "id", "size", "built", "used by"), disable_numparse=True))
+    click.echo(table(("image", "state", "id", "size", "built", "used by"), rows, left=6))
     if any(entry.state == "outdated" for entry in entries):
         say("\nTo remove the outdated ones: scar image --prune")

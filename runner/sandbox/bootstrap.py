@@ -7,7 +7,6 @@ import contextlib
 import json
 import os
 import platform
-import re
 import shlex
 import shutil
 import signal
@@ -146,7 +145,8 @@ def _run(command: Sequence[str], say: Say, proxies: Mapping[str, str] = {}, outp
         try:
             for line in filter(None, map(str.strip, process.stderr or process.stdout or ())):
                 lines.append(line)
-                progress.sometimes(re.sub(r"^I: ", "", line))
+                # mmdebstrap names a few stages, far apart. The other tools name every package.
+                (progress.always if output else progress.sometimes)(line.removeprefix("I: "))
         except BaseException:
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGTERM)

@@ -1,5 +1,6 @@
 """Finding the Docker engine as the docker command would, and saying in one line why it cannot be used."""
 
+import json
 import os
 import ssl
 from collections.abc import Iterator
@@ -25,12 +26,17 @@ ENGINE_ERRORS = (DockerException, requests.RequestException, urllib3.exceptions.
 """All that a call can raise: the SDK lets its transport's errors through."""
 
 _START = "start Docker, or point DOCKER_HOST at an engine"
+_NOT_DOCKER = "what answers there is not Docker; correct DOCKER_HOST"
 _CAUSES: tuple[tuple[type[BaseException], str], ...] = (
     (PermissionError, "permission denied; run `sudo usermod -aG docker $USER` and log in again"),
     (FileNotFoundError, f"there is no such socket; {_START}"),
     (ConnectionRefusedError, f"nothing is listening; {_START}"),
     (TimeoutError, f"no answer in time; {_START}"),
     (ssl.SSLError, "TLS failed ({cause}); check DOCKER_CERT_PATH and DOCKER_TLS_VERIFY"),
+    (json.JSONDecodeError, _NOT_DOCKER),
+    (KeyError, _NOT_DOCKER),
+    (TypeError, _NOT_DOCKER),
+    (APIError, "it answered with an error ({cause}); " + _START),
     (BaseException, "{cause}; " + _START),
 )
 

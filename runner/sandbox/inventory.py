@@ -13,7 +13,8 @@ from docker.errors import APIError, NotFound
 from runner.errors import SandboxFault
 from runner.sandbox import bootstrap
 from runner.sandbox.engine import asking, explanation
-from runner.sandbox.images import CASE_NAME, DEFAULT_NAME, default_tag, find_image, is_default, short_id
+from runner.sandbox.images import CASE_NAME, default_tag, find_image, is_default, short_id
+from runner.sandbox.recipe import DEFAULT_NAME
 from runner.sandbox.sandbox import Build
 
 Wanted = Mapping[str | Build | None, Sequence[str]]
