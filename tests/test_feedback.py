@@ -34,7 +34,7 @@ def test_tries_are_bounded_and_resumed_without_buying_any_again(sandboxed):
         {"verify.sh": "set -x\ntest \"$(python3 -c 'import app; print(app.answer())')\" = PRIVATE\n"},
         {
             "verify.sh": "python3 -m pytest -q",
-            "hidden/test_it.py": "import app\ndef test_it():\n    PRIVATE=1\n    assert app.answer() == 42  # PRIVATE\n",
+            "hidden/test_it.py": "import app\ndef test_it():\n    PRIVATE=1\n    assert 0  # PRIVATE\n",
         },
         {
             "check.py": PRELUDE

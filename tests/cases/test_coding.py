@@ -113,7 +113,7 @@ def test_hashes_change_with_what_they_stand_for(space, files, verdict, asked):
 
 def test_hashes_stay_the_same_from_release_to_release(space):
     space.case(files={"case.toml": "timeout = 5\nexpect_log = 'ok'", "hidden/t.py": "x", "data.txt": "y"})
-    assert (space.load().hash, space.load().input_hash) == 
+    assert (space.load().hash, space.load().input_hash) == ("ddddbbd398705395", "8dbfa98c4f44d379")
 
 
 @pytest.mark.parametrize(

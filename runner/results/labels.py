@@ -1,0 +1,100 @@
+"""Labels: a person's word on a failure. Each is a file of its own, so that two people's labels merge in git."""
+
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, fields
+from enum import StrEnum
+from pathlib import Path
+from urllib.parse import quote
+
+from runner.errors import InputError, StorageError
+from runner.results.row import VERSION, Row
+from runner.text import read_text, shown
+from runner.workspace import Workspace
+
+
+class Finding(StrEnum):
+    MODEL_WRONG = "model-wrong"
+    VERIFIER_TOO_STRICT = "verifier-too-strict"
+    CASE_UNCLEAR = "case-unclear"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    case: str
+    subject: str
+    """Which patch or reply it is about: see `subject_of`."""
+    label: Finding
+    note: str = ""
+    author: str
+    time: str
+    case_hash: str | None = None
+    """The case as it was when it gave the verdict that was labelled."""
+
+
+def subject_of(row: Row) -> str:
+    """A hash of the row's patch, or failing that its reply. Rows of older scripts have only a log."""
+    text = row.patch or (row.reply if row.reply is not None else row.log_tail).strip()
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+class Labels:
+    """A workspace's labels, by what they are about."""
+
+    def __init__(self, labels: Iterable[Label] = ()) -> None:
+        self._by_subject: dict[tuple[str, str], list[Label]] = {}
+        for label in sorted(labels, key=lambda label: (label.time, label.author)):
+            self._by_subject.setdefault((label.case, label.subject), []).append(label)
+        self._cases = {case for case, _ in self._by_subject}
+
+    def on(self, row: Row) -> list[Label]:
+        """Each author's latest word on this row's patch, oldest first."""
+        labels = self._by_subject.get((row.case, subject_of(row)), []) if row.case in self._cases else []
+        latest = {label.author: label for label in labels}
+        return [label for label in labels if latest[label.author] is label]
+
+    def standing(self, row: Row) -> Label | None:
+        """The latest word of anyone."""
+        return next(reversed(self.on(row)), None)
+
+
+def read_labels(workspace: Workspace, warn: Callable[[str], None]) -> Labels:
+    """A damaged file is reported to `warn`, and the rest are read."""
+    labels = []
+    for path in sorted((workspace.root / "labels").glob("*/*.json")):
+        try:
+            labels.append(_from_json(json.loads(read_text(path))))
+        except (InputError, ValueError, TypeError) as error:
+            warn(f"{shown(path)}: skipped a damaged label: {error}")
+    return Labels(labels)
+
+
+def save_label(workspace: Workspace, label: Label) -> Path:
+    """Whole or not at all. Removing the returned file takes the label back."""
+    folder = quote(label.case, safe=" ", errors="backslashreplace").lstrip(".")[:200] or "_"
+    path = workspace.root / "labels" / folder / f"{label.subject}-{secrets.token_hex(4)}.json"
+    draft = path.with_suffix(".tmp")
+    text = json.dumps({"v": VERSION, **asdict(label)}, indent=2, ensure_ascii=False) + "\n"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(draft, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise StorageError(f"{shown(path)}: cannot write it: {error.strerror}") from None
+    return path
+
+
+def _from_json(data: object) -> Label:
+    if not isinstance(data, dict):
+        raise ValueError("it is not a JSON object")
+    known = {entry.name: data[entry.name] for entry in fields(Label) if data.get(entry.name) is not None}
+    for name, value in known.items():
+        if not isinstance(value, str):
+            raise ValueError(f'"{name}" is not text')
+    return Label(**{**known, "label": Finding(known.get("label", ""))})
