@@ -16,12 +16,10 @@ from runner.verdict.marks import read_marks
 from runner.verdict.needs import ABSENT, Lack, Need, called_for, needs_in, probe
 from runner.verdict.sources import Sources
 from runner.verdict.verdict import Verdict
-from runner.verifier_job import is_launched, job_for, sources_of, spec_of
-from runner.verifier_syntax import does_not_parse, lacks_interpreter, place, problem_in_image, verifier_problem
+from runner.verifier_job import MEND, is_launched, job_for, place, run_in_image, sources_of, spec_of
+from runner.verifier_syntax import does_not_parse, problem_in_image, verifier_problem
 
 __all__ = ["Verification", "spec_of", "verifier_problem", "verify"]
-
-_MEND = "add it with a Dockerfile in the case's folder, or name another image in case.toml"
 
 
 @dataclass(frozen=True)
@@ -44,15 +42,13 @@ def verify(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Veri
 
 def _run(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verification:
     token = secrets.token_hex(8)
-    outcome = sandbox.run(job_for(case, patch, reply, token))
+    outcome = run_in_image(case, job_for(case, patch, reply, token), sandbox)
     marks = None
     if is_launched(case):
         marks, log = read_marks(outcome.log, token)
         outcome = replace(outcome, log=log)
         if marks.unparsed:
             raise CaseFault(does_not_parse(case, case.verifier.name, marks.unparsed))
-        if not marks.started and outcome.exit_code in (126, 127):
-            raise CaseFault(lacks_interpreter(case, "python3"))
         if not marks.started and outcome.exit_code and not outcome.out_of_memory:
             cause = one_line(log[-300:])
             raise CaseFault(f"{place(case, case.verifier.name)}: the image's python3 (3.6 or later?) failed: {cause}")
@@ -62,12 +58,7 @@ def _run(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verifi
 
 def _case_fault(case: CodingCase, patch: Patch, result: Verification, sandbox: Sandbox) -> str | None:
     """The patch can print anything, so only a job that holds none of it can lay the blame on the case."""
-    outcome = result.outcome
-    if not is_launched(case) and outcome.exit_code in (126, 127) and "bash" in outcome.log[:300]:
-        source = case.verifier.text.encode(errors="surrogateescape")
-        if problem := problem_in_image(case, case.verifier.name, source, sandbox):
-            return problem
-    needs = needs_in(plain(outcome.log))
+    needs = needs_in(plain(result.outcome.log))
     if not needs:
         return None
     control = _control(case, patch, result, sandbox)
@@ -78,10 +69,9 @@ def _case_fault(case: CodingCase, patch: Patch, result: Verification, sandbox: S
         if fault := _own_need(case, need, sources, sandbox):
             return fault
     shared = next((need for need in needs if control and need in control.needs), None)
-    return (
-        shared
-        and f"{place(case, 'solution.patch')}: it fails in the same way, so the case is at fault: {_said(shared)}"
-    )
+    if shared is None:
+        return None
+    return f"{place(case, 'solution.patch')}: it fails in the same way, so the case is at fault: {_said(shared)}"
 
 
 def _own_need(case: CodingCase, need: Need, sources: Sources, sandbox: Sandbox) -> str | None:
@@ -91,9 +81,16 @@ def _own_need(case: CodingCase, need: Need, sources: Sources, sandbox: Sandbox) 
             return None
         return problem_in_image(case, path, sources.files[path].data, sandbox)
     caller = called_for(need, sources, case.prompt)
-    if caller and sandbox.run(Job(probe(need), spec_of(case))).exit_code == ABSENT:
-        return f'{place(case, caller)}: the image has no {need.lack} "{need.name}"; {_MEND}'
+    if caller and _is_absent(case, need, sandbox):
+        return f'{place(case, caller)}: the image has no {need.lack} "{need.name}"; {MEND}'
     return None
+
+
+def _is_absent(case: CodingCase, need: Need, sandbox: Sandbox) -> bool:
+    try:
+        return run_in_image(case, Job(probe(need), spec_of(case)), sandbox).exit_code == ABSENT
+    except CaseFault:  # No node, say. Then no node can have missed a module.
+        return False
 
 
 def _said(need: Need) -> str:

@@ -5,15 +5,18 @@ from functools import cache
 from importlib import resources
 
 from runner.cases.case import Apply, CodingCase
+from runner.errors import CaseFault, SandboxFault
 from runner.patch import Patch, Protection, diff_trees
 from runner.patch.protection import TESTS
-from runner.sandbox.sandbox import Build, Job, Spec
+from runner.sandbox.sandbox import Build, Job, Outcome, Sandbox, Spec
+from runner.text import one_line, shown
 from runner.tree import File, Tree, overlay
 from runner.verdict import printed
 from runner.verdict.marks import LAUNCHER, OWN_LIST, mark_pattern
 from runner.verdict.sources import Sources
 
 CANDIDATE = "candidate.patch"
+MEND = "add it with a Dockerfile in the case's folder, or name another image in case.toml"
 
 # `git apply` and `patch` fail on empty input, and the verifier would stop there without judging the code.
 _NO_CHANGE = {".scar-no-change": File(b"The patch changes nothing.\n")}
@@ -70,6 +73,23 @@ def sources_of(case: CodingCase, tree: Tree) -> Sources:
     fixed = _verifier_files(case)
     starter = {f"starter/{path}": file for path, file in overlay(tree, case.hidden).items()}
     return Sources({**fixed, **starter}, frozenset([*fixed, *(f"starter/{path}" for path in (*tests, *case.hidden))]))
+
+
+def run_in_image(case: CodingCase, job: Job, sandbox: Sandbox) -> Outcome:
+    """An image without the job's interpreter is the case's fault, not the sandbox's."""
+    try:
+        return sandbox.run(job)
+    except SandboxFault as fault:
+        if f"{job.command[0]} is not installed" not in str(fault):
+            raise
+        raise CaseFault(f'{place(case, case.verifier.name)}: the image has no "{job.command[0]}"; {MEND}') from None
+
+
+def place(case: CodingCase, path: str) -> str:
+    """A path in the sandbox's /case, perhaps with `:LINE`, as the case's author knows it."""
+    inside = path.removeprefix("starter/")
+    hidden = inside != path and inside.partition(":")[0] in case.hidden
+    return one_line(shown(case.path / (f"hidden/{inside}" if hidden else path)), 1000)
 
 
 def _verifier_files(case: CodingCase) -> dict[str, File]:

@@ -7,10 +7,11 @@ import warnings
 from functools import lru_cache
 
 from runner.cases.case import CodingCase
+from runner.errors import CaseFault
 from runner.sandbox.sandbox import Job, Sandbox
-from runner.text import one_line, shown
+from runner.text import one_line
 from runner.tree import File
-from runner.verifier_job import spec_of
+from runner.verifier_job import place, run_in_image, spec_of
 
 _COMPILE = """
 import sys
@@ -34,9 +35,10 @@ def verifier_problem(case: CodingCase, sandbox: Sandbox | None) -> str | None:
 def problem_in_image(case: CodingCase, path: str, source: bytes, sandbox: Sandbox) -> str | None:
     """The same for any of the verifier's files, by the image's parser. `path` is as in /case."""
     parser = ("python3", "-W", "ignore", "-c", _COMPILE) if path.endswith(".py") else ("bash", *_bash_flags(source))
-    outcome = sandbox.run(Job((*parser, "source"), spec_of(case), fixed={"source": File(source)}))
-    if outcome.exit_code in (126, 127):
-        return lacks_interpreter(case, parser[0])
+    try:
+        outcome = run_in_image(case, Job((*parser, "source"), spec_of(case), fixed={"source": File(source)}), sandbox)
+    except CaseFault as fault:
+        return str(fault)
     objection = _first_objection(outcome.log) if outcome.exit_code else None
     return objection and does_not_parse(case, path, objection)
 
@@ -45,17 +47,6 @@ def does_not_parse(case: CodingCase, path: str, objection: str) -> str:
     """`objection` is `LINE: CAUSE`."""
     line, _, cause = objection.partition(": ")
     return f"{place(case, f'{path}:{line}')}: the verifier does not parse: {one_line(cause)}"
-
-
-def lacks_interpreter(case: CodingCase, program: str) -> str:
-    return f"{place(case, case.verifier.name)}: the case's image has no {program} to run it; use an image that has"
-
-
-def place(case: CodingCase, path: str) -> str:
-    """A path in the sandbox's /case, perhaps with `:LINE`, as the case's author knows it."""
-    inside = path.removeprefix("starter/")
-    hidden = inside != path and inside.partition(":")[0] in case.hidden
-    return one_line(shown(case.path / (f"hidden/{inside}" if hidden else path)), 1000)
 
 
 def _python_objection(source: bytes) -> str | None:

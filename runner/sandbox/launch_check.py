@@ -34,6 +34,7 @@ class Log:
         except OSError:
             self.descriptors = [os.dup(2), 2, 1]
         self.last = ""
+        self.count = 0
 
     # A test may have mocked `os` by the time of a mark, so what is needed of it is bound now.
     def mark(
@@ -46,7 +47,8 @@ class Log:
         if getpid() != PID:
             return
         self.last = text
-        line = "<scar {} {}>\n".format(TOKEN, " ".join(text.split())[:300]).encode("utf-8", "replace")
+        self.count += 1
+        line = "<scar {} {} {}>\n".format(TOKEN, self.count, " ".join(text.split())[:300]).encode("utf-8", "replace")
         for descriptor in self.descriptors:
             try:
                 if fstat(descriptor)[1:3] == self.identity:
@@ -99,7 +101,7 @@ def dedent(text: str) -> str:
 
 
 def stranger(frames: "list[tuple[FrameType, int]]") -> "str | None":
-    """Where the innermost caller outside the libraries is: "" if it is the verifier, None if there is no such caller."""
+    """Where the innermost caller outside the libraries is: "" if that is the verifier, None if there is none."""
     paths = None
     for frame, line in frames:
         name = frame.f_code.co_filename
@@ -184,8 +186,6 @@ def report(error: BaseException) -> None:
     """What Python does about an uncaught exception."""
     traceback = error.__traceback__.tb_next if error.__traceback__ else None
     sys.last_type, sys.last_value, sys.last_traceback = type(error), error.with_traceback(traceback), traceback
-    if isinstance(error, AssertionError):
-        LOG.mark("assertion " + type(error).__name__)
     LOG.mark("failed")
     try:
         sys.excepthook(type(error), error, traceback)
@@ -217,7 +217,7 @@ def become_script() -> "dict[str, object]":
 
 
 LOG = Log()
-PATH = os.path.join(CASE, SCRIPT) if sys.version_info >= (3, 9) else SCRIPT  # noqa: UP036
+PATH = os.path.join(CASE, SCRIPT) if sys.version_info >= (3, 9) else SCRIPT
 SOURCE = read(SCRIPT)
 try:
     CODE = compile(SOURCE, PATH, "exec", dont_inherit=True)

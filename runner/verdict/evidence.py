@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from runner.failures import Reason
+from runner.text import without_colour
 from runner.verdict.printed import Printed, read_json
 from runner.verdict.signatures import PYTHON_EXCEPTIONS, SIGNATURES, reason_of_status
 from runner.verdict.sources import Sources, is_library
@@ -23,66 +24,82 @@ PRECEDENCE = (
 """A failed assertion stands, whatever else happened. After it, a cause comes before what it leads to."""
 
 _MOST_RELAYS = 3
-_PYTEST_SUMMARY = re.compile(r"^(?:(?:FAILED|ERROR) [^\s:]++(?:::.{1,500}?)? - |/[^\s:]++(?<=\.py):\d++: )(.*)", re.M)
+_PYTEST_SUMMARY = re.compile(r"^(?:(?:FAILED|ERROR) [^\s:]++::.{1,500}? - |/[^\s:]++(?<=\.py):\d++: )(.*)", re.M)
 _EXCEPTION_NAME = re.compile(r"[\w.]++(?=[:(]|$)")
-_ERROR_KEY = re.compile(r"err|exc|trace|reason|message|detail|log|status|fail")
+_ERROR_KEY = re.compile(r"err|exc|trace|reason|message|detail|status|fail")
 _DATA_KEY = re.compile(r"expect|want|input|name|task")
 _STATUS_KEY = re.compile(r"(?:return|exit)_?(?:code|status)|rc")
-_CALLED = re.compile(r"died with <Signals\.\w+: (\d{1,2})>|returned non-zero exit status (\d{1,3})")
+_CALLED = re.compile(r"died with <Signals\.\w{1,12}: (\d{1,2})>|returned non-zero exit status (\d{1,3})")
 _RUST_PANIC = re.compile(r"^thread '.{1,300}?' (?:\(\d+\) )?panicked at ([^\s:]++):(\d{1,9}):\d++:\n(.*)", re.M)
 _RUST_RUNTIME = ("called `", "index out of", "attempt to ", "range ", "byte index", "slice index")
 
 
+def reason_in(log: str, sources: Sources) -> Reason | None:
+    """None when the log fits no rule."""
+    return _Reader(sources).reason(log)
+
+
 @dataclass(frozen=True)
-class Reader:
+class _Reader:
     sources: Sources
-    assertion_name: str | None = None
     depth: int = 0
     """How many messages and JSON strings the text lies within."""
+    quoted: bool = False
+    """The text is an assertion's message, where only another program's whole report counts, and no mere words."""
 
     def reason(self, text: str) -> Reason | None:
-        """None when the text fits no rule."""
-        found = set(self._reasons(text))
+        found = set()
+        for reason in self._reasons(text):
+            if reason is Reason.CHECK_FAILED:
+                return reason
+            found.add(reason)
         return next((reason for reason in PRECEDENCE if reason in found), None)
 
     def _reasons(self, text: str) -> Iterator[Reason | None]:
         printed = read_json(text)
         yield from self._relayed_in_json(printed)
-        exceptions = exceptions_in(printed.rest, self.assertion_name)
-        yield from (self._of_exception(raised) for raised in exceptions)
-        # The summary cuts messages short, so it is read only under `--tb=no` and `--tb=line`.
-        if not exceptions:
+        reported = False
+        for raised in exceptions_in(printed.rest, self.sources.assertion_classes):
+            reason = self._of_exception(raised)
+            reported = reported or reason is not None
+            yield reason
+        # The summary cuts messages short, so it is read only where there is no report, as under `--tb=no`.
+        if not reported:
             yield from (_of_summary(line) for line in _PYTEST_SUMMARY.findall(printed.rest))
         yield from self._of_signatures(printed.rest)
         yield from self._of_rust_panics(printed.rest)
 
     def _within(self, text: str) -> Reason | None:
-        # Nothing that a rule knows is this short, and a log may hold a great many strings.
-        if self.depth >= _MOST_RELAYS or len(text) < 12:
+        if self.depth >= _MOST_RELAYS or not text:
             return None
-        return replace(self, depth=self.depth + 1).reason(text)
+        return replace(self, depth=self.depth + 1).reason(without_colour(text))
 
     def _relayed_in_json(self, printed: Printed) -> Iterator[Reason | None]:
         texts: dict[str, None] = {}
+        last_lines: list[str] = []
         for key, value in printed.members():
-            key = key.lower()
             if isinstance(value, str) and not _DATA_KEY.match(key):
                 texts[value] = None
-                yield _of_error_text(value) if _ERROR_KEY.search(key) and "\n" not in value.strip() else None
+                if _ERROR_KEY.search(key) and 'File "' not in value:
+                    last_lines.append(value.strip().rpartition("\n")[2])
             elif value is True and key in ("timed_out", "timeout", "timedout"):
                 yield Reason.VERIFIER_TIMEOUT
             elif isinstance(value, int) and _STATUS_KEY.fullmatch(key):
                 yield reason_of_status(value)
-        yield self._within("\n=====\n".join(texts))
+        relayed = self._within("\n=====\n".join(texts))
+        yield relayed
+        if relayed is None and not self.quoted:
+            yield from map(_of_error_text, last_lines)
 
     def _of_exception(self, raised: Raised) -> Reason | None:
         name = raised.name.rpartition(".")[2]
+        if self._was_handled(raised):
+            return None
         if raised.assertion:
             timed_out = name == "Failed" and re.match(r"Timeout (?:>|\(>)", raised.message)
             return Reason.VERIFIER_TIMEOUT if timed_out else self._of_assertion(raised.message)
-        if not raised.frames and self.depth and self.quoted:
-            return None
-        if self._was_handled(raised):
+        # With no memory left, Python may print the name alone.
+        if raised.bare and (self.quoted or name != "MemoryError"):
             return None
         if name == "CalledProcessError" and (called := _CALLED.search(raised.message)):
             return reason_of_status(-int(called[1]) if called[1] else int(called[2])) or Reason.EXCEPTION
@@ -92,14 +109,12 @@ class Reader:
             return Reason.OUT_OF_MEMORY
         return PYTHON_EXCEPTIONS.get(name, Reason.EXCEPTION)
 
-    quoted: bool = False
-    """The text is an assertion's message, where an exception's name is only a word."""
-
     def _of_assertion(self, message: str) -> Reason:
-        """A failed assertion is quiet, unless its message is another program's crash."""
-        if "\n" not in message.strip() and "\\n" not in message:
+        """A failed assertion is quiet, unless its message is another program's crash, as it is or in a repr."""
+        message = message.replace("\\n", "\n")
+        if "\n" not in message.strip():
             return Reason.CHECK_FAILED
-        return replace(self, quoted=True)._within(message.replace("\\n", "\n")) or Reason.CHECK_FAILED
+        return replace(self, quoted=True)._within(message) or Reason.CHECK_FAILED
 
     def _was_handled(self, raised: Raised) -> bool:
         """A traceback starts where the exception was caught. An uncaught one starts at the top of a script."""
@@ -116,7 +131,7 @@ class Reader:
         for signature in SIGNATURES:
             if "message" in signature.regex.groupindex:
                 yield from (self._of_assertion(match["message"]) for match in signature.regex.finditer(text))
-            elif signature.regex.search(text):
+            elif not (self.quoted and signature.mere_words) and signature.regex.search(text):
                 yield signature.reason
 
     def _of_rust_panics(self, text: str) -> Iterator[Reason]:
@@ -138,11 +153,11 @@ def _of_summary(line: str) -> Reason | None:
     return PYTHON_EXCEPTIONS.get(word.rpartition(".")[2], Reason.EXCEPTION)
 
 
-def _of_error_text(text: str) -> Reason | None:
+def _of_error_text(line: str) -> Reason | None:
     """From a JSON member such as `"error": "KeyError('x')"` or `"error": "timed out"`."""
-    if re.fullmatch(r"(?i)timed?[ _-]?out(?: after .{1,30}|\.)?", text.strip()):
+    if re.fullmatch(r"(?i)timed?[ _-]?out(?: after .{1,30}|\.)?", line):
         return Reason.VERIFIER_TIMEOUT
-    named = _EXCEPTION_NAME.match(text)
+    named = _EXCEPTION_NAME.match(line)
     name = named[0].rpartition(".")[2] if named else ""
     if name.startswith("Assertion"):
         return Reason.CHECK_FAILED

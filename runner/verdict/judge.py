@@ -7,7 +7,7 @@ from runner.failures import FailureMode, Reason
 from runner.limits import MIB, size
 from runner.sandbox.sandbox import Outcome
 from runner.text import without_colour
-from runner.verdict.evidence import Reader
+from runner.verdict.evidence import reason_in
 from runner.verdict.marks import Marks
 from runner.verdict.printed import read_json, says_failed
 from runner.verdict.signatures import reason_of_status, signal_of
@@ -71,10 +71,9 @@ def _decide(outcome: Outcome, log: str, rules: Rules, marks: Marks | None) -> tu
 
 def _failure(status: int, log: str, rules: Rules, marks: Marks) -> tuple[Reason, str]:
     by_status = reason_of_status(status)
-    if by_status is Reason.VERIFIER_TIMEOUT:
-        reason = by_status
-    else:
-        reason = Reader(rules.sources, marks.assertion).reason(log) or by_status or Reason.CHECK_FAILED
+    # An assertion outweighs a signal, since C's `assert` ends in one. Nothing outweighs the verifier's own time limit.
+    by_log = None if by_status is Reason.VERIFIER_TIMEOUT else reason_in(log, rules.sources)
+    reason = by_log or by_status or Reason.CHECK_FAILED
     if rules.reads_json and (stated := read_json(log).stated()):
         mode, named = stated
         reason = named or (reason if reason.mode is mode else _USUAL_REASON[mode])

@@ -17,29 +17,27 @@ class Marks:
     """The last word was the verifier's: it reached its end, or itself called for the exit."""
     ended_at: str | None = None
     """Where starter code ended the process, such as `starter/app.py:3`."""
-    assertion: str | None = None
-    """The name of the uncaught exception, if it is an AssertionError of any name."""
     unparsed: str | None = None
     """`LINE: CAUSE`, if check.py does not parse."""
 
 
 def mark_pattern(token: str) -> str:
     """The token is random, so that no output is taken for a mark by chance."""
-    return rf"<scar {token} ([a-z]+) ?(.{{0,300}})>"
+    return rf"<scar {token} (\d{{1,9}}) ([a-z]+) ?(.{{0,300}})>"
 
 
 def read_marks(log: str, token: str) -> tuple[Marks, str]:
     pattern = re.compile(mark_pattern(token) + r"\n?")
-    found: list[tuple[str, str]] = pattern.findall(log)
+    # Marks are numbered, as those from the middle of a long log may be repeated or out of order.
+    found = sorted((int(number), kind, detail) for number, kind, detail in pattern.findall(log))
     clean = _LAUNCHER_FRAME.sub("", pattern.sub("", log))
     if not found:
         return Marks(), clean
-    (first, problem), (last, place) = found[0], found[-1]
+    (_, first, problem), (_, last, place) = found[0], found[-1]
     marks = Marks(
         started=True,
         done=last == "done",
         ended_at=place if last == "starter" else None,
-        assertion=dict(found).get("assertion"),
         unparsed=problem if first == "unparsed" else None,
     )
     return marks, clean

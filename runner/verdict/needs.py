@@ -1,4 +1,4 @@
-"""What a log says was not there: a tool, a module, a file to run. A log only raises the suspicion; anyone can print it."""
+"""What a log says was not there: a tool, a module, a file to run. This is only a suspicion: anyone can print it."""
 
 import re
 from dataclasses import dataclass
@@ -79,7 +79,7 @@ def probe(need: Need) -> tuple[str, ...]:
 
 
 def called_for(need: Need, sources: Sources, prompt: str) -> str | None:
-    """Where the verifier's own code cannot do without it, as `FILE:LINE`. None if the model may be meant to supply it."""
+    """Where the verifier's own code needs it, as `FILE:LINE`. None if the model may be meant to supply it."""
     name = need.name.partition(".")[0] if need.lack is Lack.PYTHON_MODULE else need.name
     if need.lack not in _PROBES or _belongs_to_starter(name, need.lack, sources, prompt):
         return None
@@ -112,7 +112,8 @@ def _use(name: str, lack: Lack, path: str) -> str | None:
     if lack is Lack.NODE_MODULE:
         return rf"(?:require\(|import\(?|from)\s*['\"]{name}['\"]"
     if code:
-        return rf"(?:\[|\b(?:run|call|check_call|check_output|Popen|system|exec\w*|spawn\w*)\()\s*f?['\"]{name}['\" ]|^\s*['\"]{name}['\"],"
+        runs = r"\b(?:run|call|check_call|check_output|Popen|system|exec\w*|spawn\w*)\(\s*[\[(]?"
+        return rf"(?:{runs}|(?i:cmd|command|argv|args) = [\[(]|^\s*\[)\s*f?['\"]{name}['\" ]"
     return rf"(?:{_COMMAND_START}|^\s*\w+=(?:\"?\$\{{\w+:-)?)['\"]?{name}(?![\w./=-])"
 
 

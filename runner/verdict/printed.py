@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from runner.failures import FailureMode, Reason
 
 _FALSE = r'"passed"\s{0,200}:\s{0,200}false\b'
-_MODE = r'"failure_mode"\s{0,200}:\s{0,200}"[\w-]{1,20}"'
+_MODE = r'"failure_mode"\s{0,200}:\s{0,200}"([\w-]{1,20})"'
 WATCH = (rf"[{{,]? ?{_FALSE}[,}}]?", _MODE)
 
 _FALSE_MEMBER = re.compile(_FALSE)
@@ -29,15 +29,19 @@ class Printed:
     """The log without them."""
 
     def members(self) -> Iterator[tuple[str, object]]:
-        """Each key with its value, or with each item if the value is a list, but for checks that passed."""
+        """Keys in lower case with their values, but not of checks that passed. A list of strings is one text."""
         for found in self.objects:
             if found.get("passed") is not True:
                 for key, value in found.items():
-                    yield from ((key, item) for item in (value if isinstance(value, list) else [value]))
+                    if isinstance(value, list):
+                        value = "\n".join(item for item in value if isinstance(item, str))
+                    yield key.lower(), value
 
     def stated(self) -> tuple[FailureMode, Reason | None] | None:
         """The first `failure_mode` that a failing verdict states, with its `reason` if that is one of the mode's."""
-        for found in self.objects:
+        # Of an indented object in the middle of a long log, only the watched lines are left.
+        loose: list[JsonObject] = [{"failure_mode": word} for word in re.findall(rf"(?m)^ *+{_MODE},?$", self.rest)]
+        for found in (*self.objects, *loose):
             word = found.get("failure_mode")
             if isinstance(word, str) and found.get("passed", False) is False:
                 for mode in FailureMode:
@@ -80,7 +84,7 @@ def read_json(log: str) -> Printed:
 
 
 def _spans(log: str) -> Iterator[tuple[int, int]]:
-    """Runs of JSON's tokens between balanced braces. One pass, where trying to parse at each brace would be quadratic."""
+    """Runs of JSON's tokens between balanced braces, in one pass. Parsing at each brace would be quadratic."""
     at = 0
     while opening := _OPENING.search(log, at):
         at, depth = opening.start() + 1, 1

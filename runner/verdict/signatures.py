@@ -18,6 +18,8 @@ class Signature:
     reason: Reason
     pattern: str
     """A failed assertion's `message` group is searched for a crash that it relays."""
+    mere_words: bool = False
+    """Anyone might write this, so it does not count inside an assertion's message."""
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
@@ -38,7 +40,6 @@ SIGNATURES = (
         r"^[ \t]*+(?:Uncaught )?AssertionError \[ERR_ASSERTION\]: (?P<message>(?:.*+\n(?! *+code: 'ERR_A)){0,60}+)",
     ),
     Signature("node-tap-assert", _QUIET, r"^ ++code: 'ERR_ASSERTION'$"),
-    Signature("jest-expect", _QUIET, r"^ *+(?:Error: )?expect\(.{0,60}\)\.(?:not\.|resolves\.|rejects\.)*+to[A-Z]"),
     Signature("go-test-fail", _QUIET, rf"^--- FAIL: {_INDENTED}(?!\npanic: )"),
     Signature("rust-assert", _QUIET, r"^thread '.{1,300}?' (?:\(\d+\) )?panicked at (?:.*+\n|')assertion (?:failed|`)"),
     Signature("rust-should-panic", _QUIET, r"^note: (?:test did not panic as expected|panic did not contain expected)"),
@@ -47,6 +48,7 @@ SIGNATURES = (
     Signature("googletest-failure", _QUIET, r"^[^\s:]++:\d++: Failure$"),
     # Code that does not compile, link or load.
     Signature("bash-syntax", Reason.SYNTAX_ERROR, r"^[^\s:]++: (?:-c: |eval: )?line \d++: syntax error[ :]"),
+    Signature("py-compile", Reason.SYNTAX_ERROR, r"^Sorry: (?:Indentation|Tab)Error: "),
     Signature("sh-syntax", Reason.SYNTAX_ERROR, r"^[^\s:]++: \d++: Syntax error: "),
     Signature("node-syntax", Reason.SYNTAX_ERROR, r"^(?:# )?(?: *+\^++ *+)?\n(?:\n|#? ?)SyntaxError: "),
     Signature("typescript-error", Reason.SYNTAX_ERROR, r"^[^\s:(]++(?:\(\d++,\d++\):|:\d++:\d++ -) error TS\d++: "),
@@ -65,7 +67,7 @@ SIGNATURES = (
     # The verifier's own time limits.
     Signature("pytest-timeout", Reason.VERIFIER_TIMEOUT, r"^\+{3,200} Timeout \+{3}"),
     Signature("faulthandler-timeout", Reason.VERIFIER_TIMEOUT, r"^Timeout \(\d++:\d\d:\d\d[.\d]*+\)!$"),
-    Signature("subprocess-timeout", Reason.VERIFIER_TIMEOUT, r"' timed out after [\d.]++ seconds"),
+    Signature("subprocess-timeout", Reason.VERIFIER_TIMEOUT, r"' timed out after [\d.]++ seconds", mere_words=True),
     Signature(
         "node-test-timeout", Reason.VERIFIER_TIMEOUT, r"'test timed out after \d++ms'|code: 'ETIMEDOUT',\n +sysc"
     ),
@@ -81,22 +83,26 @@ SIGNATURES = (
         Reason.SIGNAL,
         r"^(?:[^\s:]++: line \d++: ++\d++ |make\S*+ \*\*\* \[.{0,200}\] )?"
         r"(?:Segmentation fault|Bus error|Illegal instruction|Floating point exception|Aborted)(?: {2}| ?\(core|$)",
+        mere_words=True,
     ),
-    Signature("python-fatal", Reason.SIGNAL, r"^.{0,200}?Fatal Python error: "),
-    Signature("go-signal", Reason.SIGNAL, r"^signal: (?:segmentation fault|aborted|bus error|killed)"),
+    Signature("python-fatal", Reason.SIGNAL, r"^.{0,200}?Fatal Python error: ", mere_words=True),
+    Signature("go-signal", Reason.SIGNAL, r"^signal: (?:segmentation fault|aborted|bus error|killed)", mere_words=True),
     Signature("cargo-signal", Reason.SIGNAL, r"\(signal: \d++, SIG[A-Z]++: "),
     Signature("sanitizer", Reason.SIGNAL, r"^(?:==\d++== ?ERROR|WARNING|SUMMARY): \w{1,30}Sanitizer"),
     Signature("undefined-behaviour", Reason.SIGNAL, rf"{_C_PLACE}runtime error: "),
     # Uncaught exceptions and their like.
     Signature("doctest-exception", Reason.EXCEPTION, r"^Exception raised:\n    Traceback "),
     Signature(
-        "pytest-internal", Reason.EXCEPTION, r"^INTERNALERROR> |^!++ Interrupted: \d++ errors? during collection"
+        "pytest-internal",
+        Reason.EXCEPTION,
+        r"^INTERNALERROR> |^!++ Interrupted: \d++ errors? during collection|^E ++fixture '\w++' not found$",
     ),
     Signature(
         "shell-error",
         Reason.EXCEPTION,
         r"^[^\s:]++: (?:line )?\d++: .{1,300}(?:: (?:command )?not found|: unbound variable|: parameter not set"
         r"|: [Bb]ad substitution|: Permission denied|: No such file or directory|\(error token is .{0,100})$",
+        mere_words=True,
     ),
     Signature(
         "python-cannot-start", Reason.EXCEPTION, r"^\S{0,200}python[\d.]*+: (?:No module named |can't open file )"
@@ -105,6 +111,7 @@ SIGNATURES = (
         "node-exception",
         Reason.EXCEPTION,
         r"^[ #]*+(?!Assertion)\w{0,60}Error(?: \[\w++\])?: .*+\n(?:.*+\n){0,8}?[ #]++at .{1,500}:\d++:\d++\)?(?: \{)?$",
+        mere_words=True,
     ),
     Signature("node-uncaught", Reason.EXCEPTION, r"^(?:# )?Node\.js v\d++\.\d++\.\d++$"),
     Signature("node-tap-exception", Reason.EXCEPTION, r"^ ++name: '(?!Assertion)\w{0,60}Error'$|^ ++stack: \|-$"),
@@ -117,6 +124,7 @@ SIGNATURES = (
         r"|^Error: Could not find or load main class ",
     ),
     Signature("cxx-exception", Reason.EXCEPTION, r"^(?:terminate called |libc\+\+abi: terminating )"),
+    Signature("googletest-exception", Reason.EXCEPTION, r"^unknown file: Failure\n(?:Unknown )?C\+\+ exception"),
     # A verifier that applies the reply itself.
     Signature(
         "patch-malformed",

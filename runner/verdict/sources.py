@@ -1,10 +1,13 @@
 """The files of a job, found by the names that a log gives them."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from runner.tree import Tree
 
+_ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
 _LIBRARY_PLACES = ("/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python", "<frozen ")
 
 
@@ -15,6 +18,12 @@ class Sources:
     own: frozenset[str] = frozenset()
     """Those that are the verifier's: itself, its helpers, hidden files, and tests that the patch left alone."""
     _lines: dict[str, list[bytes]] = field(default_factory=dict, compare=False, repr=False)
+
+    @cached_property
+    def assertion_classes(self) -> frozenset[str]:
+        """Python classes that extend AssertionError, which a traceback does not show."""
+        texts = (file.data for path, file in self.files.items() if path.endswith(".py"))
+        return frozenset(name.decode() for text in texts for name in _ASSERTION_CLASS.findall(text))
 
     def path_of(self, name: str) -> str | None:
         path = posixpath.normpath(name).removeprefix("/case/")

@@ -1,7 +1,7 @@
 """Python's exceptions in a log, as the interpreter, unittest and pytest print them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ class Raised:
     whole: bool = False
     """The traceback was printed from its first line on."""
     assertion: bool = False
+    bare: bool = False
+    """Only a line that looks like an exception, with nothing of a traceback above it."""
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,23 @@ class _Block:
     """The code in its last frame."""
 
 
-def exceptions_in(text: str, assertion_name: str | None = None) -> list[Raised]:
+def exceptions_in(text: str, assertion_classes: Container[str] = ()) -> list[Raised]:
     """Those that stand by themselves: not the causes in a chain, nor what is quoted in an assertion's message."""
     from_pytest, lines = _pytest_report(_GROUP_MARGIN.sub("", text).split("\n"))
-    return [*from_pytest, *_with_messages(list(_blocks(lines, assertion_name)), lines)]
+
+    def classed(raised: Raised) -> Raised:
+        known = is_assertion(raised.name) or raised.name.rpartition(".")[2] in assertion_classes
+        return replace(raised, assertion=True) if known else raised
+
+    blocks = [replace(block, raised=classed(block.raised)) for block in _blocks(lines)]
+    return [*map(classed, from_pytest), *_with_messages(blocks, lines)]
 
 
 def is_assertion(name: str) -> bool:
     return "Assertion" in name or name.rpartition(".")[2] in ("Failed", "DocTestFailure")
 
 
-def _blocks(lines: list[str], assertion_name: str | None) -> Iterator[_Block]:
+def _blocks(lines: list[str]) -> Iterator[_Block]:
     frames: list[Frame] = []
     start, whole, source, failing = 0, False, "", False
     for at, line in enumerate(lines):
@@ -73,9 +81,9 @@ def _blocks(lines: list[str], assertion_name: str | None) -> Iterator[_Block]:
             continue
         named = _NAMED.match(line.lstrip()) if frames or _ALONE.match(line) else None
         if named:
+            bare = not frames and not (at and lines[at - 1].startswith("    "))
             # unittest heads a failed assertion with FAIL, whatever its class is called.
-            known = (failing and whole) or named[1].rpartition(".")[2] == assertion_name
-            raised = Raised(named[1], named[2] or "", tuple(frames), whole, known or is_assertion(named[1]))
+            raised = Raised(named[1], named[2] or "", tuple(frames), whole, assertion=failing and whole, bare=bare)
             yield _Block(raised, start if frames else at, at + 1, source)
         if line.startswith("-----") and at > 1:
             failing = any(
@@ -110,9 +118,9 @@ def _with_messages(blocks: list[_Block], lines: list[str]) -> Iterator[Raised]:
 def _quotes(assertion: _Block, following: _Block) -> bool:
     """Whether the next traceback is part of this assertion's message, rather than another test's."""
     outer, inner = assertion.raised, following.raised
-    if following.start < assertion.end or outer.message.rstrip().endswith(":") or 'File "' in outer.message:
+    if following.start < assertion.end or not inner.frames:
         return True
-    if not inner.frames:
+    if outer.message[-200:].rstrip().endswith(":") or 'File "' in outer.message[-600:]:
         return True
     if not outer.frames or outer.frames[0] == inner.frames[0]:
         return False
@@ -127,7 +135,8 @@ def _pytest_report(lines: list[str]) -> tuple[list[Raised], list[str]]:
     frames: list[Frame] = []
     captured = in_section = False
     for line in [*lines, ""]:
-        if _PYTEST_LINE.match(line) and not captured:
+        # `--tb=line` marks only the first line with an E.
+        if (_PYTEST_LINE.match(line) and not captured) or (block and line.startswith("    ")):
             block.append(line[1:])
             continue
         if block:
@@ -154,11 +163,11 @@ def _pytest_exception(block: list[str], frames: tuple[Frame, ...]) -> Raised | N
     margin = min((len(line) - len(line.lstrip()) for line in block if line.strip()), default=0)
     lines = [line[margin:] for line in block]
     if lines[0].startswith("assert "):
-        return Raised("AssertionError", "\n".join(lines), frames, assertion=True)
+        return Raised("AssertionError", "\n".join(lines), frames)
     if place := _FRAME.match(lines[0]):
         frames = (*frames, Frame(place[1]))
     for at, line in enumerate(lines):
         if named := _NAMED.match(line):
             message = "\n".join([named[2] or "", *lines[at + 1 :]])
-            return Raised(named[1], message, frames, assertion=is_assertion(named[1]))
+            return Raised(named[1], message, frames)
     return None
