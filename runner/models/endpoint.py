@@ -129,9 +129,9 @@ def _endpoint(
     api = api or named or ("messages" if parts.hostname == "api.anthropic.com" else "chat")
     if named and named != api:
         path = path.removesuffix(PATHS[named]) + PATHS[api]
-    elif named or (full and path):
-        path = parts.path if full else path
-    else:
+    elif full:
+        path = parts.path
+    elif not named:
         # Anthropic's own clients take the bare host, and so people write it.
         bare = not path and (api == "messages" or parts.hostname == "api.openai.com")
         path = ("/v1" if bare else path) + PATHS[api]

@@ -74,7 +74,8 @@ class HttpModel:
                     if trouble.kind is Kind.REJECTED and (mended := wording.after(trouble)):
                         changed, wait = mended, 0
                         continue
-                    if trouble.kind is Kind.UNFINISHED:  # Only a plain reply can show that it is whole without one.
+                    # Some servers never give a finish reason, and only a plain reply is plainly whole without one.
+                    if trouble.kind is Kind.UNFINISHED and "stream" in wording.extras:
                         changed = wording.without("stream")
                     troubles.append(trouble)
                     wait = self._wait_after(troubles)

@@ -50,7 +50,13 @@ QUIRKS = (
     ),
     Quirk("payment-required", Kind.NO_CREDIT, statuses=(402,)),
     Quirk("filter-code", Kind.FILTERED, ("content_filter", "responsibleaipolicyviolation", "content_policy_violation")),
-    Quirk("moderation", Kind.FILTERED, statuses=(400, 403), words=r"\bflagged\b|moderation|ContentPolicyViolation"),
+    Quirk(
+        "moderation",
+        Kind.FILTERED,
+        statuses=(400, 403),
+        words=r"(input|prompt|content) (was|has been) flagged|requires moderation|ContentPolicyViolation|"
+        r"content (management|filtering) policy",
+    ),
     Quirk("context-code", Kind.TOO_LONG, ("context_length_exceeded", "exceed_context_size_error")),
     Quirk(
         "context-in-words",

@@ -108,9 +108,9 @@ def _from_lines(path: Path, wanted: str | None) -> dict[Slot, Reply]:
             raise InputError(f'{where}: "case" and "reply" must be text, as in {{"case": "NAME", "reply": "…"}}')
         if repeat is not None and (type(repeat) is not int or repeat < 1):
             raise InputError(f'{where}: "repeat" must be a whole number from 1 up')
-        # A row with no reply is an attempt that the endpoint failed, and a later turn answered another prompt.
-        if text is not None and not record.get("turn"):
-            models.setdefault(str(record.get("model") or ""), {})[case, repeat] = _reply(text, record)
+        # A row with no reply is an attempt that the endpoint failed.
+        if text is not None or record.get("refusal"):
+            models.setdefault(str(record.get("model") or ""), {})[case, repeat] = _reply(text or "", record)
     if not models:
         raise InputError(f'{shown(path)}: no line has a "reply"; write each as {{"case": "NAME", "reply": "…"}}')
     listed = one_line(", ".join(model or "(none)" for model in models))
@@ -141,7 +141,7 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 def _reply(text: str, record: Mapping[str, Any]) -> Reply:
     finish, refusal, fault = (
         value if isinstance(value := record.get(key), str) and value else None
-        for key in ("finish_reason", "refusal", "fault")
+        for key in ("finish_reason", "refusal", "reply_fault")
     )
     cut_off = record.get("cut_off") is True or finish in ("length", "max_tokens", "max_output_tokens")
     return Reply(text, cut_off=cut_off, refusal=refusal, finish_reason=finish, fault=fault)

@@ -33,6 +33,15 @@ HOSTS = (
 )
 
 _OTHER_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_NICKNAMES = {
+    "stream": ("streaming",),
+    "stream_options": ("include_usage",),
+    "reasoning_effort": ("thinking", "reasoning"),
+    "reasoning.effort": ("effort", "reasoning"),
+    "output_config.effort": ("effort", "output_config"),
+}
+"""What else an error may call a field."""
+_TOO_LOW = re.compile(r"(?i)minimum|at least|greater than or equal")
 _NOT_KNOWN = re.compile(r"(?i)unsupported|not supported|unknown|unrecogni[sz]ed|not permitted")
 _MOST_ALLOWED = re.compile(r"max_tokens: \d+ > (\d{1,9})\b")
 
@@ -92,6 +101,8 @@ class Wording:
             most = _MOST_ALLOWED.search(trouble.said)
             lower = most and int(most[1]) < self.sampling[name]
             return replace(self, sampling={**self.sampling, name: int(most[1])}) if most and lower else None
+        if name.startswith("max_") and _TOO_LOW.search(trouble.said):
+            return None  # No cap at all is not what someone who set a low one would want to pay for.
         other = _OTHER_NAME.get(name)
         if other and not self.renamed and (other in trouble.said or _NOT_KNOWN.search(trouble.said)):
             sampling = {other if key == name else key: value for key, value in self.sampling.items()}
@@ -112,14 +123,10 @@ class Wording:
 
     def _blamed(self, trouble: Trouble) -> str | None:
         """The field that the error names first. One that the user wrote into `body` is never dropped."""
-        names = [*self.settings.body, *self.sampling, *self.extras]
-        for text in (trouble.param, trouble.said):
-            found = [
-                (match.start(), -len(match[0]), name)
-                for name in names
-                for spelling in {name, *(() if name in self.settings.body else name.split("."))}
-                if (match := re.search(rf"(?i)(?<![\w-]){re.escape(spelling)}(ing)?(?![\w-])", text))
-            ]
-            if found:
-                return None if (name := min(found)[2]) in self.settings.body else name
+        names = {name: name for name in (*self.settings.body, *self.sampling, *self.extras)}
+        nicknames = {nickname: name for name in names for nickname in _NICKNAMES.get(name, ())}
+        for text, words in ((trouble.param, names), (trouble.said, names), (trouble.said, nicknames)):
+            choice = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+            if words and (found := re.search(rf"(?<![\w-])({choice})(?![\w-])", text.lower())):
+                return None if words[found[1]] in self.settings.body else words[found[1]]
         return None
