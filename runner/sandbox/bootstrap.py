@@ -25,7 +25,8 @@ from runner.sandbox import mirror
 from runner.sandbox.builder import Failed, Progress, Say, raise_if_failed, telling_end
 
 SUITE = "bookworm"
-BASE = f"scar-base:{SUITE}"
+_NAME = "scar-base"
+BASE = f"{_NAME}:{SUITE}"
 
 _INSTALLERS = {
     "apt-get": "apt-get update && apt-get install -y --no-install-recommends mmdebstrap debian-archive-keyring uidmap",
@@ -52,7 +53,7 @@ def bootstrap(client: docker.APIClient, say: Say) -> None:
             raise Failed(f"{Path(tool).name} failed{rights}: {failure}") from None
         tar.seek(0)
         with _patient(client):
-            answer = client.import_image_from_data(tar, *BASE.split(":"), changes=['CMD ["bash"]'])
+            answer = client.import_image_from_data(tar, _NAME, SUITE, changes=['CMD ["bash"]'])
     for line in filter(str.strip, answer.splitlines()):
         raise_if_failed(json.loads(line))
 

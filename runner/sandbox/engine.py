@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 import docker
 import requests
 import urllib3
+from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException
@@ -33,6 +35,8 @@ _CAUSES: tuple[tuple[type[BaseException], str], ...] = (
     (ConnectionRefusedError, f"nothing is listening; {_START}"),
     (TimeoutError, f"no answer in time; {_START}"),
     (ssl.SSLError, "TLS failed ({cause}); check DOCKER_CERT_PATH and DOCKER_TLS_VERIFY"),
+    # This is how the SDK finds out that paramiko is missing.
+    (NameError, "ssh:// needs one more package; run `pip install 'docker[ssh]'` where scar is installed"),
     (json.JSONDecodeError, _NOT_DOCKER),
     (KeyError, _NOT_DOCKER),
     (TypeError, _NOT_DOCKER),
@@ -53,17 +57,11 @@ def connect() -> docker.APIClient:
     """A new client. Only the first for an engine costs a call: later ones reuse the API version it agreed."""
     address = _address()
     try:
-        client = docker.APIClient(
-            address.url,
-            version=_versions.get(address.url),
-            timeout=FIRST_ANSWER_SECONDS,
-            tls=address.tls,
-        )
-    except (*ENGINE_ERRORS, ValueError) as error:
+        if address.url not in _versions:
+            _versions[address.url] = _agree_version(address)
+        return _client(address, _versions[address.url], CALL_SECONDS)
+    except (*ENGINE_ERRORS, ValueError, KeyError, TypeError) as error:
         raise SandboxFault(f"no Docker engine at {one_line(address.url)}: {_why(error)}", fatal=True) from None
-    client.timeout = CALL_SECONDS
-    _versions[address.url] = client.api_version
-    return client
 
 
 def location() -> str:
@@ -86,9 +84,27 @@ def explanation(error: APIError) -> str:
     return one_line(str(error.explanation or error), 500)
 
 
+def _client(address: _Address, version: str, seconds: int) -> docker.APIClient:
+    client = docker.APIClient(address.url, version=version, timeout=seconds, tls=address.tls)
+    # Otherwise REQUESTS_CA_BUNDLE would take the place of the engine's own ca.pem.
+    client.trust_env = False
+    return client
+
+
+def _agree_version(address: _Address) -> str:
+    """The engine's own: no one version suits both Docker 20.10 and 29."""
+    if address.url.startswith("unix:///"):
+        # The SDK leaks its socket when it cannot connect.
+        with socket.socket(socket.AF_UNIX) as knock:
+            knock.settimeout(FIRST_ANSWER_SECONDS)
+            knock.connect(address.url.removeprefix("unix://"))
+    with _client(address, DEFAULT_DOCKER_API_VERSION, FIRST_ANSWER_SECONDS) as client:
+        return str(client.version(api_version=False)["ApiVersion"])
+
+
 def _address() -> _Address:
     try:
-        found = kwargs_from_env()
+        found: dict[str, Any] = dict(kwargs_from_env())
     except DockerException:
         raise SandboxFault(
             "DOCKER_CERT_PATH must be a folder that holds ca.pem, cert.pem and key.pem; "
@@ -104,7 +120,7 @@ def _from_context() -> dict[str, Any]:
     """The SDK falls back to the local socket when a context is unknown, which would run cases on the wrong machine."""
     name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
     try:
-        found: dict[str, Any] = ContextAPI.kwargs_from_context(name)  # type: ignore[attr-defined]
+        found: dict[str, Any] = dict(ContextAPI.kwargs_from_context(name))
     except Exception as error:  # The SDK raises a bare Exception for a damaged context.
         raise SandboxFault(
             f'Docker context "{one_line(name)}" cannot be read ({one_line(str(error))}); create it again', fatal=True
