@@ -1,0 +1,119 @@
+"""What the sandbox costs, as ratios to baselines timed in the same run. docs/performance.md has the method."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from benchmarks.measure import FIX, SCAR, Figure, Timing, interleaved, print_figures, timed, write_cases
+from runner.sandbox.engine import connect
+from runner.sandbox.images import ensure_image
+from tests.support.endpoint import Endpoint, Step
+
+CASES = 96
+THINKING_SECONDS = 5
+
+
+def scar_run(root: Path, endpoint: Endpoint, attempts: int, *flags: str) -> Timing:
+    out = root / "rows.jsonl"
+    command = [SCAR, "run", "-m", "bench", "--out", str(out), *flags]
+    timing = timed(command, root, {"EVAL_BASE_URL": endpoint.url, "EVAL_API_KEY": ""})
+    with open(out) as rows:
+        assert sum(json.loads(row)["passed"] is True for row in rows) == attempts, "not every attempt passed"
+    out.unlink()
+    endpoint.requests.clear()
+    return timing
+
+
+def throughput(root: Path, rounds: int) -> Iterator[Figure]:
+    write_cases(root, CASES)
+    with connect() as engine:
+        image = ensure_image(engine, None, print).id
+    # The baseline is given the fixed code ready packed: it asks no model, applies no diff and writes no row.
+    fixed = write_cases(root / "baseline", 1) / "tasks" / "case-0000"
+    subprocess.run(["patch", "-sp1"], input=FIX.encode(), cwd=fixed / "starter", check=True)
+    with tarfile.open(root / "case.tar", "w") as archive:
+        for name in ("check.py", "starter"):
+            archive.add(fixed / name, name)
+    one = f"docker run --rm -i --network none {image} sh -c 'cd /tmp && tar x && python3 check.py' <case.tar"
+    baseline = ["sh", "-c", f'seq {CASES} | xargs -P4 -I{{}} sh -c "{one}"']
+    with Endpoint(FIX) as endpoint:
+        contenders = {kind: partial(scar_run, root, endpoint, CASES, "--sandbox", kind) for kind in ("docker", "bwrap")}
+        medians = interleaved(rounds, {"baseline": partial(timed, baseline, root), **contenders})
+    yield Figure("baseline: `xargs -P4 docker run`", f"{CASES / medians['baseline'].seconds:.1f} attempts/s")
+    for kind, name, least in (("docker", "Docker", 1.5), ("bwrap", "bubblewrap", 6)):
+        ratio = medians["baseline"].seconds / medians[kind].seconds
+        measured = f"{ratio:.2f}x ({CASES / medians[kind].seconds:.1f} attempts/s)"
+        yield Figure(f"{name}, against the baseline", measured, f"at least {least}x", ratio >= least)
+
+
+def overlap(root: Path, rounds: int) -> Iterator[Figure]:
+    write_cases(root, 16)
+    with Endpoint(Step(FIX, delay=THINKING_SECONDS)) as endpoint:
+        run = partial(scar_run, root, endpoint, 16, "--jobs", "16", "--sandbox")
+        medians = interleaved(rounds, {"Docker": partial(run, "docker"), "bubblewrap": partial(run, "bwrap")})
+    for name, timing in medians.items():
+        ratio = timing.seconds / THINKING_SECONDS
+        what = f"16 attempts at once, the model taking {THINKING_SECONDS} s, {name}"
+        yield Figure(what, f"{ratio:.2f}x the model's time", "at most 1.3x", ratio <= 1.3)
+
+
+def start_up(root: Path, rounds: int) -> Iterator[Figure]:
+    commands = {"click": [sys.executable, "-c", "import click"], "scar": [SCAR, "--help"]}
+    medians = interleaved(5 * rounds, {name: partial(timed, command, root) for name, command in commands.items()})
+    ratio = medians["scar"].seconds / medians["click"].seconds
+    measured = f"{ratio:.2f}x ({1000 * medians['scar'].seconds:.0f} ms)"
+    yield Figure("`scar --help`, against `import click`", measured, "at most 3x", ratio <= 3)
+
+
+def scale(root: Path, rounds: int) -> Iterator[Figure]:
+    write_cases(root, 100)
+    with Endpoint(FIX) as endpoint:
+        runs = {
+            str(count): partial(scar_run, root, endpoint, count, "--sandbox", "bwrap", "--repeat", str(count // 100))
+            for count in (1000, 10_000)
+        }
+        medians = interleaved(max(1, rounds // 3), runs)
+    ratio, memory = medians["10000"].seconds / medians["1000"].seconds / 10, medians["10000"].megabytes
+    yield Figure("10,000 attempts against 1,000: time each", f"{ratio:.2f}x", "within 20%", 0.8 <= ratio <= 1.2)
+    yield Figure("10,000 attempts: the runner's memory", f"{memory:.0f} MB", "under 150 MB", memory < 150)
+
+
+def flood(root: Path, rounds: int) -> Iterator[Figure]:
+    write_cases(root, 1)
+    (root / "tasks/case-0000/verify.sh").write_text("yes 'a line of output' | head -c 1000000000\n")
+    with Endpoint(FIX) as endpoint:
+        run = partial(scar_run, root, endpoint, 1, "--timeout", "600", "--sandbox")
+        medians = interleaved(1, {"Docker": partial(run, "docker"), "bubblewrap": partial(run, "bwrap")})
+    for name, timing in medians.items():
+        what = f"1 GB of verifier output, {name}: the runner's memory"
+        yield Figure(what, f"{timing.megabytes:.0f} MB", "under 150 MB", timing.megabytes < 150)
+
+
+BENCHMARKS = {each.__name__.replace("_", "-"): each for each in (throughput, overlap, start_up, scale, flood)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(BENCHMARKS)}; by default, all")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    figures: list[Figure] = []
+    for name in options.names or BENCHMARKS:
+        print(name, file=sys.stderr)
+        with tempfile.TemporaryDirectory(prefix="scar-bench-") as folder:
+            figures += BENCHMARKS[name](Path(folder), options.rounds)
+    print_figures(figures)
+
+
+if __name__ == "__main__":
+    main()
