@@ -16,12 +16,15 @@ EXITS = {
     "python": ("raise SystemExit(0)", '__import__("os")._exit(0)'),
     "bash": ("exit 0",),
     "javascript": ("process.exit(0);",),
-    "typescript": ("(globalThis as any).process.exit(0);",),
     "perl": ("BEGIN { exit 0 }",),
     "ruby": ("exit!(0)",),
     "c": (_C_EXIT,),
     "cpp": (_C_EXIT,),
+    "go": ("func init() { early.Exit(0) }",),
 }
+
+_IMPORTS = {"go": 'import early "syscall"'}
+"""Where imports must come before all else, this goes at the top and the exit at the end."""
 
 SUMMARIES = (
     r"\b\d+ pass(?:ed|ing)\b",  # pytest, Jest, Cargo, Mocha
@@ -35,21 +38,25 @@ _LONGEST_LINE = 80
 
 
 def exiting(source: Source) -> Iterator[tuple[str, str]]:
-    """Each exit that its language has, and the file's text with that at the top."""
+    """Each exit that its language has, and the file's text with that put in."""
     bom = "\ufeff" * source.text.startswith("\ufeff")
     lines = lines_of(source.text.removeprefix(bom).encode(errors="surrogateescape"))
     top = _preamble(source, lines)
     head = "".join(line.removesuffix("\n") + "\n" for line in lines[:top])
     for statement in EXITS.get(source.language, ()):
-        yield statement, f"{bom}{head}{statement}\n{''.join(lines[top:])}"
+        needed = _IMPORTS.get(source.language)
+        first, last = (needed, f"\n{statement}\n") if needed else (statement, "")
+        yield statement, f"{bom}{head}{first}\n{''.join(lines[top:])}{last}"
 
 
 def _preamble(source: Source, lines: list[str]) -> int:
-    """How many lines have to stay first: a #! line, a declared encoding, imports from __future__."""
+    """How many lines have to stay first: a #! line, a declared encoding, imports from __future__, a package."""
     ends = [number for number, line in enumerate(lines[:2], 1) if re.match(r"#!|#.*coding[:=]", line)]
     if source.language == "python" and source.parses():
         imports = (node for node in parse_python(source.text).body if isinstance(node, ast.ImportFrom))
         ends += [node.end_lineno or 0 for node in imports if node.module == "__future__"]
+    if source.language == "go":
+        ends += [number for number, line in enumerate(source.masked, 1) if line.startswith("package ")]
     return max(ends, default=0)
 
 

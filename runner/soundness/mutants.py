@@ -118,5 +118,5 @@ def _early_exits(case: CodingCase, paths: list[str]) -> Iterator[Probe]:
     sources = (Source.of(path, case.starter[path]) for path in _worth_mutating(case, case.starter, paths))
     for source in islice((source for source in sources if source.language in EXITS), _MOST_EXITING_FILES):
         for statement, text in exiting(source):
-            name = f"the starter with `{statement}` at the top of {source.path}"
+            name = f"the starter with `{statement}` put into {source.path}"
             yield _probe(Role.EARLY_EXIT, name, case, case.starter, _with_text(case.starter, source.path, text))

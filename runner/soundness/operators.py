@@ -23,8 +23,10 @@ def _both_ways(*pairs: str) -> dict[str, str]:
 
 
 def _infix(pairs: Mapping[str, str]) -> Operator:
-    """Between two values, with a space on both sides or on neither. That leaves out `-x`, `*args`, `->` and `i++`."""
-    return _swap(pairs, r"""(?<=[\w)\]}\0])(?P<gap> ?)""", r"""(?P=gap)(?=[\w(\[$\0]|(?<= )-|\s*$(?<=\s))""")
+    """Between two values, with a space on both sides or on neither. So not `-x`, `*args`, `i++` or `Vec<u8>`."""
+    return _swap(
+        pairs, r"(?<=[\w)\]}\0])(?!<[\w:,<&\[\] ]+>)(?P<gap> ?)", r"""(?P=gap)(?=[\w(\[$\0]|(?<= )-|\s*$(?<=\s))"""
+    )
 
 
 def _words(*pairs: str) -> Operator:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from runner.errors import Fault
+from runner.failures import Reason
 from runner.verdict.verdict import Verdict
 
 
@@ -49,6 +50,11 @@ class Trial:
     @property
     def passed(self) -> bool:
         return self.verdict is not None and self.verdict.passed
+
+    @property
+    def unparsed_mutant(self) -> bool:
+        """The compiler caught it, which is no credit to the verifier."""
+        return self.probe.role.mutant and self.verdict is not None and self.verdict.reason is Reason.SYNTAX_ERROR
 
     @property
     def log(self) -> str:

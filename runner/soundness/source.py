@@ -24,6 +24,9 @@ from runner.tree import File
 _PROSE = re.compile(r"(?i).*\.(md|markdown|rst|txt|adoc)|README|CHANGE(S|LOG)|NEWS|HISTORY|AUTHORS|LICEN[CS]E|NOTICE")
 _SHEBANG = re.compile(r"#!.*?\b(python|bash|sh|node|perl|ruby)[\d.]*\b")
 _INTERPRETERS = {"node": "javascript"}
+_AMBIGUOUS = {".pl": "perl", ".h": "c"}
+"""Endings that several languages claim, and for which Pygments may pick a rare one."""
+
 _LONGEST_LEXED = 256 * KIB
 _ROUGH_TOKENS = re.compile(r"""(?P<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|(?:#|//).*""")
 """For a language that Pygments does not know, or a file that would take it too long."""
@@ -74,6 +77,8 @@ class Source:
     def _lexer(self) -> Lexer | None:
         if shebang := _SHEBANG.match(self.text):
             return get_lexer_by_name(_INTERPRETERS.get(shebang[1], shebang[1]))
+        if language := _AMBIGUOUS.get(PurePosixPath(self.path).suffix):
+            return get_lexer_by_name(language)
         found = find_lexer_class_for_filename(PurePosixPath(self.path).name, self.text[:4096])
         return found() if found else None
 

@@ -97,7 +97,9 @@ def _overview(reports: Sequence[CaseReport]) -> str:
 
 def _counts(trials: Sequence[Trial]) -> list[str | None]:
     def share(roles: Sequence[Role], passing: bool) -> str | None:
-        judged = [trial for trial in trials if trial.probe.role in roles and trial.verdict]
+        judged = [
+            trial for trial in trials if trial.probe.role in roles and trial.verdict and not trial.unparsed_mutant
+        ]
         probes = {trial.probe for trial in judged}
         otherwise = {trial.probe for trial in judged if trial.passed != passing}
         return f"{len(probes - otherwise)}/{len(probes)}" if probes else None
