@@ -45,7 +45,7 @@ _MENDS = {
     ("docker", True): "give the engine that cgroup controller: `docker info` warns of those it lacks, "
     "and a rootless one needs cgroup v2 with delegation",
     ("docker", False): "the engine did not do as it was told; use Docker Engine 20.10 or later, or --sandbox bwrap",
-    ("bwrap", True): "use --sandbox docker, or run scar where it may make cgroups",
+    ("bwrap", True): "use --sandbox docker",
     ("bwrap", False): "upgrade bubblewrap, or use --sandbox docker",
 }
 """By the sandbox, and by whether the broken promise is a limit."""
@@ -64,7 +64,7 @@ def examine(
         yield _failure("workspace", error)
     else:
         yield from _workspace(workspace, cases)
-    yield from _sandbox(sandbox or "auto", cases, say)
+    yield from _sandbox(sandbox or "auto", workspace, cases, say)
     if endpoint:
         yield from _endpoints(workspace, environ, base_url)
 
@@ -86,19 +86,20 @@ def _workspace(workspace: Workspace, cases: list[Case]) -> Iterator[Finding]:
         yield Finding("results", Status.FAIL, detail, "make it a folder that you can write to")
 
 
-def _sandbox(choice: str, cases: list[Case], say: Say) -> Iterator[Finding]:
+def _sandbox(choice: str, workspace: Workspace, cases: list[Case], say: Say) -> Iterator[Finding]:
     warnings: list[str] = []
 
     def hear(line: str) -> None:
-        (warnings.append if line.startswith("warning: ") else say)(line)
+        (warnings.append if line.startswith(("warning: ", "note: ")) else say)(line)
 
+    run = f"doctor-{secrets.token_hex(6)}"
     try:
-        with closing(open_sandbox(choice, run=f"doctor-{secrets.token_hex(6)}", say=hear)) as sandbox:
+        with closing(open_sandbox(choice, run=run, say=hear, private=[workspace.root])) as sandbox:
             yield from _docker(sandbox, cases) if sandbox.name == "docker" else _bubblewrap(cases)
             yield from examine_inside(sandbox)
     except SandboxFault as fault:
         yield _failure("sandbox", fault)
-    yield from (_split("sandbox", Status.NOTE, line.removeprefix("warning: ")) for line in warnings)
+    yield from (Finding("sandbox", Status.NOTE, line.partition(": ")[2]) for line in warnings)
 
 
 def _docker(sandbox: Sandbox, cases: list[Case]) -> Iterator[Finding]:
