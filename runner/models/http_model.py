@@ -102,7 +102,7 @@ class HttpModel:
         try:
             with self.connections.send(self.connections.url, self.headers, body, settings.timeout) as response:
                 self._reached = True
-                reply, usage = read_reply(response, DIALECTS[settings.endpoint.api])
+                reply, usage = read_reply(response, DIALECTS[settings.endpoint.api], wording.cap)
             elapsed = time.monotonic() - start
             reply = replace(reply, cost=cost(usage, settings.prices), fault=cut_prompt(prompt, usage))
         except Trouble as trouble:

@@ -67,7 +67,7 @@ def _ask(model: HttpModel, settings: HttpSettings) -> Probe:
     key = f"key from {endpoint.key_env}" if endpoint.key else "no key"
     where = f"{endpoint.shown} (from {endpoint.source}, {key})"
     try:
-        ids = _listed(model, settings)
+        ids = _listed(model, settings, model.headers)
     except Trouble as trouble:
         # A gateway may have no such list, and a key may be allowed to call models but not to list them.
         if trouble.kind in (Kind.NOT_FOUND, Kind.UNKNOWN_MODEL, Kind.REJECTED) or "scope" in trouble.said:
@@ -83,13 +83,24 @@ def _ask(model: HttpModel, settings: HttpSettings) -> Probe:
     elif ids:
         # Not a failure: aliases are seldom listed, and some servers take any name.
         detail += f', but not "{settings.id}": {listed}' if settings.id else f": {listed}"
+    if endpoint.key and _is_public(model, settings):
+        detail += "; the list is public, so the key is not confirmed"
     return Probe("", True, detail, models=ids)
 
 
-def _listed(model: HttpModel, settings: HttpSettings) -> tuple[str, ...]:
+def _is_public(model: HttpModel, settings: HttpSettings) -> bool:
+    """llama.cpp and OpenRouter list their models to anyone, whatever they would say to the key."""
+    try:
+        _listed(model, settings, {})
+    except Trouble:
+        return False
+    return True
+
+
+def _listed(model: HttpModel, settings: HttpSettings, headers: Mapping[str, str]) -> tuple[str, ...]:
     base = settings.endpoint.parts.path.rstrip("/").removesuffix(PATHS[settings.endpoint.api])
     url = model.connections.url.copy_with(path=f"{base}/models")
-    with model.connections.send(url, model.headers, None, _SECONDS) as response:
+    with model.connections.send(url, headers, None, _SECONDS) as response:
         raise_for_status(response)
         body = read_up_to(response.chunks(), DOCUMENT_BYTES)
     if (document := parse(body)) is None:

@@ -19,7 +19,7 @@ _SECONDS_TO_FINISH = 10.0
 _SECONDS_TO_CLOSE = 0.2
 
 
-def read_reply(response: Response, dialect: Dialect) -> tuple[Reply, Usage]:
+def read_reply(response: Response, dialect: Dialect, cap: int | None) -> tuple[Reply, Usage]:
     raise_for_status(response)
     answer = Answer()
     streamed, chunks = sniff(response.chunks())
@@ -27,7 +27,11 @@ def read_reply(response: Response, dialect: Dialect) -> tuple[Reply, Usage]:
     usage = dialect.usage(answer.usage)
     if usage.cost is None:
         usage = replace(usage, cost=money(response.headers.get("x-litellm-response-cost")))
-    return _reply(answer, dialect.ending(answer.finish), usage), usage
+    ending = dialect.ending(answer.finish)
+    # llama.cpp's Responses API says "completed" even when the cap ended the reply. Then only the count tells.
+    if answer.finish in ("", "completed") and cap is not None and usage.tokens_out == cap:
+        ending = Ending.CUT_OFF
+    return _reply(answer, ending, usage), usage
 
 
 def raise_for_status(response: Response) -> None:

@@ -38,7 +38,10 @@ class Kind(Enum):
         "sent a redirect, which the key must not follow", "give {source} the final URL", stops=Stops.IF_NEVER_ANSWERED
     )
     FILTERED = Policy("filtered the prompt")
-    TOO_LONG = Policy("found the prompt too long", "send fewer files with `show` in case.toml, or lower --max-tokens")
+    TOO_LONG = Policy(
+        "found the prompt too long",
+        "use a larger context window, fewer files (`show` in case.toml) or a lower --max-tokens",
+    )
     REJECTED = Policy("rejected the request")
     OVERSIZED = Policy("sent more than any reply can hold", "set --max-tokens")
 

@@ -11,6 +11,7 @@ _MOST_COST = 10_000
 
 _FEWEST_AFTER_A_CUT = 1020
 """A cut leaves at least half a window, and no window is under 2,048. A lower count is a server that doesn't count."""
+_KEPT_BESIDE_HALF_A_WINDOW = 8
 _PUNCTUATION = r"!-/:-@\[-`{-~"
 _LETTER = rf"[^\s0-9{_PUNCTUATION}]"
 _PIECE = re.compile(rf"[{_PUNCTUATION}]*+{_LETTER}++|[0-9]++|[{_PUNCTUATION}]++")
@@ -82,17 +83,16 @@ def cut_prompt(prompt: str, usage: Usage) -> str | None:
     # Servers that have no tokenizer guess: a quarter of the characters, or the number of words.
     if read >= len(prompt) / 4.5 or math.isclose(read, len(prompt.split()), rel_tol=0.02):
         return None
-    if read >= (fewest := fewest_tokens(prompt)):
+    fewest = _PIECE.subn("", prompt)[1]
+    # Ollama leaves half its window and a few tokens. Any other count gets a margin, for tokenizers that merge more.
+    if usage.tokens_in - 2 ** int(math.log2(usage.tokens_in)) > _KEPT_BESIDE_HALF_A_WINDOW:
+        fewest = fewest * 4 // 5
+    if read >= fewest:
         return None
     return (
         f"the server cut the prompt short: it read {usage.tokens_in:,} tokens of at least {fewest:,}; give it a larger "
         "context window (for Ollama, OLLAMA_CONTEXT_LENGTH), or send fewer files with `show` in case.toml"
     )
-
-
-def fewest_tokens(text: str) -> int:
-    """A fifth is taken off for the tokenizers that do merge across those borders."""
-    return _PIECE.subn("", text)[1] * 4 // 5
 
 
 def prompt_text(messages: Sequence[Mapping[str, Any]]) -> str:

@@ -70,6 +70,11 @@ class Wording:
             dropped=frozenset(wanted.keys() - names.keys()),
         )
 
+    @property
+    def cap(self) -> int | None:
+        """The most tokens that a reply may have."""
+        return next((value for name, value in self.sampling.items() if name.startswith("max_")), None)
+
     def body(self, request: Request) -> bytes:
         settings = self.settings
         prompt = DIALECTS[settings.endpoint.api].prompt(settings.with_system(request.messages))

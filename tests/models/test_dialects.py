@@ -38,6 +38,12 @@ def test_a_server_that_ignores_the_stream_field_is_understood(stream):
         assert ask(endpoint, table=f"stream = {str(stream).lower()}").text == "fix"
 
 
+@pytest.mark.parametrize(("cap", "cut_off"), [(60, True), (61, False)])
+def test_a_response_that_is_called_completed_but_fills_the_cap_was_cut_off(cap, cut_off):
+    with Endpoint("fix") as endpoint:
+        assert ask(endpoint, table='api = "responses"', max_tokens=cap).cut_off is cut_off
+
+
 def test_a_chat_request_has_only_what_was_asked_for():
     with Endpoint("fix") as endpoint:
         ask(endpoint, CONVERSATION)

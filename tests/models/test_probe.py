@@ -14,11 +14,15 @@ def probe(url):
 
 
 def test_a_probe_says_which_endpoint_is_in_force_and_costs_no_tokens():
-    with Endpoint("", models=["small", "big"]) as endpoint:
+    def guarded(sent):
+        listing = Step(body={"data": [{"id": "small"}, {"id": "big"}]})
+        return listing if sent.headers.get("authorization") == f"Bearer {KEY}" else Step(status=401)
+
+    with Endpoint("", get=guarded) as endpoint:
         found = probe(endpoint.url)
     assert found.ok
     assert found.detail == f"{endpoint.url} (from OPENAI_BASE_URL, key from OPENAI_API_KEY) lists 2 models: small, big"
-    assert [(sent.path, sent.headers["authorization"]) for sent in endpoint.gets] == [("/v1/models", f"Bearer {KEY}")]
+    assert {sent.path for sent in endpoint.gets} == {"/v1/models"}
     assert not endpoint.requests
 
 
@@ -28,6 +32,7 @@ def test_a_probe_says_which_endpoint_is_in_force_and_costs_no_tokens():
         (Step(status=401, body={"error": {"message": f"Bad key {KEY}"}}), False, "check OPENAI_API_KEY"),
         (Step(status=403), False, "check OPENAI_API_KEY"),
         (Step(status=403, body={"error": "Missing scopes: api.model.read"}), True, "neither the path nor the key"),
+        (Step(body={"data": []}), True, "the key is not confirmed"),
         (Step(status=404), True, "neither the path nor the key"),
         (Step(body="<h1>Welcome</h1>"), False, "check OPENAI_BASE_URL"),
     ],

@@ -41,6 +41,12 @@ def test_a_prompt_that_the_server_cut_is_flagged_and_its_reply_kept():
     assert "read 2,050 tokens" in reply.fault
 
 
+def test_a_count_of_just_half_a_window_needs_less_further_evidence():
+    prose = "several ordinary words " * 800
+    assert cut_prompt(prose, Usage(2050))
+    assert not cut_prompt(prose, Usage(2000))
+
+
 INNOCENT = {
     **{f"a-constant-{count}": (CODE, Usage(count)) for count in (0, 1, 10, 400, 1000)},
     "no-count": (CODE, Usage()),
