@@ -90,3 +90,16 @@ def _is_file(path: Path) -> bool:
         return path.is_file()
     except OSError:  # A model's name, such as a long `cmd:` line, need not be a legal path.
         return False
+
+
+def find_attempt(runs: Iterable[Run], name: str) -> Row:
+    """The attempt with this id, or the only one whose id begins so. A further try's id finds that try."""
+    rows = [one for run in runs for row in run.rows for one in (row, *row.feedback) if one.attempt.startswith(name)]
+    found = {row.attempt: row for row in rows}
+    if name and name in found:
+        return found[name]
+    if not name or not found:
+        raise InputError(f"{name or '(nothing)'}: no such attempt; `scar show CASE` lists a case's attempts")
+    if len(found) > 1:
+        raise InputError(f"{name}: {len(found)} attempts begin with that; give more of the id, such as {min(found)}")
+    return rows[-1]

@@ -1,0 +1,98 @@
+"""The case by model grid."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from runner.results.read import Run
+from runner.results.row import Row
+
+
+@dataclass(frozen=True)
+class Column:
+    """One model's part of one run."""
+
+    title: str
+    """The model's name, and the run's too where the model has several columns."""
+    model: str
+    run: Run
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A model's attempts at a case, by repeat. None at all if it was not asked."""
+
+    rows: tuple[Row, ...] = ()
+    passed: int = 0
+    judged: int = 0
+
+    @classmethod
+    def of(cls, attempts: Iterable[Row]) -> "Cell":
+        rows = tuple(sorted(attempts, key=lambda row: row.repeat))
+        verdicts = [row.passed for row in rows]
+        return cls(rows, verdicts.count(True), len(rows) - verdicts.count(None))
+
+    @property
+    def failed(self) -> int:
+        return self.judged - self.passed
+
+    @property
+    def flips(self) -> bool:
+        return 0 < self.passed < self.judged
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.judged if self.judged else None
+
+    @property
+    def outcomes(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for row in self.rows:
+            found.setdefault(row.outcome, []).append(row)
+        return found
+
+    @property
+    def telling(self) -> Row:
+        """The attempt to read first: a failure if there is one, else an error, else a pass."""
+        return min(self.rows, key=lambda row: (row.passed is not False, row.passed is not None))
+
+
+@dataclass(frozen=True)
+class GridLine:
+    case: str
+    family: str | None
+    cells: tuple[Cell, ...]
+
+    @property
+    def green(self) -> bool:
+        return all(cell.passed == len(cell.rows) for cell in self.cells)
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: tuple[Column, ...]
+    lines: tuple[GridLine, ...]
+
+
+def columns_of(runs: Sequence[Run]) -> list[Column]:
+    """By the models' names, and then in the runs' order: never by score."""
+    parts = sorted(((model, run.of(model)) for run in runs for model in run.models), key=lambda part: part[0])
+    times = Counter(model for model, _ in parts)
+    return [Column(model if times[model] == 1 else f"{model}@{run.id}", model, run) for model, run in parts]
+
+
+def cells_of(rows: Iterable[Row]) -> dict[str, Cell]:
+    """One model's rows of one run, by case, in the order of the names."""
+    by_case: dict[str, list[Row]] = {}
+    for row in rows:
+        by_case.setdefault(row.case, []).append(row)
+    return {case: Cell.of(by_case[case]) for case in sorted(by_case)}
+
+
+def grid_of(runs: Sequence[Run]) -> Grid:
+    columns = columns_of(runs)
+    cells = [cells_of(column.run.rows) for column in columns]
+    families = {row.case: row.family for run in runs for row in run.rows if row.family}
+    cases = sorted({case for column in cells for case in column})
+    lines = (GridLine(case, families.get(case), tuple(one.get(case, Cell()) for one in cells)) for case in cases)
+    return Grid(tuple(columns), tuple(lines))
