@@ -18,6 +18,8 @@ class Throttle:
         self._clock = clock
         self._changed = threading.Condition()
         self._flying = self._peak = self._answered = 0
+        self._turned_away: set[int] = set()
+        """Threads that are still in their slots, but no longer in flight."""
         self._paused_until = self._calm_from = float("-inf")
 
     @contextlib.contextmanager
@@ -39,6 +41,7 @@ class Throttle:
         finally:
             with self._changed:
                 self._flying -= 1
+                self._turned_away.discard(threading.get_ident())
                 self._changed.notify_all()
 
     def pushed_back(self, pause: float = 0) -> None:
@@ -48,7 +51,8 @@ class Throttle:
         just what the endpoint took.
         """
         with self._changed:
-            self.limit = max(1, min(self._flying - 1, self.limit or self._flying))
+            self._turned_away.add(threading.get_ident())
+            self.limit = max(1, min(self._flying - len(self._turned_away), self.limit or self._flying))
             self._answered = 0
             self._paused_until = max(self._paused_until, self._clock() + pause)
             self._calm_from = max(self._paused_until, self._clock()) + _CALM_SECONDS

@@ -1,4 +1,6 @@
 import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -34,6 +36,21 @@ def test_the_limit_falls_holds_and_climbs_back_to_its_setting(ceiling):
         limits.append(throttle.limit)
     assert limits[:5] == [2, 3, 3, 3, 4]
     assert limits[-1] == ceiling
+
+
+def test_requests_turned_away_at_the_same_moment_do_not_count_each_other_as_taken():
+    throttle, together = Throttle(None), threading.Barrier(5)
+
+    def send(turned_away):
+        with throttle.slot(lambda: False):
+            together.wait(60)
+            if turned_away:
+                throttle.pushed_back()
+            together.wait(60)
+
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(send, [True] * 3 + [False] * 2))
+    assert throttle.limit == 2
 
 
 def test_the_servers_wait_holds_back_every_request():
