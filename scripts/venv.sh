@@ -44,7 +44,8 @@ add_pip() {
     .venv/bin/python -m ensurepip --default-pip >/dev/null
 }
 
-if fit .venv/bin/python && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then
+# With no extra, the pattern takes in every stamp: each of those installs included scar itself.
+if fit .venv/bin/python && grep -qsxF "$wanted" "$stamp"*; then
     exit 0
 fi
 

@@ -9,7 +9,7 @@ import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -50,6 +50,16 @@ def build(client):
                     client.remove_image(tag)
 
 
+@contextmanager
+def imported(client, name):
+    """An image of one small file. Gives its layers."""
+    client.import_image_from_data(recipe.as_tar({"data": File(name.encode())}).read(), *name.split(":"))
+    try:
+        yield client.inspect_image(name)["RootFS"]["Layers"]
+    finally:
+        client.remove_image(name)
+
+
 def tiny(build):
     return build("FROM scratch\nCOPY data /data", data=secrets.token_bytes(8))
 
@@ -79,15 +89,20 @@ def test_the_default_image_has_what_cases_are_promised(docker_sandbox):
     assert outcome.exit_code == 0, outcome.log
 
 
-def test_a_change_to_the_default_dockerfile_outdates_it_and_what_is_built_on_it(client, build, tmp_path, monkeypatch):
-    real = ensure_image(client, None, print)
-    case = build("FROM scar-default")
-    before = ensure_image(client, case, print)
-    assert not before.resolves_localhost
-    (tmp_path / "Dockerfile").write_text(f"ARG BASE={real.name}\nFROM $BASE\nENV MARK={secrets.token_hex(8)}\n")
+def test_a_cases_image_is_built_again_when_the_default_dockerfile_changes(client, build, tmp_path, monkeypatch):
     monkeypatch.setattr(images, "bundled", lambda name: tmp_path / name)
-    assert find_image(client, None) is None
-    assert find_image(client, case) is None
+    case, made = build("FROM scar-default"), []
+    for _ in range(2):
+        (tmp_path / "Dockerfile").write_text(f"# {secrets.token_hex(8)}\n")
+        assert find_image(client, None) is None
+        # A stand-in under the new tag, since a real build takes minutes.
+        with imported(client, images.default_tag()) as layers:
+            assert find_image(client, case) is None
+            made.append(ensure_image(client, case, print))
+            assert client.inspect_image(made[-1].id)["RootFS"]["Layers"][:1] == layers
+            assert not made[-1].resolves_localhost
+            client.remove_image(made[-1].name)
+    assert made[0].name != made[1].name
 
 
 def test_a_build_is_made_once_and_again_when_its_context_changes(client, build):
@@ -168,11 +183,8 @@ def test_an_interrupted_build_leaves_no_image_and_no_container(client, build):
 
 def test_a_named_image_that_is_there_is_not_pulled(client):
     name = f"scar-test:{secrets.token_hex(6)}"
-    client.import_image_from_data(recipe.as_tar({"data": File(name.encode())}).read(), *name.split(":"))
-    try:
+    with imported(client, name):
         image = ensure_image(client, name, pytest.fail)
-    finally:
-        client.remove_image(name)
     assert (image.name, image.resolves_localhost) == (name, False)
 
 
