@@ -46,14 +46,17 @@ def answer_of(reply: str) -> str:
                 doubtful_end = doubtful_end or at + closing + len(opened) + 3
             continue
         first = at + len(line) - len(line.lstrip("\ufeff \t"))
+        mentioned = False
         for tag in _tags(line, thinking=opened is not None):
             name, closes = tag[tag.lastindex or 0].lower(), "/" in tag[0]
             if opened is None and not closes and at + tag.start() in (first, start, start + 1):
                 kept.append(reply[start : at + tag.start()])
                 opened, doubtful_end = name, None
+            elif opened is None and not closes:
+                mentioned = True
             elif closes and name == opened:
                 opened, start = None, at + tag.end()
-            elif closes and opened is None and name == "think" and not _is_mentioned(tag, line):
+            elif closes and opened is None and name == "think" and not mentioned and not _is_mentioned(tag, line):
                 kept, start = [], at + tag.end()
     # Reasoning that never closes is all reasoning, unless its end was glued to the last line of a draft.
     kept.append(reply[start:] if opened is None else reply[doubtful_end or len(reply) :])

@@ -11,10 +11,11 @@ from runner.patch import headers
 from runner.patch.edits import Line, quote
 from runner.patch.repairs import Repair
 
-_RULE = re.compile(r"-{2,}\s*$")
-_BULLET = re.compile(r"[-+] [^\s]")
-_SENTENCE = re.compile(r"[-+]\S+(?: [^\s=;{}]+){3,}+\s*$")
-_PLUS_BULLET = re.compile(r"\+ [\w`*][^\s=;{}]*(?: [^\s=;{}]+)++\s*$")
+_RULE = re.compile(r"-{2,}+\s*$|-{3,}+ [\w ]{1,80} -{3,}\s*$")
+_BULLET = re.compile(r"[-+] \S")
+_SENTENCE = re.compile(r"(?:-\S++|\+1)(?: [^\s=;{}]++){3,}+\s*$|-> \S")
+_WORDY_BULLET = re.compile(r"[-+] (?:[\w`]|\*\*\w)[^\s=;{}]*+(?:(?: [^\s=;{}]++)++\s*$|(?: [A-Za-z]++,?){2} )")
+_CODE = re.compile(r"(?![A-Z][\w']*+[ :,]|[#(\[*>`<]|//|\d+\. ).*(?:\w\(|[=;{}])")
 _CHANGES = ("+", "-")
 _NO_NEWLINE = ("\\ ", "\\No newline")
 _MARKS = (*_CHANGES, " ", *_NO_NEWLINE)
@@ -56,7 +57,7 @@ def read_body(reply: Sequence[str], at: int, setting: Setting) -> Body:
     end = _marked_end(run, first, fit, setting)
     if not (headers.HUNK.match(after) and end == len(run) and run and run[-1].strip()):
         end = _before_list(run, end, fit, setting, fenced)
-    end = _before_padding(run, end, fit)
+    end = _before_padding(run, end, None if setting.new_file else fit)
 
     body = Body(_lines(run[first:end], setting), end, len(run))
     old, new = sum(line.mark != "+" for line in body.lines), sum(line.mark != "-" for line in body.lines)
@@ -64,9 +65,8 @@ def read_body(reply: Sequence[str], at: int, setting: Setting) -> Body:
         body.repairs.add(Repair.COUNTS)
     if any(line.unmarked and (line.text or line.mark == "+") for line in body.lines):
         body.repairs.add(Repair.MISSING_MARK)
-    short = setting.counts is not None and new < setting.counts[1]
-    body.complete = setting.counts is not None and not short and old >= setting.counts[0]
-    body.flaw = _lost_lines(run[:end], run[end:], setting, fenced=fenced, short=short)
+    body.complete = setting.counts is not None and old >= setting.counts[0] and new >= setting.counts[1]
+    body.flaw = _lost_lines(run[:end], run[end:], setting, fenced=fenced, counted=end == fit)
     return body
 
 
@@ -95,10 +95,11 @@ def _run(reply: Sequence[str], start: int, setting: Setting) -> tuple[list[str],
 def _stops(line: str, reply: Sequence[str], at: int, setting: Setting, *, counting: bool) -> bool:
     if line.startswith(_CHANGES) and not line.startswith(("--- ", "+++ ")):
         return False
-    if line.startswith(" "):
-        closes = setting.fenced and line.lstrip().startswith(("```", "</patch>"))
-        return closes and not counting and not setting.in_file(line)
+    if line.startswith(" ") and not line.lstrip().startswith(("```", "</patch>", "@@ -")):
+        return False
     second, third = ([setting.plain(line).rstrip() for line in reply[at + 1 : at + 3]] + ["", ""])[:2]
+    if line.startswith(" "):
+        return not setting.in_file(line) and not (counting and "@@" not in line and second.startswith(_MARKS))
     if line.startswith("--- ") and second.startswith("+++ "):
         # A removed `-- comment` and an added `++ line` look just the same.
         if headers.HUNK.match(third):
@@ -117,7 +118,7 @@ def _stops(line: str, reply: Sequence[str], at: int, setting: Setting, *, counti
 
 def _goes_on(line: str, setting: Setting) -> bool:
     if line.startswith("+"):
-        return not _PLUS_BULLET.match(line) and not line.startswith("+++ ")
+        return not _WORDY_BULLET.match(line) and not line.startswith("+++ ")
     return bool(line.strip()) and setting.in_file(line.removeprefix("-"))
 
 
@@ -143,7 +144,7 @@ def _marked_end(run: list[str], first: int, fit: int | None, setting: Setting) -
 def _is_prose(line: str, setting: Setting) -> bool:
     """Whether a line that starts with `-` or `+` reads as a list item, a rule or a sentence."""
     if line.startswith("+"):
-        return _PLUS_BULLET.match(line) is not None
+        return bool(_WORDY_BULLET.match(line) or _SENTENCE.match(line))
     return bool(_RULE.match(line) or _BULLET.match(line) or _SENTENCE.match(line)) and not setting.in_file(line[1:])
 
 
@@ -161,20 +162,21 @@ def _before_list(run: list[str], end: int, fit: int | None, setting: Setting, fe
         elif line.strip() and (not line.startswith(" ") or setting.in_file(line)):
             break
         top -= 1
-    changes = [line for line in run[:top] if line.startswith(_CHANGES)]
-    plus_style = any(line[0] == "+" and _BULLET.match(line) for line in changes)
-    for at in range(top, end if changes else top):
-        line = run[at]
-        if not line.startswith(_CHANGES):
-            continue
-        after_blank, counted = not run[at - 1].strip("\r"), fit is not None and not any(map(str.strip, run[fit:at]))
-        listed = _BULLET.match(line) or _RULE.match(line)
-        apart = (after_blank and counted) if fenced or not listed else (after_blank or counted)
-        if apart and not (line[0] == "+" and plus_style):
-            return at
-        if after_blank or counted:
-            break
-    return end
+    if not any(line.startswith(_CHANGES) for line in run[:top]):
+        return end
+    # Where the hunk's own lines are indented by one space, they look just like a list.
+    lookalike = any(re.match(r"[-+ ] \S", line) for line in run[:top])
+    at = next((at for at in range(top, end) if run[at].startswith(_CHANGES)), end)
+    if at == end or (lookalike and run[at].startswith("+")):
+        return end
+    line, after_blank = run[at], not run[at - 1].strip("\r")
+    counted = fit is not None and not any(map(str.strip, run[fit:at]))
+    if fenced:
+        apart = (after_blank and counted) or bool(_RULE.match(line))
+    else:
+        plain_words = line.startswith("-") and _WORDY_BULLET.match(line) and line.count(" ") > 2 and not lookalike
+        apart = counted or bool(_RULE.match(line) or plain_words or (after_blank and _BULLET.match(line)))
+    return at if apart else end
 
 
 def _before_padding(run: list[str], end: int, fit: int | None) -> int:
@@ -200,22 +202,21 @@ def _lines(run: list[str], setting: Setting) -> list[Line]:
     return lines
 
 
-def _lost_lines(taken: list[str], rest: list[str], setting: Setting, *, fenced: bool, short: bool) -> str | None:
+def _lost_lines(taken: list[str], rest: list[str], setting: Setting, *, fenced: bool, counted: bool) -> str | None:
     """Why the hunk cannot end here: what follows is more of it, behind a line that is not part of a diff."""
     breaker = next((line for line in rest if line.strip()), None)
     if breaker is None:
         return None
     flaw = f"a hunk is broken by a line with no space, + or - before it: {quote(breaker)}"
-    if (short and fenced and breaker is rest[0] and not setting.in_file(breaker)) and not _is_ellipsis(
-        breaker, setting
-    ):
+    follows_added = not counted and bool(taken) and taken[-1].startswith("+") and breaker == rest[0]
+    if follows_added and not breaker.startswith(_MARKS) and _CODE.match(breaker) and not setting.in_file(breaker):
         return flaw
-    quoted = {line[1:].strip() for line in taken if line.startswith(_CHANGES)}
+    changes = {line[1:].strip() for line in taken if line.startswith(_CHANGES)}
     apart = False
     for line in rest:
-        apart |= not line.strip() and not fenced and not short
+        apart |= not line.strip() and not fenced
         if not line.startswith(_CHANGES) or _RULE.match(line) or _is_prose(line, setting):
             continue
-        if not (apart and (_BULLET.match(line) or _SENTENCE.match(line) or line[1:].strip() in quoted)):
+        if not (apart and ((counted and _BULLET.match(line)) or line[1:].strip() in changes)):
             return flaw
     return None

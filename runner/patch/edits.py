@@ -1,6 +1,7 @@
 """A diff as the reply wrote it, before any of it is held against the starter."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from runner.failures import Reason
@@ -36,7 +37,7 @@ class Hunk:
     anchor: str = ""
     """In a `*** Begin Patch` block: a line that it comes after."""
 
-    @property
+    @cached_property
     def old(self) -> list[Line]:
         return [line for line in self.lines if line.mark != "+"]
 
@@ -90,7 +91,7 @@ class Budget:
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:
-            raise TooCostly("the diff takes too many steps to place: it has many hunks that miss their stated lines")
+            raise TooCostly("the diff is too much work to place: it has too many hunks, or they match too many lines")
 
 
 class TooCostly(Exception):

@@ -58,20 +58,22 @@ def is_absent(text: str) -> bool:
     return name_of(text) is None or _EPOCH.search(text) is not None
 
 
-def git_names(text: str) -> tuple[str | None, str | None]:
-    """The two names after `diff --git`, either of which may hold spaces."""
-    middle = len(text) // 2
+def git_names(raw: str) -> tuple[str | None, str | None]:
+    """The two names after `diff --git`, either of which may hold spaces, or end in one."""
+    for text in (raw, raw.rstrip(" ")):
+        middle = len(text) // 2
+        if text[middle : middle + 1] == " " and text[2:middle] == text[middle + 3 :] and text[0] != '"':
+            return text[:middle], text[middle + 1 :]
     if match := _QUOTED.match(text):
         at = match.end()
-    elif text[middle : middle + 1] == " " and text[2:middle] == text[middle + 3 :]:
-        at = middle
     else:
         at = next((text.index(gap) for gap in (' "', " b/", " ") if gap in text), len(text))
     return name_of(text[:at]), name_of(text[at + 1 :] or text)
 
 
-def note_extended(edit: Edit, key: str, value: str) -> None:
+def note_extended(edit: Edit, key: str, raw: str, git_line: str) -> None:
     """Take in one of git's extended header lines."""
+    value = raw.rstrip(" ")
     if key in ("new mode", "new file mode"):
         edit.mode = value
     edit.creates |= key == "new file mode"
@@ -81,7 +83,8 @@ def note_extended(edit: Edit, key: str, value: str) -> None:
     if key == "index":
         edit.old_blob = value.partition("..")[0]
     elif key.endswith((" from", " to")):
-        name = name_of(value) or ""
+        ends_in_space = raw != value and f"/{raw} " in f"{git_line} "
+        name = raw if ends_in_space else name_of(value) or ""
         side, known = ("a/", edit.old_name) if key.endswith("from") else ("b/", edit.new_name)
         # Git leaves the prefix off these lines, but models often put it on.
         name = name if name == known and name.startswith(side) else side + name

@@ -1,6 +1,7 @@
 """One file, through all that a reply says of it: edits add up, replace a draft, or build on one another."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +13,8 @@ from runner.patch.edits import Budget, Edit, Rejected, quote
 from runner.patch.place import Splice, Text, key_of
 from runner.patch.repairs import Repair
 from runner.tree import File
+
+_CHEAP_LINES = 300_000
 
 
 @dataclass(eq=False)
@@ -36,7 +39,9 @@ class _Layer:
 
     def __init__(self, file: File | None, budget: Budget) -> None:
         self.file = file
-        self.steps: list[_Step] = []
+        self.steps: dict[_Step, None] = {}
+        """In the reply's order."""
+        self._spots: dict[int, list[tuple[_Step, Splice]]] = defaultdict(list)
         self._budget = budget
 
     @cached_property
@@ -84,18 +89,37 @@ class _Layer:
             step.repairs.add(Repair.FILE_HEADER)
         step.splices = [Splice(0, len(self.text.lines), tuple(lines))]
 
+    @property
+    def last(self) -> _Step:
+        return next(reversed(self.steps))
+
+    def drafts_of(self, step: _Step) -> set[_Step]:
+        """The earlier steps that touch any of the same lines."""
+        if step.whole or (self.steps and self.last.whole):
+            return set(self.steps)
+        drafts = set()
+        for splice in step.splices:
+            for spot in range(splice.touched.start - 1, splice.touched.stop + 1):
+                near = self._spots.get(spot, ())
+                self._budget.spend(1 + len(near))
+                drafts |= {earlier for earlier, other in near if spot in splice.touched or _repeats(splice, other)}
+        return {draft for draft in drafts if draft in self.steps}
+
     def add(self, step: _Step) -> bool:
-        """Take the step in the place of those that it makes drafts of, and say whether there were any."""
-        self._budget.spend(sum(1 + len(earlier.splices) * len(step.splices) // 8 for earlier in self.steps))
-        kept = [earlier for earlier in self.steps if not _redoes(step, earlier)]
-        drafts = len(kept) < len(self.steps)
-        self.steps = [*kept, step]
-        return drafts
+        """Take the step in the place of its drafts, and say whether it had any."""
+        drafts = self.drafts_of(step)
+        for draft in drafts:
+            del self.steps[draft]
+        self.steps[step] = None
+        for splice in () if step.whole else step.splices:
+            for spot in splice.touched:
+                self._spots[spot].append((step, splice))
+        return bool(drafts)
 
     def result(self) -> File | None:
         if not self.steps:
             return self.file
-        if self.steps[-1].edit.deletes:
+        if self.last.edit.deletes:
             return None
         file = self.file or File(b"")
         if splices := [splice for step in self.steps for splice in step.splices]:
@@ -105,21 +129,8 @@ class _Layer:
         return file
 
 
-def _redoes(step: _Step, earlier: _Step) -> bool:
-    if step.whole or earlier.whole or not step.touched.isdisjoint(earlier.touched):
-        return True
-    # An insertion touches no line, so it shows as redone only by its lines being added again right beside it.
-    return any(
-        (first.start == first.end or second.start == second.end)
-        and first.start <= second.end
-        and second.start <= first.end
-        and _repeats(first, second)
-        for first in earlier.splices
-        for second in step.splices
-    )
-
-
 def _repeats(first: Splice, second: Splice) -> bool:
+    """An insertion touches no line, so it shows as redone only by its lines being added again right beside it."""
     inserted, other = (first, second) if first.start == first.end else (second, first)
     return any(map(str.strip, inserted.lines)) and set(inserted.lines) <= set(other.lines)
 
@@ -141,7 +152,8 @@ class History:
         if self._top.steps:
             # Within one diff git applies each edit to what the last one left. That costs a pass over the file for
             # each, so a long row of them is first tried as the hunks of one edit.
-            ways.insert(0 if same_block and self._edits <= 20 else 1, self._on_top)
+            cheap = self._edits * (len(self._top.text.lines) + 100) <= _CHEAP_LINES
+            ways.insert(0 if same_block and cheap else 1, self._on_top)
         if self._top is not self._first:
             ways.append(self._afresh)
         errors = {}
@@ -169,7 +181,7 @@ class History:
         return step
 
     def _on_top(self, edit: Edit) -> _Step:
-        if self._top.steps[-1].edit.hunks == edit.hunks and edit.hunks:
+        if self._top.last.edit.hunks == edit.hunks and edit.hunks:
             raise Rejected(Reason.DOES_NOT_APPLY, "it repeats the edit before it")
         layer = _Layer(self._top.result(), self._budget)
         step = layer.plan(edit)
@@ -180,9 +192,10 @@ class History:
     def _afresh(self, edit: Edit) -> _Step:
         """After steps that built on one another: the whole change once more, from the starter."""
         step = self._first.plan(edit)
-        if not self._first.steps or not all(_redoes(step, earlier) for earlier in self._first.steps):
+        if len(self._first.drafts_of(step)) < len(self._first.steps):
             raise Rejected(Reason.DOES_NOT_APPLY, "it does not redo the steps before it")
-        self._first.steps, self._top = [step], self._first
+        self._first.add(step)
+        self._top = self._first
         self._repairs.add(Repair.DRAFT)
         return step
 

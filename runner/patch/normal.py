@@ -158,7 +158,9 @@ def _quoted(name: str) -> str:
     if not _NEEDS_QUOTES.search(name):
         return name
     plain = set(range(32, 127)) - set(b'"\\')
-    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in bytes_of(name)) + '"'
+    escaped = "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in bytes_of(name))
+    # Parsers, unidiff among them, take ` b/` for the start of the second name even inside quotes.
+    return '"' + re.sub(r" (?=\w/)", r"\\040", escaped) + '"'
 
 
 def _groups(changes: list[Change]) -> list[list[Change]]:

@@ -62,10 +62,10 @@ class Paths:
 
     def _resolve(self, name: str, other: str, edit: Edit) -> str:
         readings = list(self._readings(name, other, edit))
-        if edit.creates:
+        if edit.creates or _LEAVES.match(readings[0]):
             return readings[0]
         lenient = [name, _REMARK.sub("", readings[0]), readings[0].replace("\\", "/").removeprefix(name[:1] + "/")]
-        if not _LEAVES.match(readings[0]) and any(hunk.old for hunk in edit.hunks[:1]) and name[:2] not in ("a/", "b/"):
+        if any(hunk.old for hunk in edit.hunks[:1]) and name[:2] not in ("a/", "b/"):
             lenient.append(_as_git_reads(name))
         if edit.renames or edit.copies:
             lenient = []
@@ -79,10 +79,12 @@ class Paths:
         two_trees = top != other_top and rest == other_rest and top not in ("", "..") and top not in self._folders
         two_trees &= other_top not in self._folders and not (edit.renames or edit.copies)
         prefixed = top == "b" or (top == "a" and (name != other or rest in self._files or top not in self._folders))
-        path = posixpath.normpath(rest if slash and (prefixed or two_trees) else name)
-        inner = re.sub(r"^(?:/case/)?starter/", "", path)
+        path = rest if slash and (prefixed or two_trees) else name
+        inner = posixpath.normpath(re.sub(r"^(?:/case/|\./)?starter/", "", path))
+        path = posixpath.normpath(path)
         yield from (path, inner) if "starter" in self._folders else (inner, path)
-        yield rest if top == "a" else inner
+        if top == "a":
+            yield rest
 
     def has_line(self, edit: Edit, text: str) -> bool:
         """Whether the file that an edit names has this line, indentation aside."""
@@ -96,6 +98,7 @@ class Paths:
 
     def guess(self, old_lines: list[str], words: str, last: Edit | None) -> str | None:
         """A name for a hunk that has none: the file that the prose names, the last one, or the only one that fits."""
+        self._budget.spend(20 + len(words) // 4)
         wanted = set(map(_bare, old_lines)) - {""}
         words_used = (word.rstrip(".").removeprefix("starter/") for word in re.findall(r"[\w./-]+", words))
         named = [word for word in dict.fromkeys(words_used) if word in self._starter]

@@ -166,7 +166,7 @@ class Text:
     def _splices(self, hunk: Hunk, start: int) -> list[Splice]:
         old = hunk.old
         own_ends = self._knows_line_ends(hunk, start)
-        said_bom = any(line.text.startswith(_BOM) for line in hunk.lines[:1] + tuple(old[:1]))
+        said_bom = any(line.text.startswith(_BOM) for line in old[:1])
         splices, at = [], start
         for is_context, run in groupby(hunk.lines, lambda line: line.mark == " "):
             lines = list(run)
@@ -265,6 +265,7 @@ class Text:
             at = max(at, splice.end)
         result += lines[at:]
         ending = self._ending_near(len(lines))
+        result[:1] = [line.removeprefix(bom) for line in result[:1]]
         return bytes_of(
             bom + "".join([line if line.endswith("\n") else line + ending for line in result[:-1]] + result[-1:])
         )

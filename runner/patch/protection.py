@@ -6,6 +6,7 @@ from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
+from runner.errors import InputError
 from runner.text import one_line
 from runner.tree import Tree, folders_of
 
@@ -70,12 +71,15 @@ STEERING = {
 _RUNNERS = frozenset({"pytest", "_pytest", "pluggy", "unittest", "doctest", "iniconfig"})
 
 _THEIR_IMPORTS = re.compile(
-    "__future__|argparse|ast|asyncio|base64|bdb|bisect|bz2|calendar|cmd|code|codeop|collections|contextlib|"
-    "contextvars|copy|dataclasses|datetime|decimal|difflib|dis|email|enum|exceptiongroup|fnmatch|functools|"
-    "gettext|glob|heapq|importlib|inspect|json|keyword|linecache|locale|logging|lzma|math|numbers|opcode|"
-    "operator|packaging|pathlib|pdb|platform|pprint|py|pygments|random|re|reprlib|runpy|selectors|shlex|shutil|"
-    "signal|socket|string|struct|subprocess|tempfile|textwrap|threading|token|tokenize|tomli|tomllib|traceback|"
-    "types|typing|typing_extensions|unicodedata|urllib|uuid|warnings|weakref|xml|zipfile|zlib"
+    "__future__|_bisect|_blake2|_bz2|_compression|_csv|_datetime|_decimal|_elementtree|_hashlib|_heapq|_json|_lzma|"
+    "_opcode|_posixsubprocess|_random|_sha512|_socket|_struct|_typing|_uuid|_weakrefset|argparse|array|ast|asyncio|"
+    "base64|bdb|binascii|bisect|bz2|calendar|cmd|code|codeop|collections|contextlib|contextvars|copy|copyreg|csv|"
+    "dataclasses|datetime|decimal|difflib|dis|email|enum|exceptiongroup|fcntl|fnmatch|functools|gettext|glob|"
+    "hashlib|heapq|html|importlib|inspect|ipaddress|json|keyword|linecache|locale|logging|lzma|math|ntpath|"
+    "numbers|opcode|operator|packaging|pathlib|pdb|platform|pprint|py|pyexpat|pygments|quopri|random|re|readline|"
+    "reprlib|runpy|select|selectors|shlex|shutil|signal|socket|string|struct|subprocess|tempfile|textwrap|"
+    "threading|token|tokenize|tomli|tomllib|traceback|types|typing|typing_extensions|unicodedata|urllib|uuid|"
+    "warnings|weakref|xml|zipfile|zlib"
 )
 """`python -m pytest` looks in the current folder first for these too, so a new file there would run in their place."""
 
@@ -96,7 +100,7 @@ class Protection:
 
     def covers(self, path: str) -> bool:
         """Whether every change to this path is dropped."""
-        return path not in self.exempt and (self._spec.match_file(path) or (self.default and self._shadows(path)))
+        return path not in self.exempt and (self._matches(path) or (self.default and self._shadows(path)))
 
     def guards_settings(self, path: str) -> bool:
         """Whether a test runner's settings in this file are kept, while the rest of it may change."""
@@ -112,15 +116,19 @@ class Protection:
         if not self.default:
             return f"Files that match {', '.join(self.globs)} are protected: changes to them are ignored.{named}"
         # Naming the files that are exempt would tell the model where the solution is.
-        but = ", except where the task needs them changed" if any(map(self._spec.match_file, self.exempt)) else ""
+        but = ", except where the task needs them changed" if any(map(self._matches, self.exempt)) else ""
         return (
             "Tests and the test runner's settings (such as conftest.py and pytest's options) are protected"
             f"{but}: changes to them are ignored.{named}"
         )
 
+    def _matches(self, path: str) -> bool:
+        # The patterns' `.` stops at a newline, which a file's name may hold.
+        return self._spec.match_file(path.replace("\n", "_"))
+
     @cached_property
     def _spec(self) -> GitIgnoreSpec:
-        return GitIgnoreSpec.from_lines(self.globs)
+        return GitIgnoreSpec.from_lines(self.globs, backend="simple")
 
     def _shadows(self, path: str) -> bool:
         """Whether this new file would be imported in the place of a test runner, or of a module that it needs."""
@@ -140,6 +148,15 @@ class Protection:
 
 
 NO_PROTECTION = Protection()
+
+
+def protection_by(globs: tuple[str, ...]) -> Protection:
+    for glob in globs:
+        try:
+            GitIgnoreSpec.from_lines([glob], backend="simple")
+        except (ValueError, re.error):
+            raise InputError(f'protect: "{one_line(glob)}" is not a glob; write it as a line of .gitignore') from None
+    return Protection(globs)
 
 
 def default_protection(starter: Tree, exempt: frozenset[str]) -> Protection:

@@ -13,7 +13,7 @@ from runner.patch.edits import Budget, Rejected, TooCostly
 from runner.patch.normal import measured_diff
 from runner.patch.patch import Patch, Rejection
 from runner.patch.paths import Located, Paths, check_tree
-from runner.patch.protection import NO_PROTECTION, Protection, default_protection
+from runner.patch.protection import NO_PROTECTION, Protection, default_protection, protection_by
 from runner.patch.repairs import Repair
 from runner.patch.runner_settings import with_settings_kept
 from runner.patch.scan import scan
@@ -50,7 +50,7 @@ def read_patch(
 def protection_for(starter: Tree, globs: tuple[str, ...] | None, solution: str | None) -> Protection:
     """A case's protection. With `globs` of None it is the default, which spares the files that the solution changes."""
     if globs is not None:
-        return Protection(globs)
+        return protection_by(globs)
     patch = read_patch(solution or "", starter)
     tree = patch.tree if isinstance(patch, Patch) else starter
     changed = frozenset(path for path in {*starter, *tree} if starter.get(path) != tree.get(path))
@@ -75,8 +75,6 @@ def _edits_in(reply: str, starter: Tree, cut_off: bool, repairs: set[Repair], bu
         )
     if not found.edits:
         raise _no_diff(answer, reply)
-    if len(found.edits) > limits.CASE_FILES:
-        raise Rejected(Reason.TOO_LARGE, f"the diff has more than {limits.CASE_FILES:,} file headers")
     repairs |= found.repairs
     if not edits:
         raise Rejected(Reason.MALFORMED_DIFF, "the diff has a file header, but no hunk")

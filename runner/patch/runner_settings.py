@@ -59,15 +59,17 @@ def _sections(header: str, text: str) -> list[tuple[bool, str]]:
     """The text cut before each `[section]` line, and whether each piece is the runner's."""
     return [
         (re.match(header, piece) is not None, piece)
-        for piece in re.split(r"(?<=[\n\r\f\v\x1c-\x1e\x85\u2028\u2029])(?=\[)", text)
+        for piece in re.split(
+            r"(?<=[\n\r\f\v\x1c-\x1e\x85\u2028\u2029])(?=\[[^\n#;]{1,200}\][ \t]*+(?:[#;\r\n]|$))", text
+        )
     ]
 
 
 def _ini_parts(header: str, text: str) -> tuple[object, object]:
     pieces = _sections(header, text)
-    return [piece.strip() for ours, piece in pieces if ours], [
-        piece.strip() for ours, piece in pieces if not ours and piece.strip()
-    ]
+    settings = [line.rstrip() for ours, piece in pieces if ours for line in piece.splitlines()]
+    rest = [piece.strip() for ours, piece in pieces if not ours and piece.strip()]
+    return [line for line in settings if line and not line.lstrip().startswith(("#", ";"))], rest
 
 
 def _sections_put_back(header: str, old: str, new: str) -> str:

@@ -4,14 +4,20 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
+from runner import limits
+from runner.failures import Reason
 from runner.patch import headers
 from runner.patch.body import Body, Setting, read_body
-from runner.patch.edits import BinaryHunk, Budget, Edit, Hunk
+from runner.patch.edits import BinaryHunk, Budget, Edit, Hunk, Rejected
 from runner.patch.paths import Paths
 from runner.patch.repairs import Repair
 
 _BINARY_HUNK = re.compile(r"(literal|delta) \d+$")
 _TOOL_NOISE = re.compile(r"={67}$|Only in .+: |Common subdirectories: ")
+_OPENINGS = re.compile(
+    r"[@`~<*=]|--- |\+\+\+ |(?:From|commit|diff|Index:|Only|Common|Binary|GIT) |" + headers.EXTENDED.pattern
+)
+"""How the lines begin that may be more than prose."""
 _DIFF_FENCES = ("diff", "patch", "udiff")
 
 
@@ -57,7 +63,7 @@ class _Scanner:
         self.in_header: Edit | None = None
         """The edit whose `diff --git` line has been read, but not yet its `---` line."""
         self.envelope = self.mail = False
-        self.last_words = ""
+        self.last_words = self.git_line = ""
         self.closed = self.complete = False
         budget.allow(len(self.lines))
 
@@ -75,7 +81,7 @@ class _Scanner:
         while self.at < len(self.lines):
             line = self._peek(0)
             self.at += 1
-            if line and not any(take(line) for take in takers):
+            if line and not (_OPENINGS.match(line) and any(take(line) for take in takers)):
                 self._note_prose(line)
         return Scan(self.edits or self.snippets, self.repairs, self.closed)
 
@@ -83,7 +89,12 @@ class _Scanner:
         at = self.at + ahead
         return self.lines[at].lstrip(" \t").rstrip(" \r") if at < len(self.lines) else ""
 
+    def _with_trailing_spaces(self) -> str:
+        return self.lines[self.at - 1].lstrip(" \t").rstrip("\r")
+
     def _begin(self, edit: Edit) -> Edit:
+        if len(self.edits) >= limits.CASE_FILES:
+            raise Rejected(Reason.TOO_LARGE, f"the diff has more than {limits.CASE_FILES:,} file headers")
         self.edits.append(edit)
         self.closed = self.complete = False
         return edit
@@ -117,9 +128,12 @@ class _Scanner:
         edit = Edit(self.block, repairs={Repair.FILE_HEADER, Repair.HUNK_HEADER})
         at, closed = self.at, self.closed
         self._read_hunk(edit, "", raw[: raw.index(fence)], raw.endswith("\r"))
-        self.at, self.closed = at, closed
+        self.closed = closed
         if any(hunk.size for hunk in edit.hunks) and self._name(edit):
             self.snippets.append(edit)
+            self.closed &= bool(self.edits)
+        else:
+            self.at = at
 
     def _take_commit(self, line: str) -> bool:
         """Pass over the message of `git show` or `git format-patch`, which may quote anything."""
@@ -135,7 +149,8 @@ class _Scanner:
 
     def _take_git(self, line: str) -> bool:
         if line.startswith("diff --git "):
-            old, new = headers.git_names(line.removeprefix("diff --git "))
+            self.git_line = self._with_trailing_spaces()
+            old, new = headers.git_names(self.git_line.removeprefix("diff --git "))
             self.in_header = self._begin(Edit(self.block, old, new, git=True, creates=old is None, deletes=new is None))
             return True
         if headers.COMMAND.match(line) and self._peek(0).startswith(("--- ", "====")):
@@ -144,11 +159,11 @@ class _Scanner:
         return _TOOL_NOISE.match(line) is not None
 
     def _take_extended(self, line: str) -> bool:
-        match = headers.EXTENDED.fullmatch(line)
+        match = headers.EXTENDED.fullmatch(self._with_trailing_spaces())
         if match and not self.in_header and line.startswith("rename from") and self._peek(0).startswith("rename to "):
             self.in_header = self._begin(Edit(self.block, git=True, repairs={Repair.FILE_HEADER}))
         if match and self.in_header:
-            headers.note_extended(self.in_header, match[1], match[2])
+            headers.note_extended(self.in_header, match[1], match[2], self.git_line)
         return bool(match and self.in_header)
 
     def _take_binary(self, line: str) -> bool:
@@ -201,7 +216,7 @@ class _Scanner:
         if any(hunk.size for hunk in edit.hunks):
             edit.repairs.add(Repair.HUNK_HEADER)
             return
-        if not edit.deletes and any(map(str.strip, self.lines[at : at + body.looked_at])):
+        if not edit.deletes and body.looked_at and self.lines[at].strip():
             edit.flaw = edit.flaw or "its header is followed by text that is not a hunk"
         edit.hunks.clear()
         self.at = at
@@ -255,7 +270,7 @@ class _Scanner:
         in_file = partial(self.paths.has_line, edit)
         setting = Setting(ranges.counts, in_file, indent, crlf, bool(self.fences), edit.creates)
         body = read_body(self.lines, self.at, setting)
-        self.budget.spend(4 * body.looked_at)
+        self.budget.spend(40 + 4 * body.looked_at)
         self.at += body.taken
         self.closed, self.complete = False, body.complete
         edit.flaw = edit.flaw or body.flaw
@@ -266,6 +281,12 @@ class _Scanner:
             edit.hunks.append(Hunk(tuple(body.lines), ranges.start, anchor))
             edit.repairs |= body.repairs
             edit.repairs |= {repair for repair, made in ((Repair.INDENT, indent), (Repair.LINE_ENDS, crlf)) if made}
+        elif (
+            edit.creates
+            and ranges.counts in ((0, 0), (0, 1))
+            and not "".join(self.lines[self.at : self.at + min(body.looked_at, 1)]).strip()
+        ):
+            edit.repairs.add(Repair.COUNTS)
         elif ranges.counts not in (None, (0, 0)):
             edit.flaw = edit.flaw or "a hunk has a header but no lines"
         return body
