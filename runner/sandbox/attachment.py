@@ -1,9 +1,8 @@
 """A container's stdin, stdout and stderr, over whatever connects us to the engine."""
 
-import select
 import struct
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from runner.limits import KIB
 
@@ -19,23 +18,20 @@ class Attachment:
     def __init__(self, handle: Any) -> None:
         self._handle = handle
         self._socket = getattr(handle, "_sock", handle)
-        # With ssh:// the "socket" is the pipes of an ssh process, and knows no timeouts.
-        self._ssh = getattr(handle, "proc", None)
         self._pending = bytearray()
 
     def send(self, data: bytes) -> None:
         """Raises OSError."""
-        if self._ssh is None:
-            self._socket.settimeout(_SEND_SECONDS)
+        self._socket.settimeout(_SEND_SECONDS)
         at = 0
         while at < len(data):
-            piece = data[at : at + _CHUNK]
-            at += self._ssh.stdin.write(piece) if self._ssh else self._socket.send(piece) or _closed()
+            at += self._socket.send(data[at : at + _CHUNK]) or _closed()
 
     def receive(self, seconds: float) -> list[tuple[int, bytes]]:
         """The frames that arrive within the time, as (stream, bytes). Raises OSError, also at the end."""
+        self._socket.settimeout(max(seconds, 0.001))
         try:
-            self._pending += self._read(max(seconds, 0.001)) or _closed()
+            self._pending += self._socket.recv(_CHUNK) or _closed()
         except TimeoutError:
             return []
         frames = []
@@ -50,20 +46,12 @@ class Attachment:
         del self._pending[:at]
         return frames
 
-    def _read(self, seconds: float) -> bytes:
-        if self._ssh is None:
-            self._socket.settimeout(seconds)
-            return bytes(self._socket.recv(_CHUNK))
-        if not select.select([self._ssh.stdout], [], [], seconds)[0]:
-            raise TimeoutError
-        return bytes(self._ssh.stdout.read(_CHUNK))
-
     def close(self) -> None:
         for part in (getattr(self._handle, "_response", None), self._handle, self._socket):
             if part is not None:
-                with suppress(OSError, ValueError):
+                with suppress(OSError, EOFError, ValueError):
                     part.close()
 
 
-def _closed() -> Any:
+def _closed() -> NoReturn:
     raise ConnectionResetError("the stream has ended")

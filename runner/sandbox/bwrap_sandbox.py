@@ -17,8 +17,8 @@ class BwrapSandbox:
 
     def __init__(self, *, slots: int | None, say: Say, private: Iterable[Path] = ()) -> None:
         self._warn = once(say)
-        shortfalls: list[str] = []
-        self._host = examine(private, shortfalls.append)
+        self.shortfalls = ["note: under bubblewrap the memory limit is kept by polling, and a job may use every CPU"]
+        self._host = examine(private, self.shortfalls.append)
         self.slots = slots or len(os.sched_getaffinity(0))
         self.capacity = 2 * self.slots
         self._running = Gate(self.slots)
@@ -26,9 +26,6 @@ class BwrapSandbox:
             self.run(Job(("true",)))
         except SandboxFault as fault:
             raise SandboxFault(why_it_fails(str(fault)), fatal=True) from None
-        for line in shortfalls:
-            say(line)
-        say("note: under bubblewrap the memory limit is kept by polling, and a job may use every CPU")
 
     def prepare(self, spec: Spec) -> None:
         if spec.image is not None:

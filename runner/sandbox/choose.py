@@ -31,11 +31,9 @@ def open_sandbox(
             raise
         no_engine = str(fault)
     try:
-        sandbox = _bwrap(slots, say, private)
+        return _bwrap(slots, say, private, f"Using bubblewrap instead of Docker: {no_engine.partition('; ')[0]}.")
     except SandboxFault as fault:
         raise SandboxFault(f"{no_engine}. Without Docker: {fault}", fatal=True) from None
-    say(f"Using bubblewrap instead of Docker: {no_engine.partition('; ')[0]}.")
-    return sandbox
 
 
 def _docker(run: str, slots: int | None, say: Say) -> Sandbox:
@@ -45,9 +43,12 @@ def _docker(run: str, slots: int | None, say: Say) -> Sandbox:
     return DockerSandbox(connect(), run=run, slots=slots, say=say)
 
 
-def _bwrap(slots: int | None, say: Say, private: Iterable[Path]) -> Sandbox:
+def _bwrap(slots: int | None, say: Say, private: Iterable[Path], *preface: str) -> Sandbox:
     if sys.platform != "linux":
         raise SandboxFault("bubblewrap runs only on Linux; use --sandbox docker", fatal=True)
     from runner.sandbox.bwrap_sandbox import BwrapSandbox
 
-    return BwrapSandbox(slots=slots, say=say, private=private)
+    sandbox = BwrapSandbox(slots=slots, say=say, private=private)
+    for line in (*preface, *sandbox.shortfalls):
+        say(line)
+    return sandbox

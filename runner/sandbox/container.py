@@ -17,6 +17,9 @@ _TICK = 0.1
 """How soon a wait notices that the sandbox is closing."""
 _ANSWER_SECONDS = 120
 _STOP_SECONDS = 15
+_STALL_SECONDS = 3
+"""Each time a job has waited this much more for no known reason, we ask whether it is for memory."""
+_KILLED = 137
 
 
 class Lost(Exception):
@@ -45,19 +48,23 @@ class Container:
     def wait_until_ready(self) -> None:
         self._wait_for("ready")
 
-    def run(self, job: Job, archive: bytes) -> Outcome:
+    def run(self, job: Job, archive: bytes, memory_is_full: Callable[[], bool]) -> Outcome:
         self._log = LogKeeper(job.watch)
         self._send(self._order(job, len(archive)) + archive)
         self._wait_for("started")
         self._clock = clock = Clock(job.timeout, time.monotonic(), _seconds(self._said["cpu"][0]))
-        self._supervise(clock)
+        if not self._supervise(clock, memory_is_full):
+            return self.killed_for_memory()
         ended = time.monotonic()
         in_time = "exit" in self._said
         self._collect(stop=not in_time)
         code, kills = self._said.get("exit", ["", "-"])
-        return self.outcome(int(code) if in_time else None, out_of_memory=kills not in ("0", "-"), ended=ended)
+        return self._outcome(int(code) if in_time else None, out_of_memory=kills not in ("0", "-"), ended=ended)
 
-    def outcome(self, exit_code: int | None, *, out_of_memory: bool, ended: float) -> Outcome:
+    def killed_for_memory(self) -> Outcome:
+        return self._outcome(_KILLED, out_of_memory=True, ended=time.monotonic())
+
+    def _outcome(self, exit_code: int | None, *, out_of_memory: bool, ended: float) -> Outcome:
         assert self._clock
         self._log.add(self._held)
         return Outcome(exit_code, self._log.text(), round(1000 * (ended - self._clock.started)), out_of_memory)
@@ -84,19 +91,27 @@ class Container:
         line = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
         return line.replace("\n", "'\"$_nl\"'").encode(errors="surrogateescape") + b"\n"
 
-    def _supervise(self, clock: Clock) -> None:
-        """Returns when the command has ended or its time is up."""
-        asked = False
+    def _supervise(self, clock: Clock, memory_is_full: Callable[[], bool]) -> bool:
+        """Returns when the command has ended or its time is up; or False, when it is stuck at the memory limit."""
+        explained = 0.0
+        asked: float | None = None
         while "exit" not in self._said and not clock.expired:
             now = time.monotonic()
+            if (waited := now - clock.started - clock.charged) > explained + _STALL_SECONDS:
+                if memory_is_full():
+                    return False
+                explained = waited
             clock.check_cap(now)
+            if asked and now - asked > _ANSWER_SECONDS:
+                raise Lost(f"the container gave no answer in {_ANSWER_SECONDS} s")
             if not asked and now >= clock.due:
                 self._send(b"poll\n")
-                asked = True
+                asked = now
             self._read(_TICK if asked else min(_TICK, clock.due - now))
             if sample := self._said.pop("sample", None):
                 clock.charge(time.monotonic(), Sample(sample[0] == "1", _seconds(sample[1])))
-                asked = False
+                asked = None
+        return True
 
     def _collect(self, *, stop: bool) -> None:
         """Reads the rest of the output. How the job ended is already settled."""

@@ -1,5 +1,6 @@
 """Everything that the engine is told about a container. This is where its isolation is decided."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -25,8 +26,8 @@ class Template:
     volumes: tuple[str, ...]
 
 
-def container_settings(spec: Spec, template: Template, *, run: str, cpus: int | None) -> dict[str, Any]:
-    """The body of the engine's `containers/create` call."""
+def container_settings(spec: Spec, template: Template, engine: Mapping[str, Any], *, run: str) -> dict[str, Any]:
+    """The body of the `containers/create` call. `engine` is the answer to `info`."""
     room = layout.folder_bytes(spec)
     scratch = f"rw,exec,nosuid,nodev,size={room}"
     return {
@@ -65,7 +66,9 @@ def container_settings(spec: Spec, template: Template, *, run: str, cpus: int | 
             "Memory": spec.memory,
             "MemorySwap": spec.memory,
             "PidsLimit": layout.MOST_TASKS,
-            "NanoCpus": (cpus or 0) * 10**9,
+            "NanoCpus": min(engine["NCPU"], layout.MOST_CPUS) * 10**9 if engine.get("CpuCfsQuota") else 0,
+            # The supervisor must find the container's own counters at the top of /sys/fs/cgroup.
+            "CgroupnsMode": "private" if engine.get("CgroupVersion") == "2" else "",
             "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
             "LogConfig": {"Type": "none"},
             "Init": False,

@@ -1,9 +1,8 @@
 """The Docker sandbox: a fresh container for each job."""
 
-import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -16,6 +15,7 @@ from runner.errors import SandboxFault
 from runner.sandbox import layout
 from runner.sandbox.attachment import Attachment
 from runner.sandbox.container import Container, Lost
+from runner.sandbox.container_memory import had_a_memory_kill, memory_is_full
 from runner.sandbox.container_settings import RUN_LABEL, Template, container_settings
 from runner.sandbox.engine import ENGINE_ERRORS, connect, explanation
 from runner.sandbox.gate import Gate
@@ -27,7 +27,6 @@ from runner.text import counted, one_line
 
 _WARM = 32
 _SWEEP_SECONDS = 30
-_KILLED = 137
 
 
 class DockerSandbox:
@@ -40,15 +39,16 @@ class DockerSandbox:
         self._clients: SimpleQueue[APIClient] = SimpleQueue()
         self._clients.put(client)
         self._templates: dict[str | Build | None, Template | SandboxFault] = {}
+        self._tried: set[str | Build] = set()
         self._preparing = threading.Lock()
         self._closing = threading.Lock()
         with self._engine() as engine:
-            facts = engine.info()
-        cpus = facts.get("NCPU") or os.cpu_count() or 1
-        self._cpus = min(cpus, layout.MOST_CPUS) if facts.get("CpuCfsQuota") else None
-        if self._cpus is None:
+            self._facts = engine.info()
+        if self._facts.get("OSType") == "windows":
+            raise SandboxFault("this Docker engine runs Windows containers; switch it to Linux containers", fatal=True)
+        if not self._facts.get("CpuCfsQuota"):
             say("warning: this Docker engine cannot limit a container's CPU")
-        self.slots = slots or cpus
+        self.slots = slots or int(self._facts["NCPU"])
         self.capacity = 3 * self.slots
         self._admitted = Gate(self.capacity)
         self._running = Gate(self.slots)
@@ -57,7 +57,19 @@ class DockerSandbox:
             say(f"removed {counted(left, 'container')} that this run left behind")
 
     def prepare(self, spec: Spec) -> None:
-        self._template(spec)
+        template = self._template(spec)
+        if spec.image is None or spec.image in self._tried:
+            return
+        # An image may lack what the supervisor needs, and it is better to learn that before a model is paid.
+        try:
+            self.run(Job(("true",), Spec(spec.image)))
+        except SandboxFault as fault:
+            if fault.fatal:
+                raise
+            raise SandboxFault(
+                f"image {template.image.name} cannot be used: {fault}; it needs sh, tar, coreutils, and setpriv or su"
+            ) from None
+        self._tried.add(spec.image)
 
     def expect(self, spec: Spec) -> None:
         self._pool.expect(spec)
@@ -91,21 +103,28 @@ class DockerSandbox:
                 self._clients.get().close()
 
     def _run_in(self, container: Container, job: Job, archive: bytes) -> Outcome:
+        """Raises Lost only if the command has not run."""
         try:
             with self._running.entered():
-                return container.run(job, archive)
+                return container.run(job, archive, lambda: self._ask(memory_is_full, container))
         except Lost as lost:
-            ended = time.monotonic()
             if not container.started:
                 raise
-            if self._ran_out_of_memory(container):
-                return container.outcome(_KILLED, out_of_memory=True, ended=ended)
+            if self._ask(had_a_memory_kill, container):
+                return container.killed_for_memory()
             raise self._fault(lost) from None
         finally:
             container.dismiss()
+            if not (container.finished or self._admitted.is_shut):
+                with suppress(SandboxFault):
+                    self._remove(container.id)
+
+    def _ask(self, question: Callable[[APIClient, str], bool], container: Container) -> bool:
+        with self._engine() as engine:
+            return question(engine, container.id)
 
     def _start(self, spec: Spec) -> Container:
-        settings = container_settings(spec, self._template(spec), run=self._run, cpus=self._cpus)
+        settings = container_settings(spec, self._template(spec), self._facts, run=self._run)
         with self._engine() as engine:
             made = engine.create_container_from_config(settings)  # type: ignore[no-untyped-call]
             for warning in made.get("Warnings") or ():
@@ -143,13 +162,6 @@ class DockerSandbox:
         except SandboxFault as fault:
             return fault
         return Template(image, tuple(config.get("Volumes") or ()))
-
-    def _ran_out_of_memory(self, container: Container) -> bool:
-        """Files in memory outlive their writer, so a job can leave even the supervisor with none."""
-        with self._engine() as engine:
-            now = engine.info()["SystemTime"]
-            events = engine.events(since=1, until=now, filters={"container": container.id}, decode=True)
-            return any(event.get("Action") == "oom" for event in list(events))
 
     def _fault(self, lost: Lost) -> SandboxFault:
         """Raises a fatal fault instead if it is the engine that has gone."""

@@ -1,7 +1,8 @@
 # Process 1 of every container, in POSIX sh. It is root, so that the job can neither signal it nor change /case.
 #
 # stdin, from the runner:  a line of assignments, a tar of /case, and then the lines `poll` and `stop`
-# stderr, to the runner:   `scar ready`, `scar started CPU`, `scar sample RUNNABLE CPU`, `scar exit CODE OOM_KILLS`
+# stderr, to the runner:   `scar` and then `ready`, `cpu NS`, `started`, `sample RUNNABLE NS`, `exit CODE OOM_KILLS`
+#                          or `fault WHY`
 # stdout:                  the job's output, and then the mark that the runner chose
 #
 # Once the job runs, only builtins are used: the job may have taken every process slot.
@@ -105,4 +106,4 @@ say exit $_code "$_value"
 printf %s "$_mark" >>/proc/1/fd/1 || exit
 # An engine may drop output that is still on its way when a container ends, so wait until the runner has it all.
 alarm 600
-while read -r _word && [ "$_word" = poll ]; do :; done
+while read -r _word && [ "$_word" != stop ]; do :; done

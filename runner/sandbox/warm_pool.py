@@ -33,14 +33,16 @@ class WarmPool(Generic[T]):
                 self._fill()
 
     def take(self, spec: Spec, *, fresh: bool = False) -> T:
-        """A warm sandbox if there is one, else a new one. Raises whatever starting it raised."""
+        """A warm sandbox if there is one, else a new one. Raises whatever starting a new one raises."""
         with self._lock:
             if self._closed:
                 raise Cancelled
-            future = (None if fresh else self._claim(spec)) or self._threads.submit(self._start, spec)
+            warm = None if fresh else self._claim(spec)
+            future = warm or self._threads.submit(self._start, spec)
             self._fill()
         try:
-            return future.result()
+            # What failed while the model thought may well work now.
+            return self.take(spec, fresh=True) if warm and warm.exception() else future.result()
         except CancelledError:
             raise Cancelled from None
 
