@@ -4,17 +4,15 @@ import secrets
 import threading
 from dataclasses import dataclass, field, replace
 
-from runner.cases.case import CodingCase
+from runner.cases.case import Apply, CodingCase
 from runner.errors import CaseFault
-from runner.failures import Reason
 from runner.patch import Patch, read_patch
 from runner.sandbox.sandbox import Job, Outcome, Sandbox
 from runner.text import one_line
 from runner.tree import digest
-from runner.verdict.judge import Rules, judge, plain, with_note
+from runner.verdict.judge import Rules, judge, plain
 from runner.verdict.marks import read_marks
 from runner.verdict.needs import ABSENT, Lack, Need, called_for, needs_in, probe
-from runner.verdict.sources import Sources
 from runner.verdict.verdict import Verdict
 from runner.verifier_job import MEND, is_launched, job_for, place, run_in_image, sources_of, spec_of
 from runner.verifier_syntax import does_not_parse, problem_in_image, verifier_problem
@@ -31,12 +29,8 @@ class Verification:
 def verify(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verification:
     """Raises CaseFault when the case cannot judge the patch. `reply` is used only under `apply = "verbatim"`."""
     result = _run(case, patch, reply, sandbox)
-    if not result.verdict.passed:
-        if fault := _case_fault(case, patch, result, sandbox):
-            raise CaseFault(fault)
-    elif patch.dropped and not patch.diff:
-        note = "the verifier passed, but the patch changes only protected files, so nothing of it was applied"
-        return replace(result, verdict=Verdict(Reason.NO_CHANGE, with_note(result.verdict.log, note)))
+    if not result.verdict.passed and (fault := _case_fault(case, patch, result, sandbox)):
+        raise CaseFault(fault)
     return result
 
 
@@ -58,39 +52,25 @@ def _run(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verifi
 
 def _case_fault(case: CodingCase, patch: Patch, result: Verification, sandbox: Sandbox) -> str | None:
     """The patch can print anything, so only a job that holds none of it can lay the blame on the case."""
-    needs = needs_in(plain(result.outcome.log))
+    patched = sources_of(case, patch.tree)
+    needs = [
+        need
+        for need in needs_in(plain(result.outcome.log))
+        if not (need.lack is Lack.SYNTAX and patched.is_under_test(need.name))
+    ]
     if not needs:
         return None
-    control = _control(case, patch, result, sandbox)
+    inquiry = _Inquiry(case, sandbox, patch, result)
+    control = inquiry.solution_control()
     if control and control.passed:
         return None
-    sources = sources_of(case, case.starter)
     for need in needs:
-        if fault := _own_need(case, need, sources, sandbox):
+        if fault := inquiry.own_need(need):
             return fault
-    shared = next((need for need in needs if control and need in control.needs), None)
-    if shared is None:
-        return None
-    return f"{place(case, 'solution.patch')}: it fails in the same way, so the case is at fault: {_said(shared)}"
-
-
-def _own_need(case: CodingCase, need: Need, sources: Sources, sandbox: Sandbox) -> str | None:
-    if need.lack is Lack.SYNTAX:
-        path = sources.path_of(need.name)
-        if path not in sources.own or not path.endswith((".py", ".sh")):
-            return None
-        return problem_in_image(case, path, sources.files[path].data, sandbox)
-    caller = called_for(need, sources, case.prompt)
-    if caller and _is_absent(case, need, sandbox):
-        return f'{place(case, caller)}: the image has no {need.lack} "{need.name}"; {MEND}'
+    for need in needs:
+        if control and need in control.needs:
+            return f"{place(case, 'solution.patch')}: it fails in the same way, so the case is at fault: {_said(need)}"
     return None
-
-
-def _is_absent(case: CodingCase, need: Need, sandbox: Sandbox) -> bool:
-    try:
-        return run_in_image(case, Job(probe(need), spec_of(case)), sandbox).exit_code == ABSENT
-    except CaseFault:  # No node, say. Then no node can have missed a module.
-        return False
 
 
 def _said(need: Need) -> str:
@@ -101,7 +81,7 @@ def _said(need: Need) -> str:
 
 @dataclass(frozen=True)
 class _Control:
-    """How solution.patch fared."""
+    """How the verifier fared on code that no model wrote."""
 
     passed: bool
     needs: tuple[Need, ...]
@@ -116,16 +96,50 @@ class _Once:
 _controls: dict[tuple[object, ...], _Once] = {}
 
 
-def _control(case: CodingCase, patch: Patch, result: Verification, sandbox: Sandbox) -> _Control | None:
-    """None without a solution that applies. It runs at most once for a case as it stands, in one image."""
-    solution = read_patch(case.solution, case.starter) if case.solution else None
-    if not case.solution or not isinstance(solution, Patch):
-        return None
-    job = job_for(case, solution, case.solution, "")
-    key = (case.path, digest(job.fixed), digest(job.starter), job.spec, job.watch, sandbox.name, result.outcome.image)
-    once = _controls.setdefault(key, _Once())
-    with once.lock:
-        if once.control is None:
-            ran = result if patch.tree == solution.tree else _run(case, solution, case.solution, sandbox)
-            once.control = _Control(ran.verdict.passed, tuple(needs_in(plain(ran.outcome.log))))
-        return once.control
+@dataclass(frozen=True)
+class _Inquiry:
+    """Into a failed verification whose log says that something is missing."""
+
+    case: CodingCase
+    sandbox: Sandbox
+    patch: Patch
+    result: Verification
+
+    def solution_control(self) -> _Control | None:
+        text = self.case.solution or ""
+        solution = read_patch(text, self.case.starter)
+        return self._control(solution, text) if isinstance(solution, Patch) else None
+
+    def own_need(self, need: Need) -> str | None:
+        """The fault, if it is the verifier's own code that lacks this."""
+        case, sources = self.case, sources_of(self.case, self.case.starter)
+        if need.lack is Lack.SYNTAX:
+            path = sources.path_of(need.name)
+            if path not in sources.own or not path.endswith((".py", ".sh")):
+                return None
+            return problem_in_image(case, path, sources.files[path].data, self.sandbox)
+        call = called_for(need, sources, case.prompt)
+        if not call or not (call.certain or need in self._control(Patch(case.starter, "", 0), "").needs):
+            return None
+        if not self._is_absent(need):
+            return None
+        return f'{place(case, call.place)}: the image has no {need.lack} "{need.name}"; {MEND}'
+
+    def _is_absent(self, need: Need) -> bool:
+        try:
+            return run_in_image(self.case, Job(probe(need), spec_of(self.case)), self.sandbox).exit_code == ABSENT
+        except CaseFault:  # No node, say. Then no node can have missed a module.
+            return False
+
+    def _control(self, patch: Patch, reply: str) -> _Control:
+        """Run at most once for a case as it stands, in one image."""
+        job = job_for(self.case, patch, reply, "")
+        where = (job.spec, self.sandbox.name, self.result.outcome.image)
+        once = _controls.setdefault((self.case.path, digest(job.fixed), digest(job.starter), job.watch, where), _Once())
+        with once.lock:
+            if once.control is None:
+                # Under `verbatim` the verifier applied the reply, of which our patch may hold nothing.
+                same = patch.tree == self.patch.tree and self.case.apply is not Apply.VERBATIM
+                ran = self.result if same else _run(self.case, patch, reply, self.sandbox)
+                once.control = _Control(ran.verdict.passed, tuple(needs_in(plain(ran.outcome.log))))
+            return once.control

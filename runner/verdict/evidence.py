@@ -26,7 +26,7 @@ PRECEDENCE = (
 _MOST_RELAYS = 3
 _PYTEST_SUMMARY = re.compile(r"^(?:(?:FAILED|ERROR) [^\s:]++::.{1,500}? - |/[^\s:]++(?<=\.py):\d++: )(.*)", re.M)
 _EXCEPTION_NAME = re.compile(r"[\w.]++(?=[:(]|$)")
-_ERROR_KEY = re.compile(r"err|exc|trace|reason|message|detail|status|fail")
+_ERROR_KEY = re.compile(r"err|exc|trace|reason|message|detail|status|fail(?!ure_mode)")
 _DATA_KEY = re.compile(r"expect|want|input|name|task")
 _STATUS_KEY = re.compile(r"(?:return|exit)_?(?:code|status)|rc")
 _CALLED = re.compile(r"died with <Signals\.\w{1,12}: (\d{1,2})>|returned non-zero exit status (\d{1,3})")

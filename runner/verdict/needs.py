@@ -1,10 +1,12 @@
 """What a log says was not there: a tool, a module, a file to run. This is only a suspicion: anyone can print it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
 from runner.verdict.printed import read_json
+from runner.verdict.shell import commands_only
 from runner.verdict.sources import Sources
 
 _MOST = 20
@@ -24,6 +26,14 @@ class Lack(StrEnum):
 class Need:
     lack: Lack
     name: str
+
+
+@dataclass(frozen=True)
+class Call:
+    place: str
+    """`FILE:LINE` in /case."""
+    certain: bool
+    """False where the code only holds the tool's name, and may or may not run it."""
 
 
 _NAME = r"([\w./+@-]{1,200}+)"
@@ -78,43 +88,59 @@ def probe(need: Need) -> tuple[str, ...]:
     return (*_PROBES[need.lack], need.name)
 
 
-def called_for(need: Need, sources: Sources, prompt: str) -> str | None:
-    """Where the verifier's own code needs it, as `FILE:LINE`. None if the model may be meant to supply it."""
+def called_for(need: Need, sources: Sources, prompt: str) -> Call | None:
+    """Where the verifier's own code needs it. None if the model may be meant to supply it."""
     name = need.name.partition(".")[0] if need.lack is Lack.PYTHON_MODULE else need.name
     if need.lack not in _PROBES or _belongs_to_starter(name, need.lack, sources, prompt):
         return None
-    for path in sorted(sources.own):
-        file = sources.files[path]
-        text = "" if file.binary or name.encode() not in file.data else file.data.decode(errors="replace")
-        use = _use(re.escape(name), need.lack, path)
-        if not text or not use or re.search(_OPTIONAL.format(re.escape(name)), text):
-            continue
-        for number, line in enumerate(text.split("\n"), 1):
-            if name in line and not line.lstrip().startswith(("#", "//")) and re.search(use, line[:1000]):
-                return f"{path}:{number}"
-    return None
-
-
-_OPTIONAL = r"(?:command -v|which|type|hash) {0}\b|which\(['\"]{0}['\"]|try:\s+(?:import|from) {0}\b"
-_COMMAND_START = (
-    r"(?:^|[;&|(`{!]|\b(?:if|then|else|do|while|until)\s)\s*"
-    r"(?:(?:\w+=\S*|exec|env|time|xargs|nice|timeout|-\S+|\d\S*)\s+)*+"
-)
-
-
-def _use(name: str, lack: Lack, path: str) -> str | None:
-    """A pattern for a line that runs or imports the name."""
-    code = path.endswith((".py", ".js", ".mjs", ".cjs", ".ts"))
-    if not code and not path.endswith((".sh", ".bash", ".bats", "Makefile")):
+    calls = [
+        call
+        for path in sorted(sources.own)
+        if path.endswith(_SHELL + _CODE) and name.encode() in sources.files[path].data
+        for call in _calls(name, need.lack, path, sources.files[path].data.decode(errors="replace"))
+    ]
+    if any(_defines(name, file.data) for path, file in sources.files.items() if path.endswith(_SHELL)):
         return None
-    if lack is Lack.PYTHON_MODULE:
-        return rf"(?:\bimport\s+(?:[\w.]+\s*,\s*)*|\bfrom\s+|-m['\", ]+|(?:import_module|__import__)\(['\"]){name}\b"
-    if lack is Lack.NODE_MODULE:
-        return rf"(?:require\(|import\(?|from)\s*['\"]{name}['\"]"
-    if code:
-        runs = r"\b(?:run|call|check_call|check_output|Popen|system|exec\w*|spawn\w*)\(\s*[\[(]?"
-        return rf"(?:{runs}|(?i:cmd|command|argv|args) = [\[(]|^\s*\[)\s*f?['\"]{name}['\" ]"
-    return rf"(?:{_COMMAND_START}|^\s*\w+=(?:\"?\$\{{\w+:-)?)['\"]?{name}(?![\w./=-])"
+    return max(calls, key=lambda call: call.certain, default=None)
+
+
+_SHELL = (".sh", ".bash", ".bats")
+_CODE = (".py", ".js", ".mjs", ".cjs", ".ts", "Makefile")
+_OPTIONAL = r"(?:command -v|which|type|hash) {0}\b|which\(['\"]{0}['\"]|try:\s+(?:import|from) {0}\b"
+_IDLE_LINE = re.compile(r"^\s*+(?:#|//)|\|\|\s*+(?:true|:|echo [^;&]*+)\s*+$")
+"""A comment, or a command that is allowed to fail."""
+
+_SHELL_COMMAND = (
+    r"(?:^|[;&|`!]|\{ |(?<![=(])\(|\b(?:if|then|else|do|while|until)\s)\s*+"
+    r"(?:(?:\w+=\S*+|exec|env|time|xargs|nice|timeout|(?<=\s)[-\d]\S*+)\s++)*+NAME(?![^\s;&|)<>])"
+)
+_USES = {
+    Lack.TOOL: r"\b(?:subprocess\.\w+|os\.system|Popen|check_(?:call|output)|\w+Sync)\(\s*[\[(]?f?['\"]NAME['\" ]",
+    Lack.PYTHON_MODULE: r"(?:(?:^|[;'\"])\s*(?:import (?:[\w.]+, *)*|from )|-m['\", ]+|import_module\(['\"])NAME\b",
+    Lack.NODE_MODULE: r"(?:require\(|import\(?|from)\s*['\"]NAME['\"]",
+}
+
+
+def _calls(name: str, lack: Lack, path: str, text: str) -> Iterator[Call]:
+    word = re.escape(name)
+    if re.search(_OPTIONAL.format(word), text):
+        return
+    shell = lack is Lack.TOOL and path.endswith(_SHELL)
+    use = (_SHELL_COMMAND if shell else _USES[lack]).replace("NAME", word)
+    code = (commands_only(text) if shell else text).split("\n")
+    for at, line in enumerate(text.split("\n")):
+        if name not in line or _IDLE_LINE.search(line[:1000]):
+            continue
+        continued = shell and at > 0 and code[at - 1].endswith("\\")
+        if re.search(use, code[at][:1000]) and not continued:
+            yield Call(f"{path}:{at + 1}", certain=True)
+        elif lack is Lack.TOOL and re.search(rf"(?<!\w){word}(?![\w.-])", line):
+            yield Call(f"{path}:{at + 1}", certain=False)
+
+
+def _defines(name: str, script: bytes) -> bool:
+    word = re.escape(name.encode())
+    return re.search(rb"(?m)^[ \t]*+(?:function %b\b|%b ?\(\))" % (word, word), script) is not None
 
 
 def _belongs_to_starter(name: str, lack: Lack, sources: Sources, prompt: str) -> bool:

@@ -9,7 +9,8 @@ from runner.failures import FailureMode, Reason
 
 _FALSE = r'"passed"\s{0,200}:\s{0,200}false\b'
 _MODE = r'"failure_mode"\s{0,200}:\s{0,200}"([\w-]{1,20})"'
-WATCH = (rf"[{{,]? ?{_FALSE}[,}}]?", _MODE)
+WATCH = (_FALSE, _MODE)
+"""Each starts with a literal, which makes searching a flood of output many times faster."""
 
 _FALSE_MEMBER = re.compile(_FALSE)
 _MEMBER_END = re.compile(r"\s{0,200}[,}]|[ \t]{0,200}$", re.M)
