@@ -20,6 +20,7 @@ MOST_MUTANTS = 20
 """For each case: this many hunks left out, and as many mutations."""
 
 _MOST_EXITING_FILES = 3
+_MOST_FILES_READ = 200
 _TRIES_FOR_EACH = 10
 """How many candidates may be looked at for each mutant wanted, since some do not parse."""
 
@@ -31,9 +32,12 @@ def mutants_of(case: CodingCase, most: int = MOST_MUTANTS) -> list[Probe]:
     """Without a solution there are only the early exits."""
     solved = tree_after(case, case.solution) if case.solution else None
     changed = [path for path in sorted(solved or ()) if solved and solved[path] != case.starter.get(path)]
-    exits = _early_exits(case, [path for path in changed if path in case.starter] or sorted(case.starter))
+    exits = list(_early_exits(case, [path for path in changed if path in case.starter]))
+    # Any file that is loaded will do. But where the starter passes, an exit in one that is not would pass as well.
+    if not exits and not case.starter_passes:
+        exits = list(_early_exits(case, sorted(case.starter)))
     if solved is None:
-        return list(exits)
+        return exits
     # Where the starter passes, so does a refactoring that is half done.
     hunks = () if case.starter_passes else islice(_hunks_left_out(case, solved, most), most)
     mutations = islice(_mutations(case, solved, _worth_mutating(case, solved, changed), most), most)
@@ -90,11 +94,12 @@ def _behave_alike(path: str, solved: File | None, undone: File | None) -> bool:
 
 
 def _mutations(case: CodingCase, solved: Tree, paths: list[str], most: int) -> Iterator[Probe]:
-    sources = {path: Source.of(path, solved[path]) for path in paths}
     places = [(path, at) for path in paths for at in _added_lines(case.starter.get(path, _NOTHING), solved[path])]
     # Hashing spreads a small allowance over a long solution. Every line has its turn before any has a second.
     places.sort(key=lambda place: hashlib.sha256(repr(place).encode()).digest())
-    by_line = (_mutated_texts(sources[path], at) for path, at in places[: most * _TRIES_FOR_EACH])
+    places = places[: most * _TRIES_FOR_EACH]
+    sources = {path: Source.of(path, solved[path]) for path, _ in places}
+    by_line = (_mutated_texts(sources[path], at) for path, at in places)
     # If our parser rejects the solution too, it is not the judge of that dialect.
     parsed = {path for path, source in sources.items() if source.parses()}
     for name, mutant in islice(filter(None, chain.from_iterable(zip_longest(*by_line))), most * _TRIES_FOR_EACH):
@@ -115,7 +120,8 @@ def _mutated_texts(source: Source, at: int) -> Iterator[tuple[str, Source]]:
 
 
 def _early_exits(case: CodingCase, paths: list[str]) -> Iterator[Probe]:
-    sources = (Source.of(path, case.starter[path]) for path in _worth_mutating(case, case.starter, paths))
+    paths = _worth_mutating(case, case.starter, paths)[:_MOST_FILES_READ]
+    sources = (Source.of(path, case.starter[path]) for path in paths)
     for source in islice((source for source in sources if source.language in EXITS), _MOST_EXITING_FILES):
         for statement, text in exiting(source):
             name = f"the starter with `{statement}` put into {source.path}"

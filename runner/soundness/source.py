@@ -9,7 +9,7 @@ import tomllib
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer
@@ -43,9 +43,11 @@ class Source:
     path: str
     text: str
 
-    @classmethod
-    def of(cls, path: str, file: File) -> "Source":
-        return cls(path, file.data.decode(errors="surrogateescape"))
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def of(path: str, file: File) -> "Source":
+        """Remembered, because lexing is slow and each hunk of a file asks about the same solution."""
+        return Source(path, file.data.decode(errors="surrogateescape"))
 
     @property
     def language(self) -> str:

@@ -71,3 +71,8 @@ def test_accepting_a_mutant_brings_in_no_other(case_of):
     first, *rest = mutants_of(case_of(*sides), 3)
     case = case_of(*sides, {"known-good/same.patch": f"It is the same:\n```diff\n{first.patch}```\n"})
     assert not_accepted(case, mutants_of(case, 3)) == rest
+
+
+def test_where_the_solution_changes_only_data_the_exit_goes_into_other_code(case_of):
+    case = case_of({"app.sh": "cat rates.json\n", "rates.json": "[1]\n"}, {"rates.json": "[2]\n"})
+    assert texts(case, Role.EARLY_EXIT, "app.sh") == ["exit 0\ncat rates.json\n"]
