@@ -5,7 +5,7 @@ The header's counts are often wrong, so they only settle doubts. So does the fil
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from runner.patch import headers
 from runner.patch.edits import Line, quote
@@ -28,6 +28,7 @@ class Setting:
     counts: tuple[int, int] | None
     in_file: Callable[[str], bool]
     """Whether the file has this line, indentation aside."""
+    in_file_as_indented: Callable[[str], bool]
     indent: str = ""
     crlf: bool = False
     fenced: bool = False
@@ -153,6 +154,10 @@ def _before_list(run: list[str], end: int, fit: int | None, setting: Setting, fe
     if fit == end - 1 and run[fit].rstrip("\r") == "-- " and end < len(run) and run[end].strip():
         return fit
     top, bullets = end, set()
+    if fit is not None and fit < end and not run[fit].strip("\r") and not fenced:
+        # Past met counts and a blank line, an item that quotes a line of the file is still an item.
+        loose, exact = setting.in_file, setting.in_file_as_indented
+        setting = replace(setting, in_file=lambda text: (exact if _BULLET.match(f"-{text}") else loose)(text))
     while top > (fit or 0):
         line = run[top - 1]
         if line.startswith(_CHANGES):

@@ -202,7 +202,8 @@ class History:
     def _forget_misses(self, step: _Step) -> None:
         if not self._misses:
             return
-        removed = _removed(step.edit)
+        # Only a line that the file has once tells where an edit that could not be placed was meant to go.
+        removed = {line.strip() for line in _removed(step.edit) if self._top.text.has_once(line)}
         self._budget.spend(
             sum(4 + len(hunk.lines) for edit, _ in self._misses for hunk in edit.hunks) + len(self._misses)
         )
@@ -210,7 +211,12 @@ class History:
             (edit, error)
             for edit, error in self._misses
             if edit.block == step.edit.block
-            or not (step.whole or edit.creates or removed & _removed(edit) or _aims_at(edit, step))
+            or not (
+                step.whole
+                or edit.creates
+                or any(line.strip() in removed for line in _removed(edit))
+                or _aims_at(edit, step)
+            )
         ]
         if len(left) < len(self._misses):
             self._repairs.add(Repair.DRAFT)
@@ -223,10 +229,8 @@ class History:
         return self._top.result()
 
 
-def _removed(edit: Edit) -> set[str]:
-    """The lines that an edit removes, but for those like `}` that say nothing of where."""
-    texts = (key_of(line.text).strip() for hunk in edit.hunks for line in hunk.lines if line.mark == "-")
-    return {text for text in texts if any(map(str.isalnum, text))}
+def _removed(edit: Edit) -> list[str]:
+    return [key_of(line.text) for hunk in edit.hunks for line in hunk.lines if line.mark == "-" and line.text.strip()]
 
 
 def _aims_at(edit: Edit, step: _Step) -> bool:

@@ -86,15 +86,15 @@ class Paths:
         if top == "a":
             yield rest
 
-    def has_line(self, edit: Edit, text: str) -> bool:
-        """Whether the file that an edit names has this line, indentation aside."""
+    def has_line(self, edit: Edit, text: str, *, as_indented: bool = False) -> bool:
+        """Whether the file that an edit names has this line. Indentation is set aside, unless `as_indented`."""
         names = edit.old_name, edit.new_name
         if names not in self._found:
             paths = (self._resolve(name, names[0] or name, edit) for name in reversed(names) if name)
             only = next(iter(self._starter)) if len(self._starter) == 1 and not any(names) else None
             self._found[names] = next((path for path in paths if path in self._starter), only)
         path = self._found[names]
-        return path is not None and _bare(text) in self._lines_in(path)
+        return path is not None and (text.rstrip() if as_indented else _bare(text)) in self._lines_in(path)
 
     def guess(self, old_lines: list[str], words: str, last: Edit | None) -> str | None:
         """A name for a hunk that has none: the file that the prose names, the last one, or the only one that fits."""
@@ -121,7 +121,8 @@ class Paths:
 
     def _lines_in(self, path: str) -> frozenset[str]:
         if path not in self._lines:
-            self._lines[path] = frozenset(map(_bare, lines_of(self._starter[path].data)))
+            lines = lines_of(self._starter[path].data)
+            self._lines[path] = frozenset((*map(_bare, lines), *map(str.rstrip, lines)))
         return self._lines[path]
 
 

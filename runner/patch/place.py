@@ -63,6 +63,9 @@ class Text:
                 shown |= {data.decode(codec, "replace"): key for codec in ("utf-8", "cp1252", "latin-1")}
         return shown
 
+    def has_once(self, key: str) -> bool:
+        return len(self._places.get(key, ())) == 1
+
     def place(self, hunks: Sequence[Hunk], repairs: set[Repair]) -> list[Splice]:
         """All of the hunks, each against the file as it was. Their order does not matter."""
         splices: dict[Splice, None] = {}
@@ -116,6 +119,8 @@ class Text:
         ]
         if spaced != lines:
             yield replace(hunk, lines=tuple(spaced)), {Repair.MISSING_MARK}
+        if (filled := _with_blanks_added(lines)) != lines:
+            yield replace(hunk, lines=tuple(filled)), {Repair.MISSING_MARK}
         if any(key_of(line.text) in self._as_shown for line in hunk.old):
             legacy = not any("\ufffd" in line.text for line in hunk.old)
             yield replace(hunk, lines=tuple(self._recoded(line, legacy) for line in lines)), {Repair.ENCODING}
@@ -269,6 +274,15 @@ class Text:
         return bytes_of(
             bom + "".join([line if line.endswith("\n") else line + ending for line in result[:-1]] + result[-1:])
         )
+
+
+def _with_blanks_added(lines: list[Line]) -> list[Line]:
+    """Empty lines amid added ones, read as added too."""
+    runs = [list(run) for _, run in groupby(lines, lambda line: line.unmarked and not line.text)]
+    for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
+        if run[0].unmarked and not run[0].text and before[-1].mark == after[0].mark == "+":
+            run[:] = [Line("+", "")] * len(run)
+    return [line for run in runs for line in run]
 
 
 def _ending(line: str) -> str:

@@ -117,9 +117,11 @@ class Protection:
             return f"Files that match {', '.join(self.globs)} are protected: changes to them are ignored.{named}"
         # Naming the files that are exempt would tell the model where the solution is.
         but = ", except where the task needs them changed" if any(map(self._matches, self.exempt)) else ""
+        python = any(path.endswith(".py") for path in starter)
+        shadows = " Do not add modules that shadow pytest or the standard library." if python else ""
         return (
             "Tests and the test runner's settings (such as conftest.py and pytest's options) are protected"
-            f"{but}: changes to them are ignored.{named}"
+            f"{but}: changes to them are ignored.{shadows}{named}"
         )
 
     def _matches(self, path: str) -> bool:

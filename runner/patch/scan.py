@@ -18,6 +18,8 @@ _OPENINGS = re.compile(
     r"[@`~<*=]|--- |\+\+\+ |(?:From|commit|diff|Index:|Only|Common|Binary|GIT) |" + headers.EXTENDED.pattern
 )
 """How the lines begin that may be more than prose."""
+_ABOUT_HUNKS = re.compile(r"@@ (?:[^@]*+@@ )?[a-z]++ [a-z]++ ")
+"""A sentence such as "@@ -2,3 +2,3 @@ means that…"."""
 _DIFF_FENCES = ("diff", "patch", "udiff")
 
 
@@ -188,7 +190,7 @@ class _Scanner:
         return True
 
     def _take_names(self, line: str) -> bool:
-        if not line.startswith(("--- ", "+++ ")):
+        if not line.startswith(("--- ", "+++ ")) or line.endswith((" ---", " +++")):
             return False
         both = line.startswith("--- ") and self._peek(0).startswith("+++ ")
         if not both and not headers.HUNK.match(self._peek(0)):
@@ -247,6 +249,8 @@ class _Scanner:
         last = self.edits[-1] if self.edits else None
         if last and (last.block == self.block or last.empty or (last.creates and not last.hunks)):
             edit = last
+        elif not self.fences and _ABOUT_HUNKS.match(line) and not self._peek(0):
+            return False
         else:
             edit = Edit(self.block, repairs={Repair.FILE_HEADER})
             edit.old_name = edit.new_name = self.paths.guess([], self.last_words, last)
@@ -268,7 +272,9 @@ class _Scanner:
     def _read_hunk(self, edit: Edit, header: str, indent: str, crlf: bool) -> Body:
         ranges = headers.ranges_of(header)
         in_file = partial(self.paths.has_line, edit)
-        setting = Setting(ranges.counts, in_file, indent, crlf, bool(self.fences), edit.creates)
+        setting = Setting(
+            ranges.counts, in_file, partial(in_file, as_indented=True), indent, crlf, bool(self.fences), edit.creates
+        )
         body = read_body(self.lines, self.at, setting)
         self.budget.spend(40 + 4 * body.looked_at)
         self.at += body.taken
