@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import docker
-from docker.errors import NotFound
+from docker.errors import APIError
 
 from runner.bundled import bundled
 from runner.errors import SandboxFault
@@ -167,8 +167,11 @@ def _build(
 def _look_up(client: docker.APIClient, name: str) -> Image | None:
     try:
         identity = client.inspect_image(name)["Id"]  # type: ignore[no-untyped-call]
-    except NotFound:
-        return None
+    except APIError as error:
+        # 400 is a name that no image can have. Trying to pull it gives the reason.
+        if error.status_code in (400, 404):
+            return None
+        raise
     return Image(identity, f"{name.partition('@')[0]}@{identity[:19]}", resolves_localhost=name == default_tag())
 
 

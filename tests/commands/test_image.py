@@ -18,6 +18,7 @@ def test_away_from_any_case_it_builds_the_default_image(space):
 @pytest.mark.docker
 def test_a_broken_dockerfile_is_named_and_stops_no_other_image(space):
     space.case("broken", {"Dockerfile": "FROM scratch\nCOPY solution.patch /\n"})
+    space.case("bad-name", {"case.toml": 'image = "No Such Name"'})
     space.case("plain")
     space.case("sound", {"Dockerfile": f"FROM scratch\nENV MARK={secrets.token_hex(8)}\n"})
 
@@ -29,7 +30,8 @@ def test_a_broken_dockerfile_is_named_and_stops_no_other_image(space):
     after = listed(done)
     try:
         states = {name: entry["state"] for name, entry in after.items()}
-        assert states == {"broken": "missing", "plain": "ready", "sound": "ready"}
+        assert states == {"bad-name": "missing", "broken": "missing", "plain": "ready", "sound": "ready"}
+        assert done.stderr.splitlines()[-2].startswith('error: tasks/bad-name/case.toml: image "No Such Name"')
         assert done.stderr.splitlines()[-1].startswith("error: tasks/broken/Dockerfile: ")
         table = space.scar("image", "sound").stdout
         assert after["sound"]["name"] in table
