@@ -66,6 +66,10 @@ class _Reader:
         # The summary cuts messages short, so it is read only where there is no report, as under `--tb=no`.
         if not reported:
             yield from (_of_summary(line) for line in _PYTEST_SUMMARY.findall(printed.rest))
+        # A traceback in a repr, as `print(done.stderr)` gives for bytes.
+        if not reported:
+            reprs = (line for line in printed.rest.split("\n") if '\\n  File "' in line)
+            yield self._within("\n".join(reprs).replace("\\n", "\n"))
         yield from self._of_signatures(printed.rest)
         yield from self._of_rust_panics(printed.rest)
 

@@ -65,6 +65,7 @@ SIGNATURES = (
     Signature("java-memory", Reason.OUT_OF_MEMORY, rf"{_JAVA_THROWN}java\.lang\.OutOfMemoryError"),
     Signature("cxx-memory", Reason.OUT_OF_MEMORY, r"^terminate called after throwing an instance of 'std::bad_alloc'"),
     # The verifier's own time limits.
+    Signature("timeout-kill", Reason.VERIFIER_TIMEOUT, r"^[^\s:]++: line \d++: ++\d++ Killed ++timeout "),
     Signature("pytest-timeout", Reason.VERIFIER_TIMEOUT, r"^\+{3,200} Timeout \+{3}"),
     Signature("faulthandler-timeout", Reason.VERIFIER_TIMEOUT, r"^Timeout \(\d++:\d\d:\d\d[.\d]*+\)!$"),
     Signature("subprocess-timeout", Reason.VERIFIER_TIMEOUT, r"' timed out after [\d.]++ seconds", mere_words=True),

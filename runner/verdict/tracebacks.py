@@ -12,7 +12,9 @@ _ALONE = re.compile(r"(?:[a-z_]\w*+\.)*+(?:[A-Z]\w*(?:Error|Exception)|TimeoutEx
 _GROUP_MARGIN = re.compile(r"^ ++[|+] (?:Exception Group )?", re.M)
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _RULE = re.compile(r"[=_!-]{5}|_ .* _$")
-_RELAYS = re.compile(r"std(?:err|out)|output|format_exc|\b(?:err|out|log)\b")
+_GOES_ON = re.compile(r"\\n['\" ]{0,3}[{+%]|format_exc")
+"""In an assertion's source: its message has a line break, and then a value."""
+_RELAYS = re.compile(r"std(?:err|out)|output|\b(?:err|out|log)\b")
 
 _PYTEST_LINE = re.compile(r"E(?: {3}|$)")
 _PYTEST_FRAME = re.compile(r"([^\s:]++):\d++:(?: in (.*)| \w*| ?)$")
@@ -121,6 +123,8 @@ def _quotes(assertion: _Block, following: _Block) -> bool:
     if following.start < assertion.end or not inner.frames:
         return True
     if outer.message[-200:].rstrip().endswith(":") or 'File "' in outer.message[-600:]:
+        return True
+    if _GOES_ON.search(assertion.source):
         return True
     if not outer.frames or outer.frames[0] == inner.frames[0]:
         return False
