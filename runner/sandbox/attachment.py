@@ -4,7 +4,9 @@ import struct
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from runner.errors import SandboxFault
 from runner.limits import KIB
+from runner.sandbox.container_clients import Clients, as_faults
 
 STDOUT = 1
 _HEADER = struct.Struct(">BxxxI")
@@ -13,11 +15,20 @@ _SEND_SECONDS = 120
 
 
 class Attachment:
-    """Wraps what the SDK's `attach_socket` returns, which has a different type for each transport."""
+    """Keeps a client to itself while it is open: over ssh, a client's connection carries only ten streams."""
 
-    def __init__(self, handle: Any) -> None:
-        self._handle = handle
-        self._socket = getattr(handle, "_sock", handle)
+    def __init__(self, clients: Clients, container: str) -> None:
+        self._clients = clients
+        self._client = clients.take()
+        try:
+            with as_faults():
+                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                self._handle: Any = self._client.attach_socket(container, streams)
+        except SandboxFault:
+            clients.give_back(self._client)
+            raise
+        # The handle has a different type for each transport.
+        self._socket = getattr(self._handle, "_sock", self._handle)
         self._pending = bytearray()
 
     def send(self, data: bytes) -> None:
@@ -51,6 +62,7 @@ class Attachment:
             if part is not None:
                 with suppress(OSError, EOFError, ValueError):
                     part.close()
+        self._clients.give_back(self._client)
 
 
 def _closed() -> NoReturn:

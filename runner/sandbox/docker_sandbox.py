@@ -2,22 +2,20 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from queue import Empty, SimpleQueue
 
 from docker import APIClient
-from docker.errors import APIError
 
 from runner.errors import SandboxFault
 from runner.sandbox import layout
 from runner.sandbox.attachment import Attachment
 from runner.sandbox.container import Container, Lost
+from runner.sandbox.container_clients import Clients
 from runner.sandbox.container_memory import had_a_memory_kill, memory_is_full
 from runner.sandbox.container_settings import RUN_LABEL, Template, container_settings
-from runner.sandbox.engine import ENGINE_ERRORS, connect, explanation
 from runner.sandbox.gate import Gate
 from runner.sandbox.images import ensure_image
 from runner.sandbox.notices import Say, once
@@ -26,6 +24,8 @@ from runner.sandbox.warm_pool import WarmPool
 from runner.text import counted, one_line
 
 _WARM = 32
+_MOST_CALLS = 8
+"""Starts or removals at once. An ssh server begins to turn connections away at ten."""
 _SWEEP_SECONDS = 30
 
 
@@ -36,13 +36,12 @@ class DockerSandbox:
         self._run = run
         self._say = say
         self._warn = once(say)
-        self._clients: SimpleQueue[APIClient] = SimpleQueue()
-        self._clients.put(client)
+        self._clients = Clients(client)
         self._templates: dict[str | Build | None, Template | SandboxFault] = {}
         self._tried: set[str | Build] = set()
         self._preparing = threading.Lock()
         self._closing = threading.Lock()
-        with self._engine() as engine:
+        with self._clients.lent() as engine:
             self._facts = engine.info()
         if self._facts.get("OSType") == "windows":
             raise SandboxFault("this Docker engine runs Windows containers; switch it to Linux containers", fatal=True)
@@ -50,9 +49,10 @@ class DockerSandbox:
             say("warning: this Docker engine cannot limit a container's CPU")
         self.slots = slots or int(self._facts["NCPU"])
         self.capacity = 3 * self.slots
+        self._calls = min(self.capacity, _MOST_CALLS)
         self._admitted = Gate(self.capacity)
         self._running = Gate(self.slots)
-        self._pool = WarmPool(self._start, Container.dismiss, size=max(_WARM, self.capacity), starters=self.capacity)
+        self._pool = WarmPool(self._start, Container.dismiss, size=max(_WARM, self.capacity), starters=self._calls)
         if left := self._sweep():
             say(f"removed {counted(left, 'container')} that this run left behind")
 
@@ -99,8 +99,7 @@ class DockerSandbox:
             # Containers on an engine that we cannot reach end by themselves, as their stdin has closed.
             with suppress(SandboxFault):
                 self._sweep()
-            while not self._clients.empty():
-                self._clients.get().close()
+            self._clients.close()
 
     def _run_in(self, container: Container, job: Job, archive: bytes) -> Outcome:
         """Raises Lost only if the command has not run."""
@@ -116,31 +115,27 @@ class DockerSandbox:
         finally:
             container.dismiss()
             if not (container.finished or self._admitted.is_shut):
-                with suppress(SandboxFault):
-                    self._remove(container.id)
+                self._remove(container.id)
 
     def _ask(self, question: Callable[[APIClient, str], bool], container: Container) -> bool:
-        with self._engine() as engine:
+        with self._clients.lent() as engine:
             return question(engine, container.id)
 
     def _start(self, spec: Spec) -> Container:
         settings = container_settings(spec, self._template(spec), self._facts, run=self._run)
-        with self._engine() as engine:
-            made = engine.create_container_from_config(settings)  # type: ignore[no-untyped-call]
+        with ExitStack() as undo:
+            with self._clients.lent() as engine:
+                made = engine.create_container_from_config(settings)  # type: ignore[no-untyped-call]
+            undo.callback(self._remove, made["Id"])
             for warning in made.get("Warnings") or ():
                 self._warn(f"warning: Docker says: {one_line(warning)}")
-            container = None
-            try:
-                self._admitted.check()
-                handle = engine.attach_socket(made["Id"], {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-                container = Container(made["Id"], Attachment(handle), self._admitted.check)
+            self._admitted.check()
+            container = Container(made["Id"], Attachment(self._clients, made["Id"]), self._admitted.check)
+            undo.callback(container.dismiss)
+            with self._clients.lent() as engine:
                 engine.start(container.id)
-                container.wait_until_ready()
-            except BaseException:
-                if container:
-                    container.dismiss()
-                _remove(engine, made["Id"])
-                raise
+            container.wait_until_ready()
+            undo.pop_all()
         return container
 
     def _template(self, spec: Spec) -> Template:
@@ -156,7 +151,7 @@ class DockerSandbox:
     def _fetch(self, wanted: str | Build | None) -> Template | SandboxFault:
         """A failure is kept too, so that a broken build is not tried again for every attempt."""
         try:
-            with self._engine() as engine:
+            with self._clients.lent() as engine:
                 image = ensure_image(engine, wanted, self._say)
                 config = engine.inspect_image(image.id).get("Config") or {}  # type: ignore[no-untyped-call]
         except SandboxFault as fault:
@@ -166,14 +161,14 @@ class DockerSandbox:
     def _fault(self, lost: Lost) -> SandboxFault:
         """Raises a fatal fault instead if it is the engine that has gone."""
         self._admitted.check()
-        with self._engine() as engine:
+        with self._clients.lent() as engine:
             engine.ping()
         return SandboxFault(str(lost))
 
     def _sweep(self) -> int:
         """Removes this run's containers and waits until they are gone. Returns how many there were."""
         found = left = self._containers()
-        with ThreadPoolExecutor(self.capacity) as threads:
+        with ThreadPoolExecutor(self._calls) as threads:
             list(threads.map(self._remove, found))
         deadline = time.monotonic() + _SWEEP_SECONDS
         while left and (left := self._containers()):
@@ -184,34 +179,11 @@ class DockerSandbox:
         return len(found)
 
     def _containers(self) -> list[str]:
-        with self._engine() as engine:
+        with self._clients.lent() as engine:
             found = engine.containers(all=True, quiet=True, filters={"label": f"{RUN_LABEL}={self._run}"})
         return [each["Id"] for each in found]
 
     def _remove(self, id: str) -> None:
-        with self._engine() as engine:
-            _remove(engine, id)
-
-    @contextmanager
-    def _engine(self) -> Iterator[APIClient]:
-        """A client for this thread alone, whose failures become faults."""
-        try:
-            client = self._clients.get_nowait()
-        except Empty:
-            client = connect()
-        try:
-            yield client
-        except APIError as error:
-            raise SandboxFault(f"Docker refused: {explanation(error)}") from None
-        except ENGINE_ERRORS:
-            raise SandboxFault(
-                "the Docker engine has stopped answering; start it again, then finish the run with --resume", fatal=True
-            ) from None
-        finally:
-            self._clients.put(client)
-
-
-def _remove(engine: APIClient, id: str) -> None:
-    # It may be gone already, or on its way.
-    with suppress(APIError):
-        engine.remove_container(id, force=True, v=True)
+        # It may be gone already, or on its way. If the engine has gone, the next call will tell.
+        with suppress(SandboxFault), self._clients.lent() as engine:
+            engine.remove_container(id, force=True, v=True)

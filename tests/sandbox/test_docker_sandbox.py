@@ -18,6 +18,7 @@ from runner.errors import SandboxFault
 from runner.limits import MIB
 from runner.sandbox import container_settings
 from runner.sandbox.engine import connect, location
+from runner.sandbox.images import Image
 from runner.sandbox.sandbox import Job, Spec
 from runner.tree import File
 from tests.support.engine_relay import EngineRelay
@@ -262,3 +263,15 @@ def test_an_engine_that_goes_away_is_a_fatal_fault_and_its_containers_end(engine
                 assert fault.fatal
                 assert "--resume" in str(fault)
     eventually(lambda: not containers_of(run))
+
+
+@pytest.mark.parametrize("resolves_localhost", [False, True])
+def test_only_a_case_that_may_use_the_network_is_given_one(resolves_localhost):
+    template = container_settings.Template(Image("id", "name@id", resolves_localhost), volumes=())
+
+    def network(spec):
+        settings = container_settings.container_settings(spec, template, {}, run="x")
+        return settings["HostConfig"]["NetworkMode"], settings["NetworkDisabled"]
+
+    assert network(Spec()) == ("none", resolves_localhost)
+    assert network(Spec(network=True)) == ("default", False)

@@ -53,6 +53,15 @@ def test_waiting_for_a_slot_is_not_timed(sandbox_kind):
         assert not any(start < float(each.result().log) < end for each in others)
 
 
+def test_jobs_leave_no_descriptors_open(sandbox_kind):
+    with opened(sandbox_kind) as sandbox:
+        sandbox.prepare(Spec())
+        before = len(os.listdir("/proc/self/fd"))
+        for job in (shell("true"), shell("sleep 0.3"), shell("sleep 9", timeout=0.1)):
+            sandbox.run(job)
+        assert len(os.listdir("/proc/self/fd")) <= before
+
+
 def test_the_time_limit_leaves_no_process(sandbox):
     job, pids = sleeper()
     assert sandbox.run(shell(f"setsid {' '.join(job.command)} & wait", timeout=0.5)).timed_out
