@@ -23,6 +23,7 @@ class RunOptions:
     sandboxes: int | None = None
     """Verifiers at once. By default it goes by the CPU count."""
     allow_network: bool = False
+    allow_secrets: bool = False
 
 
 def configured(workspace: Workspace) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from runner.resume import Earlier
 from runner.workspace import Workspace
 
 _SAMPLING = ("temperature", "max_tokens", "seed")
-_NOT_INHERITED = ("max_cost", "allow_network")
-"""A spending limit is for one sitting, and consent to the network is never taken from a file."""
+_NOT_INHERITED = ("max_cost", "allow_network", "allow_secrets")
+"""A spending limit is for one sitting, and consent to the network, or to sending secrets, is never taken from a file."""
 
 
 @dataclass(frozen=True)

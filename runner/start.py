@@ -8,6 +8,8 @@ from typing import Any
 
 from runner.attempt import Attempt
 from runner.cases.case import Case
+from runner.cases.placeholders import require_finished
+from runner.cases.secrets import Policy, require_no_secrets
 from runner.driver import Ending, Watcher, Work, drive
 from runner.errors import InputError
 from runner.models.model import Model
@@ -51,10 +53,13 @@ def start(
     return drive(Work(run, out or workspace.results / f"{run}.jsonl", attempts, plan=plan), options, watcher)
 
 
-def check_prompts(cases: Sequence[Case], workspace: Workspace) -> None:
+def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptions) -> None:
     """Raises InputError for a prompt that must not be sent."""
     for case in cases:
         check_size(case)
+        require_finished(case)
+    if not options.allow_secrets:
+        require_no_secrets(cases, Policy.of(workspace))
 
 
 def _attempts(
@@ -62,6 +67,6 @@ def _attempts(
 ) -> list[Attempt]:
     """Every case once before any twice, so that a run that is cut short has seen as many as it could."""
     if not all(map(is_free, models)):
-        check_prompts(cases, workspace)
+        check_prompts(cases, workspace, options)
     repeats = range(1, options.repeat + 1)
     return [Attempt(model, case, repeat) for repeat in repeats for case in cases for model in models]

@@ -40,6 +40,7 @@ _COUNT = click.IntRange(min=1)
     "--max-cost", type=Number(0, min_open=True), metavar="AMOUNT", help="Stop once replies have cost this much."
 )
 @click.option("--fail-under", type=Number(0, 100), metavar="RATE", help="Exit 1 below this pass rate (0.8, or 80).")
+@click.option("--allow-secrets", is_flag=True, default=None, help="Send prompts that seem to hold a secret.")
 @shared.judging_options
 @shared.json_option
 def command(
@@ -76,7 +77,7 @@ def command(
     order = make_order(workspace, selection, flags, earlier)
     if dry_run:
         cases = ordered_cases(order, workspace, earlier is not None, shared.say)
-        check_prompts(cases, workspace)
+        check_prompts(cases, workspace, order.options)
         _print_prompts(cases, as_json)
         return
     with progress() as watcher:

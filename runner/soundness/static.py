@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.folder import is_litter
 from runner.errors import InputError, did_you_mean
 from runner.prompt import check_size, shown_files
 from runner.soundness import patches
 from runner.soundness.finding import Finding, Level
+from runner.soundness.sharing import fit_to_share
 from runner.text import one_line
 from runner.verification import verifier_problem
 
@@ -96,9 +97,26 @@ def _has_solution(case: CodingCase) -> Iterator[Finding]:
         yield Finding(Level.WARNING, "no-solution", message, "move one of known-good/ there")
 
 
+def _has_rules(case: ContractCase) -> Iterator[Finding]:
+    if not (case.requires or case.types or case.values or case.schema or case.must_not or case.check):
+        mend = "add `requires`, `types`, `values`, `expect`, `must_not` or `check`"
+        yield Finding(Level.WARNING, "no-rules", "it has no rules, so any JSON passes", mend)
+
+
+def _rules_can_hold(case: ContractCase) -> Iterator[Finding]:
+    for key in case.requires:
+        names, allowed = case.types.get(key), case.values.get(key)
+        if names and allowed and not any(type(value).__name__ in names for value in allowed):
+            message = f'no answer can pass: none of the `values` of "{key}" has one of its `types`'
+            yield Finding(Level.UNSOUND, "rules-conflict", message, "mend one of the two")
+
+
 STATIC_CHECKS: tuple[tuple[type[Case], Callable[[Any], Iterator[Finding]]], ...] = (
     (Case, _prompt_fits),
     (Case, _provenance),
+    (Case, fit_to_share),
+    (ContractCase, _has_rules),
+    (ContractCase, _rules_can_hold),
     (CodingCase, _verifier_parses),
     (CodingCase, _one_verifier),
     (CodingCase, _names_are_right),

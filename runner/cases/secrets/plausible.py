@@ -1,0 +1,77 @@
+"""Tells what a key generator made from what a person typed in its place."""
+
+import base64
+import json
+import re
+import time
+from itertools import pairwise
+
+_STAND_IN = (
+    r"(?i)example|redacted|placeholder|dummy|sample|change[-_]?(?:me|this)|your[-_]|not[-_]?(?:a[-_]?)?real|insecure"
+    r"|(?<![a-z])(?:fake|test|mock)(?![a-z])|(?-i:FAKE|TEST|fake|test|Fake|Test)|deadbeef"
+    r"|x{5}|0{7}|123456|abcdef|qwerty|\.\.\.|\*\*\*"
+)
+_TEMPLATE = r"[{}<>`\\]|^[$%@]|\$[(A-Z_]{2}|%[(sdvr](?![a-zA-Z0-9])|%\("
+_COMMON_PASSWORD = (
+    r"(?i)p[a@]ss|pwd|secret|token|hunter2|admin|guest|postgres|mysql|root|user|foo|bar|baz|letmein|oauth|api[-_]?key"
+)
+_SAMPLE_HOST = r"(?i)(?:^|\.)(?:example\.(?:com|org|net)|example|invalid|test|localhost)$|^127\.|^0\.0\.0\.0$|^host"
+_LEAST_VARIETY = 8
+_WORD = r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])"
+
+
+def is_made_up(value: str) -> bool:
+    """For a value that has a provider's shape, which is itself strong evidence."""
+    return len(set(value)) < _LEAST_VARIETY or bool(re.search(_STAND_IN, value)) or _is_patterned(value)
+
+
+def _is_patterned(value: str) -> bool:
+    """A short unit over and over, as in `ab12ab12ab12`."""
+    triples = {value[at : at + 3] for at in range(len(value) - 2)}
+    return len(value) <= 256 and len(triples) < (len(value) - 2) * 0.6
+
+
+def is_random(value: str) -> bool:
+    """For a value that only its name speaks for: it must look like nothing that a person would type."""
+    if is_made_up(value) or re.search(_TEMPLATE, value) or not re.search(r"\d", value):
+        return False
+    if re.fullmatch(r"[0-9a-f]+|[0-9A-F]+", value):
+        return len(value) >= 32
+    kinds = ["d" if c.isdigit() else "l" if c.islower() else "u" if c.isupper() else "s" for c in value]
+    turns = sum(one != other for one, other in pairwise(kinds))
+    in_words = sum(len(word) for word in re.findall(_WORD, value) if re.search("[aeiouAEIOU]", word))
+    return turns >= len(value) * 0.3 and in_words < len(value) * 0.55 and not _is_encoded_text(value)
+
+
+def _is_encoded_text(value: str) -> bool:
+    try:
+        return base64.b64decode(value + "==", validate=False).decode("ascii").isprintable()
+    except ValueError:
+        return False
+
+
+def is_real_password(password: str, host: str) -> bool:
+    """Of a password in a URL. People choose these, so it need not be random: only more than a word."""
+    if re.search(_TEMPLATE, password) or re.search(_STAND_IN, password):
+        return False
+    if len(password) >= 12 and is_random(password):
+        return True
+    plain = re.sub(r"%[0-9A-Fa-f]{2}", "", password)
+    beside_common = re.sub(rf"{_COMMON_PASSWORD}|w[o0]rd|[\W_]", "", plain)
+    if len(plain) < 8 or len(beside_common) < 5 or re.search(_SAMPLE_HOST, host):
+        return False
+    return bool(re.search("[A-Za-z]", plain) and re.search(r"\d|[!#$^&*]", plain)) or len(plain) >= 20
+
+
+def is_live_token(token: str) -> bool:
+    """Of a JSON web token: signed, not the one from the tutorials, and not expired."""
+    _, payload, signature = [*token.split("."), "", ""][:3]
+    try:
+        claims = json.loads(base64.urlsafe_b64decode(payload + "=="))
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(claims, dict) or len(signature) < 32 or is_made_up(signature):
+        return False
+    expiry = claims.get("exp")
+    expired = isinstance(expiry, int | float) and expiry < time.time()
+    return not expired and claims.get("sub") != "1234567890"

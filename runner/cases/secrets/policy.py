@@ -1,0 +1,44 @@
+"""The [secrets] table of scar.toml: what else must not leave the building, and what is a false alarm."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from runner.errors import InputError
+from runner.workspace import Workspace
+
+_REGEX = "re:"
+_SHORTEST_DENIED = 3
+
+
+@dataclass(frozen=True)
+class Policy:
+    deny: tuple[re.Pattern[str], ...] = ()
+    allow: tuple[str, ...] = ()
+    """Ids of findings, the harmless texts themselves, and globs of files."""
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "Policy":
+        table = workspace.settings.table("secrets").only("deny", "allow")
+        entries = enumerate(table.texts("deny") or (), 1)
+        deny = tuple(_denied(entry, f'{table.where}: entry {number} of "secrets.deny"') for number, entry in entries)
+        return cls(deny, table.texts("allow") or ())
+
+    def allows_file(self, path: str) -> bool:
+        """A glob may match from any folder on, so that one line serves the repository, starter/ and hidden/."""
+        globs = (f"{glob}*" if glob.endswith("/") else glob for glob in self.allow)
+        return any(fnmatchcase(f"/{path}", f"*/{glob.removeprefix('./')}") for glob in globs)
+
+
+def _denied(entry: str, where: str) -> re.Pattern[str]:
+    if not entry.startswith(_REGEX):
+        if len(entry.strip()) < _SHORTEST_DENIED:
+            raise InputError(rf"{where} is so short that it is in every file; for a whole word, write 're:\bWORD\b'")
+        return re.compile(re.escape(entry.strip()), re.IGNORECASE)
+    try:
+        pattern = re.compile(entry.removeprefix(_REGEX), re.IGNORECASE | re.MULTILINE)
+    except re.error as error:
+        raise InputError(f'{where} is not a regex: {error}; mend it, or drop "{_REGEX}" to match plain text') from None
+    if pattern.search(""):
+        raise InputError(f"{where} matches empty text, and so every file; use + where it has *")
+    return pattern

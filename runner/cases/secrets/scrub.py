@@ -1,0 +1,101 @@
+"""Replaces secrets with stand-ins, the same one wherever the same secret stands."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from runner.cases.secrets.context import KEY_LINE, PRIVATE_KEY
+from runner.cases.secrets.policy import Policy
+from runner.cases.secrets.scan import DENIED, Secret, secrets_in
+from runner.tree import File, Tree
+
+_SECRET_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd"),
+    *(".git-credentials", "credentials", "credentials.json", "client_secret*.json", "service[-_]account*.json"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "kubeconfig"),
+    *("secrets.y*ml", "secrets.json", "secrets.toml", "*.tfstate", "*.tfstate.*", "*.tfvars"),
+)
+_SAMPLE_FILES = ("*.example", "*.sample", "*.template", "*.dist", "example.*", "sample.*")
+_PREFIX = (
+    r"AKIA|ASIA|AIza|AccountKey=|https://hooks\.slack\.com/services/|sk-(?:[a-z]+-)?|[a-z]{2,6}[_-](?:live_|pat_)?"
+)
+
+
+def is_secret_file(path: str) -> bool:
+    """A file whose whole purpose is to hold secrets, whether or not any is recognised in it."""
+    name = path.rpartition("/")[2].lower()
+    return any(fnmatchcase(name, glob) for glob in _SECRET_FILES) and not any(
+        fnmatchcase(name, glob) for glob in _SAMPLE_FILES
+    )
+
+
+class Scrubber:
+    """Show it every text before asking for any back: a password may be recognised in one file and bare in the next."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._stand_ins: dict[str, str] = {}
+        self._numbers: dict[str, int] = {}
+        self.found: dict[str, tuple[str, Secret]] = {}
+        """By id: each secret that was replaced, and where it was first seen."""
+
+    def learn(self, place: str, text: str) -> None:
+        if self._policy.allows_file(place):
+            return
+        for secret in secrets_in(text, self._policy):
+            self.found.setdefault(secret.id, (place, secret))
+            if secret.kind == PRIVATE_KEY:
+                # Line by line, since the same key may be quoted or indented in another way elsewhere.
+                for line in re.findall(rf"(?:\\[nr])*({KEY_LINE}|(?<=\s|n)[A-Za-z0-9+/]+=+)", secret.value):
+                    self._stand_ins.setdefault(line, self._filler(line, ""))
+            elif secret.kind != DENIED:
+                prefix = re.match(_PREFIX, secret.value) if len(secret.value) >= 20 else None
+                self._stand_ins.setdefault(secret.value, self._filler(secret.value, prefix[0] if prefix else ""))
+
+    def learn_tree(self, tree: Tree) -> None:
+        for path, file in sorted(tree.items()):
+            self.learn(path, path)
+            if not file.binary:
+                self.learn(path, file.data.decode(errors="surrogateescape"))
+
+    def text(self, text: str) -> str:
+        for value in _longest_first(self._stand_ins):
+            text = text.replace(value, self._stand_ins[value])
+        for pattern in sorted(self._policy.deny, key=lambda pattern: -len(pattern.pattern)):
+            text = pattern.sub(self._pseudonym, text)
+        return text
+
+    def tree(self, tree: Tree) -> dict[str, File]:
+        return {self.path(path): self._file(path, file) for path, file in tree.items()}
+
+    def path(self, path: str) -> str:
+        return path if self._policy.allows_file(path) else self.text(path)
+
+    def _file(self, path: str, file: File) -> File:
+        if file.binary or not self.found or self._policy.allows_file(path):
+            return file
+        return replace(
+            file, data=self.text(file.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        )
+
+    def _number(self, value: str) -> int:
+        """A count, not a hash: a stand-in must say nothing of what it stands for."""
+        return self._numbers.setdefault(value, len(self._numbers) + 1)
+
+    def _filler(self, value: str, prefix: str) -> str:
+        """As long as the secret, and with its prefix, for the code that checks either."""
+        return f"{prefix}REDACTED{self._number(value)}".ljust(len(value), "X")
+
+    def _pseudonym(self, found: re.Match[str]) -> str:
+        """A name in the same letter case, so that `Acme`, `acme` and `ACME` stay three identifiers."""
+        word = found[0]
+        if not word or {word, Secret(DENIED, word, 0, 0).id} & set(self._policy.allow):
+            return word
+        name = f"redacted{self._number(word.lower())}"
+        return name.upper() if word.isupper() else name.capitalize() if word[0].isupper() else name
+
+
+def _longest_first(values: Iterable[str]) -> list[str]:
+    """A key's last line may be so short that it stands in other text by chance."""
+    return sorted((value for value in values if len(value) >= 8), key=len, reverse=True)

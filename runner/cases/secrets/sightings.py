@@ -1,0 +1,108 @@
+"""Where in a case its secrets are: in what is sent, or in what is only kept."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.cases.case import Case, CodingCase
+from runner.cases.folder import Folder
+from runner.cases.secrets.policy import Policy
+from runner.cases.secrets.scan import Secret, secrets_in
+from runner.errors import InputError
+from runner.prompt import messages_for, shown_files
+from runner.text import counted, decode, shown
+from runner.tree import File
+
+
+@dataclass(frozen=True)
+class Sighting:
+    place: str
+    """A file and a line, with any secret in the file's name masked."""
+    secret: Secret
+
+    def __str__(self) -> str:
+        glimpse = f" ({self.secret.glimpse})" if self.secret.glimpse else ""
+        return f"{self.place}: this seems to hold a secret: {self.secret.kind}{glimpse}"
+
+    @property
+    def mend(self) -> str:
+        return f'take it out, or if it is harmless add "{self.secret.id}" to `allow` under [secrets] in scar.toml'
+
+
+def require_no_secrets(cases: Sequence[Case], policy: Policy) -> None:
+    """Raises InputError if any prompt seems to hold one."""
+    first, *more = [sighting for case in cases for sighting in sent_secrets(case, policy)] or [None]
+    if first:
+        others = f" ({counted(len(more), 'other')} too; `scar check --static` lists them)" if more else ""
+        raise InputError(f"{first}, so nothing was sent; {first.mend}, or pass --allow-secrets{others}")
+
+
+def sent_secrets(case: Case, policy: Policy) -> Iterator[Sighting]:
+    if not isinstance(case, CodingCase):
+        for number, message in enumerate(messages_for(case), 1):
+            for secret in secrets_in("\n".join(_texts(message)), policy):
+                if not policy.allows_file(case.path.as_posix()):
+                    yield Sighting(f"{shown(case.path)}: {case.name}, message {number}", secret)
+        return
+    yield from _in_text(case.path, "prompt.md", case.prompt, policy)
+    yield from _in_names(case.path, [f"starter/{path}" for path in case.starter], policy)
+    for path, file in _sent_files(case).items():
+        yield from _in_text(case.path, path, _text(file), policy)
+
+
+def kept_secrets(case: Case, policy: Policy) -> Iterator[Sighting]:
+    """In the files that no model sees, but that everyone with the suite's repository does."""
+    if not isinstance(case, CodingCase):
+        return
+    files, sent = Folder.read(case.path).files, {"prompt.md", *_sent_files(case)}
+    yield from _in_names(case.path, sorted(path for path in files if not path.startswith("starter/")), policy)
+    for path in sorted(files.keys() - sent):
+        yield from _in_text(case.path, path, _text(files[path]), policy)
+
+
+def _sent_files(case: CodingCase) -> dict[str, File]:
+    links = {path: file for path, file in case.starter.items() if file.link}
+    return {f"starter/{path}": file for path, file in {**shown_files(case), **links}.items()}
+
+
+def _text(file: File) -> str:
+    if not file.binary:
+        return file.data.decode(errors="replace")
+    return decode(file.data, "replace") if file.data.startswith((b"\xff\xfe", b"\xfe\xff")) else ""
+
+
+def _texts(value: object) -> Iterable[str]:
+    """A message's content may be a list of parts, and a tool call has texts of its own."""
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _texts(item)]
+    if hasattr(value, "items"):
+        return [
+            text
+            for key, item in value.items()
+            for text in ([f'{json.dumps(key)}: "{item}"'] if isinstance(item, str) else _texts(item))
+        ]
+    return []
+
+
+def _in_text(folder: Path, path: str, text: str, policy: Policy) -> Iterator[Sighting]:
+    secrets = secrets_in(text, policy)
+    if secrets and not policy.allows_file(f"{folder.as_posix()}/{path}"):
+        place = shown(folder / _masked(path, policy))
+        yield from (Sighting(f"{place}:{secret.line}", secret) for secret in secrets)
+
+
+def _in_names(folder: Path, paths: list[str], policy: Policy) -> Iterator[Sighting]:
+    names = "\n".join(path.removeprefix("starter/").replace("\n", " ") for path in paths)
+    for secret in secrets_in(names, policy):
+        path = paths[secret.line - 1]
+        if not policy.allows_file(f"{folder.as_posix()}/{path}"):
+            yield Sighting(f"{shown(folder / _masked(path, policy))} (its name)", secret)
+
+
+def _masked(path: str, policy: Policy) -> str:
+    for secret in secrets_in(path, policy):
+        path = path.replace(secret.value, secret.glimpse)
+    return path
