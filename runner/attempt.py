@@ -4,19 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from runner import limits
-from runner.cases.case import Apply, Case, CodingCase
-from runner.errors import Cancelled, CaseFault, Fault, ModelFault, StorageError
-from runner.failures import Reason
+from runner.cases.case import Case, CodingCase, ContractCase
+from runner.errors import Cancelled, CaseFault, Fault, StorageError
 from runner.feedback import follow_up
+from runner.judging import Judgement, judge
 from runner.models.model import Model, Reply
 from runner.options import RunOptions
-from runner.patch import Patch, Rejection, read_patch
-from runner.prompt import Messages, messages_for, protection_of
+from runner.prompt import Messages, messages_for
 from runner.results.row import Key, Row, new_attempt_id, now
-from runner.sandbox.sandbox import Outcome, Sandbox
+from runner.sandbox.sandbox import Sandbox
 from runner.text import one_line, without_colour
-from runner.verdict.verdict import Verdict
-from runner.verification import verify
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +45,6 @@ class Context:
     """Starts no further attempt, for the reason given."""
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
-    patch: Patch | None = None
-    repairs: tuple[str, ...] = ()
-    outcome: Outcome | None = None
-    """None if the verifier never ran."""
-
-
 def run_attempt(attempt: Attempt, context: Context) -> Row:
     """The first try gives the verdict. With feedback a failure is followed by further tries, kept beside it."""
     messages = messages_for(attempt.case)
@@ -78,7 +66,7 @@ def _try(attempt: Attempt, messages: Messages, turn: int, context: Context) -> R
             row = row.with_reply(replace(reply, settings=_settings(reply, options)))
         if reply is None or attempt.problem:
             raise CaseFault(attempt.problem or "")
-        if options.timeout is not None and isinstance(case, CodingCase):
+        if options.timeout is not None and isinstance(case, CodingCase | ContractCase):
             case = replace(case, timeout=options.timeout)
         return _judged(row, judge(case, reply, context.sandbox, strict=options.strict))
     except (Cancelled, StorageError):
@@ -91,36 +79,6 @@ def _try(attempt: Attempt, messages: Messages, turn: int, context: Context) -> R
         import traceback
 
         return replace(row, error=one_line(f"unexpected {error!r}"), log_tail=_tail(traceback.format_exc()))
-
-
-def judge(case: Case, reply: Reply, sandbox: Sandbox | None, *, strict: bool = False) -> Judgement:
-    """From a reply to its verdict. Raises a Fault when there can be no fair one."""
-    if reply.fault:
-        raise ModelFault(reply.fault)
-    if reply.refusal is not None:
-        return Judgement(Verdict(Reason.DECLINED, reply.refusal))
-    assert isinstance(case, CodingCase) and sandbox is not None
-    return _judge_diff(case, reply, sandbox, strict or case.strict)
-
-
-def _judge_diff(case: CodingCase, reply: Reply, sandbox: Sandbox, strict: bool) -> Judgement:
-    read = read_patch(reply.text, case.starter, protection=protection_of(case), cut_off=reply.cut_off)
-    if isinstance(read, Rejection) and not (case.apply is Apply.VERBATIM and read.reason in _VERIFIER_MAY_READ):
-        return Judgement(Verdict(read.reason, read.detail), repairs=read.repairs)
-    patch = read if isinstance(read, Patch) else None
-    if strict and read.repairs:
-        detail = f"strict: the reply is not a clean diff; it needed these repairs: {', '.join(read.repairs)}"
-        return Judgement(Verdict(Reason.NEEDED_REPAIR, detail), patch, read.repairs)
-    verification = verify(case, patch or Patch(case.starter, "", 0), reply.text, sandbox)
-    verdict = verification.verdict
-    if verdict.passed and patch and not patch.diff:
-        note = f"scar: the patch changed only protected paths ({', '.join(patch.dropped)}), so it cannot pass"
-        verdict = Verdict(Reason.NO_CHANGE, f"{verdict.log.rstrip()}\n{note}".lstrip())
-    return Judgement(verdict, patch, read.repairs, verification.outcome)
-
-
-# Under `apply = "verbatim"` the verifier has its own way of reading a reply, which may manage where ours did not.
-_VERIFIER_MAY_READ = (Reason.NO_DIFF, Reason.MALFORMED_DIFF, Reason.DOES_NOT_APPLY)
 
 
 def judging_settings(options: RunOptions) -> dict[str, object]:
@@ -148,6 +106,7 @@ def _blank_row(attempt: Attempt, run: str) -> Row:
         slice=case.slice,
         case_hash=case.hash,
         input_hash=case.input_hash,
+        schema_hash=case.schema.hash if isinstance(case, ContractCase) and case.schema else None,
     )
 
 

@@ -43,7 +43,7 @@ class Cancelled(Exception):
     """The run is stopping, so this work was given up. It leaves no row."""
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0.6) -> str:
     """A suffix for a message, such as ` (did you mean "timeout"?)`. Empty when nothing is close."""
-    close = difflib.get_close_matches(word, list(choices), n=1)
+    close = difflib.get_close_matches(word, list(choices), n=1, cutoff=likeness)
     return f' (did you mean "{close[0]}"?)' if close else ""

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     DECLINED = "declined", FailureMode.REFUSED
     NO_DIFF = "no-diff", FailureMode.REFUSED
     NO_CHANGE = "no-change", FailureMode.REFUSED
+    NO_ANSWER = "no-answer", FailureMode.REFUSED
 
     TRUNCATED = "truncated", FailureMode.CRASH
     TOO_LARGE = "too-large", FailureMode.CRASH

@@ -1,9 +1,11 @@
 """How a run goes, apart from its cases and models."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 from runner.cases.settings import timeout_in
+from runner.errors import InputError
 from runner.workspace import Workspace
 
 MODEL_KEYS = ("temperature", "max_tokens", "seed", "request_timeout", "retries")
@@ -24,6 +26,17 @@ class RunOptions:
     """Verifiers at once. By default it goes by the CPU count."""
     allow_network: bool = False
     allow_secrets: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("repeat", "jobs", "timeout", "sandboxes"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InputError(f"{name} must be more than 0, not {value}")
+
+
+def options_for(workspace: Workspace, given: Mapping[str, Any]) -> RunOptions:
+    """scar.toml's options, and over them those in `given` that are not None."""
+    values = configured(workspace) | {name: value for name, value in given.items() if value is not None}
+    return RunOptions(**{entry.name: values[entry.name] for entry in fields(RunOptions) if entry.name in values})
 
 
 def configured(workspace: Workspace) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from runner.cases.case import Case
 from runner.cases.find import Selection, find_cases, survey
 from runner.errors import InputError
 from runner.models.resolve import ModelOptions
-from runner.options import RunOptions, configured
+from runner.options import RunOptions, configured, options_for
 from runner.resume import Earlier
 from runner.workspace import Workspace
 
@@ -60,8 +60,8 @@ def make_order(workspace: Workspace, selection: Selection, flags: Mapping[str, A
     return Order(
         tuple(models),
         tuple(selections),
-        RunOptions(**_only(RunOptions, values)),
-        ModelOptions(**_only(ModelOptions, values)),
+        options_for(workspace, values),
+        ModelOptions(**{entry.name: values[entry.name] for entry in fields(ModelOptions) if entry.name in values}),
         fail_under / 100 if fail_under is not None and fail_under > 1 else fail_under,
         plan,
     )
@@ -87,10 +87,6 @@ def _still_there(targets: tuple[str, ...], workspace: Workspace, warn: Callable[
         except InputError as error:
             warn(f"left out of the run: {error}")
     return tuple(kept)
-
-
-def _only(kind: type[RunOptions | ModelOptions], values: Mapping[str, Any]) -> dict[str, Any]:
-    return {entry.name: values[entry.name] for entry in fields(kind) if entry.name in values}
 
 
 def _is_kept(name: str, value: object) -> bool:

@@ -3,18 +3,21 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.errors import InputError, SandboxFault
 from runner.options import RunOptions
 from runner.sandbox.choose import open_sandbox
 from runner.sandbox.sandbox import Sandbox, Spec
 from runner.text import shown
 from runner.verification import spec_of, verifier_problem
+from runner.workspace import Workspace
 
 
 def sandbox_spec(case: Case) -> Spec | None:
     """None for a case that is judged without a sandbox."""
-    return spec_of(case) if isinstance(case, CodingCase) else None
+    if isinstance(case, CodingCase):
+        return spec_of(case)
+    return Spec() if isinstance(case, ContractCase) and case.check else None
 
 
 def require_network_consent(cases: Sequence[Case], options: RunOptions) -> None:
@@ -33,7 +36,10 @@ def sandbox_for(
     if not any(map(sandbox_spec, cases)):
         yield None
         return
-    with contextlib.closing(open_sandbox(options.sandbox, run=run, slots=options.sandboxes, say=say)) as sandbox:
+    # A workspace holds solutions, and may lie among the system's folders, such as in /usr/src/app.
+    private = {Workspace.root_of(folder) for folder in {case.path.parent for case in cases}}
+    sandbox = open_sandbox(options.sandbox, run=run, slots=options.sandboxes, say=say, private=private)
+    with contextlib.closing(sandbox):
         yield sandbox
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner import limits
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.errors import InputError
 from runner.patch import Protection, protection_for
 from runner.text import shown
@@ -22,6 +22,8 @@ unchanged lines around the change, copied exactly."""
 
 
 def messages_for(case: Case) -> Messages:
+    if isinstance(case, ContractCase):
+        return case.messages
     assert isinstance(case, CodingCase)
     sent = shown_files(case)
     files = [_file_section(path, file, path in sent) for path, file in sorted(case.starter.items())]
@@ -55,6 +57,9 @@ def shown_files(case: CodingCase) -> dict[str, File]:
 def check_size(case: Case) -> None:
     """Raises InputError if the prompt is over the limit."""
     if not isinstance(case, CodingCase):
+        if (total := len(repr(messages_for(case)).encode())) > limits.PROMPT_BYTES:
+            over = f"{limits.size(total)}, over the limit of {limits.size(limits.PROMPT_BYTES)}"
+            raise InputError(f"{shown(case.path)}: the prompt of {case.name} is {over}; cut it down")
         return
     sizes = {f"starter/{path}": len(file.data) for path, file in shown_files(case).items()}
     sizes["prompt.md"] = len(case.prompt.encode())

@@ -12,7 +12,7 @@ from runner.cases.find import Broken
 from runner.driver import Work
 from runner.errors import ModelFault
 from runner.models.model import Reply, Request
-from runner.options import RunOptions, configured
+from runner.options import RunOptions, options_for
 from runner.results.read import Run
 from runner.results.row import Row
 from runner.workspace import Workspace
@@ -62,9 +62,8 @@ def rescoring(source: Run, cases: Mapping[str, Case | Broken], run: str, results
 def rescoring_options(source: Run, workspace: Workspace, flags: Mapping[str, Any]) -> RunOptions:
     """The run's own --timeout and --strict hold unless `flags` sets them: only the verifiers are meant to differ."""
     settings = next((row.settings for row in reversed(source.rows) if row.reply is not None), {})
-    values = {name: value for name, value in configured(workspace).items() if name in ("sandbox", "sandboxes")}
-    values |= {name: settings[name] for name in ("timeout", "strict") if name in settings}
-    return RunOptions(**values | {name: value for name, value in flags.items() if value is not None})
+    as_it_was = {"timeout": settings.get("timeout"), "strict": bool(settings.get("strict")), "feedback": 0}
+    return options_for(workspace, as_it_was | {name: value for name, value in flags.items() if value is not None})
 
 
 def changes(before: Run, after: Run) -> list[Change]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.bundled import bundled
+from runner.cases.contract import CORPUS, LEDGER, records_in
 from runner.cases.folder import is_litter
 from runner.errors import InputError
 from runner.text import shown
@@ -58,14 +59,32 @@ def make_workspace(root: Path, *, examples: bool) -> Made:
                 else:
                     _copy_whole(case, root / folder / case.name)
                     made.added.append(case.name)
+        if examples:
+            _add_contracts(root, made)
     except OSError as error:
         raise InputError(f"{shown(Path(error.filename or root))}: {error.strerror}; choose another folder") from None
     return made
+
+
+def _add_contracts(root: Path, made: Made) -> None:
+    """All or none: the fixtures need their schemas, and a ledger or a corpus that is there is the user's own."""
+    names = (LEDGER, CORPUS, "schemas")
+    if present := [name for name in names if (root / name).exists()]:
+        made.kept += present
+        return
+    for name in reversed(names):
+        _copy_whole(bundled(name), root / name)
+    made.added += [
+        record.name for path in (root / LEDGER, *(root / CORPUS).glob("*.json")) for record in records_in(path)
+    ]
 
 
 def _copy_whole(case: Path, target: Path) -> None:
     """By way of a hidden folder, so that an interrupt leaves no half of a case for the next `init` to skip."""
     with tempfile.TemporaryDirectory(prefix=".init-", dir=target.parent) as staging:
         copy = Path(staging, case.name)
-        shutil.copytree(case, copy, symlinks=True, ignore=lambda _, names: [*filter(is_litter, names)])
+        if case.is_dir():
+            shutil.copytree(case, copy, symlinks=True, ignore=lambda _, names: [*filter(is_litter, names)])
+        else:
+            shutil.copyfile(case, copy)
         copy.rename(target)

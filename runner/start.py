@@ -7,50 +7,50 @@ from pathlib import Path
 from typing import Any
 
 from runner.attempt import Attempt
-from runner.cases.case import Case
+from runner.cases.case import Case, ContractCase
 from runner.cases.placeholders import require_finished
 from runner.cases.secrets import Policy, require_no_secrets
 from runner.driver import Ending, Watcher, Work, drive
 from runner.errors import InputError
 from runner.models.model import Model
 from runner.models.resolve import is_free, open_models
+from runner.models.stored import Reference
 from runner.options import RunOptions
 from runner.order import Order, ordered_cases
 from runner.prompt import check_size
 from runner.results.journal import Journal
 from runner.results.row import new_run_id
 from runner.resume import Earlier, what_is_left
+from runner.text import counted
 from runner.workspace import Workspace
 
 
 def carry_out(
     order: Order, workspace: Workspace, out: Path | None, earlier: Earlier | None, watcher: Watcher
 ) -> Ending:
+    if earlier and earlier.plan.get("python"):
+        raise InputError(f"{earlier.run}: this run was started from Python; resume it there, with resume=True")
     cases = ordered_cases(order, workspace, earlier is not None, watcher.say)
     with open_models(order.models, order.model_options, workspace, cases, os.environ) as models:
-        if earlier is None:
-            return start(cases, models, workspace, out, order.options, watcher, order.plan)
-        if "rescored_from" in earlier.plan:
-            raise InputError(f"{earlier.run}: a rescored run is not resumed; run `scar rescore` again, which is free")
-        with contextlib.closing(Journal(earlier.results, earlier.run)) as journal:
-            everything = _attempts(cases, models, workspace, order.options)
-            left, standing = what_is_left(everything, earlier, journal, order.options, watcher.say)
-            work = Work(earlier.run, earlier.results, left, standing, order.plan)
-            return drive(work, order.options, watcher, journal)
+        attempts = attempts_of(cases, models, workspace, order.options, watcher)
+        if earlier:
+            return take_up(earlier, attempts, order.plan, order.options, watcher)
+        return drive(new_work(attempts, workspace, out, order.plan), order.options, watcher)
 
 
-def start(
-    cases: Sequence[Case],
-    models: Sequence[Model],
-    workspace: Workspace,
-    out: Path | None,
-    options: RunOptions,
-    watcher: Watcher,
-    plan: Mapping[str, Any],
-) -> Ending:
+def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None, plan: Mapping[str, Any]) -> Work:
     run = new_run_id()
-    attempts = _attempts(cases, models, workspace, options)
-    return drive(Work(run, out or workspace.results / f"{run}.jsonl", attempts, plan=plan), options, watcher)
+    return Work(run, out or workspace.results / f"{run}.jsonl", attempts, plan=plan)
+
+
+def take_up(
+    earlier: Earlier, attempts: Sequence[Attempt], plan: Mapping[str, Any], options: RunOptions, watcher: Watcher
+) -> Ending:
+    if "rescored_from" in earlier.plan:
+        raise InputError(f"{earlier.run}: a rescored run is not resumed; run `scar rescore` again, which is free")
+    with contextlib.closing(Journal(earlier.results, earlier.run)) as journal:
+        left, standing = what_is_left(attempts, earlier, journal, options, watcher.say)
+        return drive(Work(earlier.run, earlier.results, left, standing, plan), options, watcher, journal)
 
 
 def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptions) -> None:
@@ -62,11 +62,21 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
         require_no_secrets(cases, Policy.of(workspace))
 
 
-def _attempts(
-    cases: Sequence[Case], models: Sequence[Model], workspace: Workspace, options: RunOptions
+def attempts_of(
+    cases: Sequence[Case], models: Sequence[Model], workspace: Workspace, options: RunOptions, watcher: Watcher
 ) -> list[Attempt]:
     """Every case once before any twice, so that a run that is cut short has seen as many as it could."""
     if not all(map(is_free, models)):
         check_prompts(cases, workspace, options)
-    repeats = range(1, options.repeat + 1)
-    return [Attempt(model, case, repeat) for repeat in repeats for case in cases for model in models]
+    pairs = [(model, case) for case in cases for model in models if not _has_no_reference(model, case)]
+    if left_out := len(cases) * len(models) - len(pairs):
+        note = f"reference leaves out {counted(left_out, 'contract case')} with no `solution`"
+        if not pairs:
+            raise InputError(f"{note}, and that is all there is; give one a solution, or run a model")
+        watcher.say(note)
+    return [Attempt(model, case, repeat) for repeat in range(1, options.repeat + 1) for model, case in pairs]
+
+
+def _has_no_reference(model: Model, case: Case) -> bool:
+    """Few contracts have a solution, and those without are not broken."""
+    return isinstance(model, Reference) and isinstance(case, ContractCase) and case.solution is None

@@ -23,15 +23,19 @@ class Workspace:
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Workspace":
+        return cls.at(cls.root_of(start or Path.cwd()))
+
+    @staticmethod
+    def root_of(start: Path) -> Path:
         """The nearest workspace at or above `start`; failing that, `start` itself."""
-        start = Path(os.path.abspath(start or Path.cwd()))
+        start = Path(os.path.abspath(start))
         # A starter may have a tasks/ folder of its own, so the search begins above any case that holds `start`.
         folders = [start, *start.parents]
         cases = [at for at, up in enumerate(folders) if (up / "prompt.md").is_file() and (up / "starter").is_dir()]
         for folder in folders[cases[-1] + 1 if cases else 0 :]:
             if any((folder / mark).exists() for mark in _MARKS):
-                return cls.at(folder)
-        return cls.at(start)
+                return folder
+        return start
 
     @property
     def results(self) -> Path:

@@ -19,7 +19,8 @@ from runner.workspace import Workspace
 
 ROOT = bundled("tasks").parent
 REPLIES = ROOT / "examples/replies"
-CASES = find_cases(Workspace.at(ROOT), Selection(retired=True))
+ALL = find_cases(Workspace.at(ROOT), Selection(retired=True))
+CASES = [case for case in ALL if case.kind == "coding"]
 LIVE = [case for case in CASES if not case.retired]
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
@@ -69,8 +70,8 @@ def test_it_is_sound_and_its_wrong_fixes_fail_quietly(case, any_sandbox):
 
 def test_the_example_replies_end_as_their_readme_says(sandboxed):
     promised = dict(re.findall(r"^\| `(\S+)` \| (\S+) \|", (REPLIES / "README.md").read_text(), re.M))
-    assert promised.keys() == {case.name for case in LIVE}
+    assert promised.keys() == {case.name for case in ALL if not case.retired}
     assert set(promised.values()) == {"pass", *FailureMode}
 
-    sandboxed.scar("run", ROOT / "tasks", ROOT / "scars", "-m", f"replay:{REPLIES}", "--sandbox", "auto")
+    sandboxed.scar("run", ROOT, "-m", f"replay:{REPLIES}", "--sandbox", "auto")
     assert {row["case"]: row["failure_mode"] or "pass" for row in sandboxed.rows()} == promised

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from runner.limits import MIB
 from runner.tree import Tree
@@ -95,3 +95,36 @@ class CodingCase(Case):
     apply: Apply = Apply.RUNNER
     starter_passes: bool = False
     """A refactoring case, whose untouched starter is meant to pass."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A JSON Schema, with every file that it refers to."""
+
+    name: str | None
+    """None for one written into its fixture."""
+    contents: Any
+    references: Mapping[str, Any] = field(default_factory=dict)
+    """By the URI that the references resolve to."""
+    hash: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContractCase(Case):
+    """One reply, checked as data. `path` is its ledger or its fixture."""
+
+    kind: ClassVar[Kind] = Kind.CONTRACT
+
+    messages: tuple[Mapping[str, Any], ...]
+    line: int | None = None
+    """In the ledger. None for a fixture."""
+    requires: tuple[str, ...] = ()
+    types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    values: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    schema: Schema | None = None
+    must_not: tuple[str, ...] = ()
+    check: Verifier | None = None
+    """Python that defines `check(answer)`, to be run in the sandbox."""
+    timeout: float = 60
+    solution: str | None = None
+    """A right answer, as JSON text."""

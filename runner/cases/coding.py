@@ -1,19 +1,17 @@
 """Loads a coding case from its folder."""
 
-import hashlib
-import json
 import re
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
 from runner.cases import settings
 from runner.cases.case import Apply, CodingCase, Verifier
 from runner.cases.folder import Folder
+from runner.cases.hashing import hash_of, tree_hash
 from runner.errors import InputError, did_you_mean
 from runner.settings_file import Table
 from runner.text import as_text, decode, shown
-from runner.tree import File, Tree, digest
+from runner.tree import File, Tree
 from runner.workspace import Workspace
 
 VERIFIERS = ("verify.sh", "check.py")
@@ -58,9 +56,9 @@ def load_coding_case(path: Path, workspace: Workspace) -> CodingCase:
         retired=path.is_relative_to(workspace.retired),
         **{**defaults, **judging},
     )
-    asked = _hash(case.prompt.strip(), _digest(starter), case.show)
-    trees = map(_digest, (case.hidden, case.helpers, case.build_context or {}))
-    return replace(case, input_hash=asked, hash=_hash(asked, verifier.name, verifier.text, *trees, judging))
+    asked = hash_of(case.prompt.strip(), tree_hash(starter), case.show)
+    trees = map(tree_hash, (case.hidden, case.helpers, case.build_context or {}))
+    return replace(case, input_hash=asked, hash=hash_of(asked, verifier.name, verifier.text, *trees, judging))
 
 
 def applies_patch_itself(verifier: Verifier) -> bool:
@@ -146,12 +144,3 @@ def _build_context(folder: Folder, helpers: Tree, names_image: bool) -> Tree | N
     if not re.search(r"^\s*(COPY|ADD)\s", recipe, re.I | re.M):
         return context  # Cases with the same recipe then share one image.
     return {**helpers, **{f"starter/{path}": file for path, file in folder.under("starter").items()}, **context}
-
-
-def _digest(tree: Tree) -> str:
-    """macOS may spell an accented name with other code points than Linux does."""
-    return digest({unicodedata.normalize("NFC", path): file for path, file in tree.items()})
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

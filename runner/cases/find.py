@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runner.cases.case import Case
 from runner.cases.coding import PARTS, load_coding_case
+from runner.cases.contract import CORPUS, LEDGER, load_contract_case, records_in
 from runner.cases.folder import is_litter
 from runner.errors import InputError, did_you_mean
 from runner.text import shown
@@ -46,6 +47,11 @@ class Place:
     name: str
     path: Path
     load: Callable[[], Case]
+    line: int | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{shown(self.path)}:{self.line}" if self.line else shown(self.path)
 
 
 def find_cases(workspace: Workspace, selection: Selection = EVERY_LIVE_CASE) -> list[Case]:
@@ -66,9 +72,9 @@ def survey(workspace: Workspace, selection: Selection = EVERY_LIVE_CASE) -> list
         places = [*live(), *(_places(workspace.retired, workspace) if selection.retired else ())]
     if not places:
         raise InputError(
-            f"{workspace.root}: no cases in tasks/ or scars/; add examples with `scar init`, or yours with `scar new`"
+            f"{workspace.root}: no cases in this folder; add examples with `scar init`, or yours with `scar new`"
         )
-    unique = {(place.name, place.path): place for place in places}.values()
+    unique = {(place.path, place.line): place for place in places}.values()
     named = [place for place in unique if _matches(place.name, selection.names)]
     if not named:
         hint = did_you_mean(selection.names[0], (place.name for place in places))
@@ -96,11 +102,14 @@ def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Pl
 
 
 def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:
-    for name in ("tasks", "scars"):
+    for name in ("tasks", "scars", LEDGER, CORPUS):
         yield from _places(root / name, workspace)
 
 
 def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = ()) -> Iterator[Place]:
+    if path.is_file() and _holds_contracts(path, above):
+        for record in records_in(path):
+            yield Place(record.name, path, partial(load_contract_case, record, workspace), record.line)
     if not path.is_dir() or path.resolve() in above:
         return
     try:
@@ -109,12 +118,20 @@ def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = ()) -> I
         raise InputError(f"{shown(path)}: cannot read it: {error.strerror}") from None
     if _is_case(path, names, workspace):
         yield Place(path.name, path, partial(load_coding_case, path, workspace))
-    elif not above and path.name != "retired" and {"tasks", "scars", "scar.toml"} & set(names):
+    elif not above and path.name != "retired" and {"tasks", "scars", "scar.toml", CORPUS} & set(names):
         yield from _live_places(path, workspace)
     else:
         for name in names:
             if not name.startswith(".") and not is_litter(name) and name != "retired":
                 yield from _places(path / name, workspace, (*above, path.resolve()))
+
+
+def _holds_contracts(file: Path, above: tuple[Path, ...]) -> bool:
+    """A file that was named may have any name. One that is come upon is a case only where cases belong."""
+    if not above:
+        return file.suffix.lower() in (".json", ".jsonl")
+    in_corpus = any(folder.name == CORPUS for folder in (*above, above[0].parent))
+    return file.name == LEDGER or (in_corpus and file.suffix.lower() == ".json")
 
 
 def _is_case(path: Path, names: list[str], workspace: Workspace) -> bool:
@@ -133,7 +150,7 @@ def _loaded(places: list[Place]) -> Iterator[Case | Broken]:
         if twin is place:
             yield _load(place)
         else:
-            problem = f'{shown(place.path)}: the name "{place.name}" is taken by {shown(twin.path)}; rename one of them'
+            problem = f'{place.where}: the name "{place.name}" is taken by {twin.where}; rename one of them'
             yield Broken(place.name, place.path, problem)
 
 

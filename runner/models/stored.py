@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.errors import InputError, ModelFault, did_you_mean
 from runner.models.model import Reply, Request
 from runner.text import decode, one_line, read_bytes, shown
@@ -20,17 +20,15 @@ Slot = tuple[str, int | None]
 
 
 class Reference:
-    """Each case's own solution.patch."""
+    """Each case's own solution.patch, or a contract case's `solution`."""
 
     name = "reference"
 
     def __init__(self, cases: Sequence[Case]) -> None:
-        self._solutions = {case.name: case.solution for case in cases if isinstance(case, CodingCase)}
+        self._solutions = {case.name: case.solution for case in cases if isinstance(case, CodingCase | ContractCase)}
 
     def ask(self, request: Request) -> Reply:
-        if request.case not in self._solutions:
-            raise ModelFault(f"{request.case} is not a coding case, so it has no solution.patch; use replay:PATH")
-        solution = self._solutions[request.case]
+        solution = self._solutions.get(request.case)
         if solution is None:
             raise ModelFault(f"{request.case} has no solution.patch; add one, or leave the case out")
         return Reply(solution)

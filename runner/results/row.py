@@ -55,6 +55,7 @@ class Row:
     planned: int | None = None
     """How many attempts the run has for this model. With fewer rows than that, it is incomplete."""
     input_hash: str | None = None
+    schema_hash: str | None = None
 
     cut_off: bool = False
     refusal: str | None = None

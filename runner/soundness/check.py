@@ -1,12 +1,14 @@
 """Checks cases: first by reading them, then, given a sandbox, by trying their verifiers."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.find import Broken
-from runner.errors import InputError, SandboxFault
+from runner.errors import CaseFault, InputError, SandboxFault
+from runner.judging import judge
+from runner.models.model import Reply
 from runner.options import RunOptions
 from runner.preflight import require_network_consent
 from runner.sandbox.sandbox import Sandbox
@@ -15,6 +17,7 @@ from runner.soundness.mutants import MOST_MUTANTS
 from runner.soundness.reading import findings_of
 from runner.soundness.static import VERIFIER_SYNTAX, static_findings
 from runner.soundness.trials import try_cases
+from runner.text import one_line
 from runner.verification import spec_of, verifier_problem
 
 
@@ -56,6 +59,8 @@ def check_cases(
                 ready.append(entry)
                 places[entry.name] = at
                 continue
+        if isinstance(entry, ContractCase):
+            reports[at] = replace(reports[at], findings=(*reports[at].findings, *_contract_findings(entry, sandbox)))
         progress.checked(reports[at])
     if sandbox:
         with contextlib.closing(try_cases(ready, sandbox, most_mutants, progress.tried)) as ending:
@@ -71,6 +76,20 @@ def _read(entry: Case | Broken) -> CaseReport:
     if isinstance(entry, Broken):
         return CaseReport(entry.name, entry.path, (Finding(Level.UNSOUND, "does-not-load", entry.problem),))
     return CaseReport(entry.name, entry.path, tuple(static_findings(entry)))
+
+
+def _contract_findings(case: ContractCase, sandbox: Sandbox | None) -> Iterator[Finding]:
+    """Its own solution must pass. Without a sandbox, its Python check is left out."""
+    if case.solution is None:
+        return
+    try:
+        verdict = judge(case if sandbox else replace(case, check=None), Reply(case.solution), sandbox).verdict
+    except CaseFault as fault:
+        yield Finding(Level.UNSOUND, "check-broken", str(fault))
+        return
+    if not verdict.passed:
+        message = f"its `solution` breaks the contract: {one_line(verdict.log[-300:])}"
+        yield Finding(Level.UNSOUND, "solution-fails", message, "mend the solution, or the rule")
 
 
 def _obstacle(case: CodingCase, sandbox: Sandbox, allow_network: bool) -> Finding | None:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from runner.attempt import Judgement, judge
 from runner.cases.case import CodingCase
 from runner.errors import Fault
+from runner.judging import Judgement, judge
 from runner.models.model import Reply
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox

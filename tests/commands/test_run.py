@@ -1,8 +1,10 @@
 import json
 import threading
 
+import jsonschema
 import pytest
 
+from runner.bundled import bundled
 from tests.support.endpoint import Endpoint, Step
 from tests.support.workspace import FIX, WRONG, finish, returning, wait_until
 
@@ -170,3 +172,22 @@ def test_max_cost_is_not_silently_lifted_by_a_model_with_no_price(sandboxed):
     with Endpoint(FIX) as endpoint:
         done = sandboxed.scar("run", "-m", "m", "--repeat", 5, "-j", 1, "--max-cost", 1, endpoint=endpoint, status=3)
     assert len(endpoint.requests) == 1 and "prices" in done.stdout
+
+
+def test_prose_handed_verbatim_to_a_verifier_that_wants_a_diff_is_still_a_refusal(sandboxed):
+    sandboxed.case(files={"verify.sh": "git apply candidate.patch", "case.toml": "apply = 'verbatim'"})
+    with Endpoint("Look at the return value.") as endpoint:
+        sandboxed.scar("run", "-m", "m", endpoint=endpoint)
+    assert [(row["failure_mode"], row["reason"]) for row in sandboxed.rows()] == [("refused", "no-diff")]
+
+
+def test_rows_fit_the_published_schema(sandboxed):
+    schema = json.loads((bundled("docs") / "row.schema.json").read_text())
+    sandboxed.case()
+    with Endpoint([Step(status=500, body="down"), WRONG, FIX]) as endpoint:
+        flags = ("--repeat", 3, "--jobs", 1, "--retries", 0, "--feedback", 1)
+        sandboxed.scar("run", "-m", "m", *flags, endpoint=endpoint, status=3)
+    assert {row["passed"] for row in sandboxed.rows()} == {None, False, True}
+    for row in sandboxed.rows():
+        jsonschema.validate(row, schema)
+        assert row.keys() == schema["properties"].keys()

@@ -1,0 +1,113 @@
+"""The Python API: load cases, run them, and read results."""
+
+import contextlib
+import os
+import time
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runner.cases.case import Case
+from runner.cases.find import Selection, find_cases
+from runner.driver import Watcher, drive
+from runner.errors import InputError
+from runner.models.model import Model, Reply, Request
+from runner.models.resolve import ModelOptions, open_models
+from runner.options import RunOptions, options_for
+from runner.results.read import Run, find_runs, history, read_runs
+from runner.resume import find_earlier
+from runner.start import attempts_of, new_work, take_up
+from runner.workspace import Workspace
+
+PathLike = str | os.PathLike[str]
+
+
+def load_cases(*paths: PathLike, workspace: PathLike | None = None) -> list[Case]:
+    """The cases at these paths or with these names, as `scar run` takes them; by default, the whole workspace.
+
+    Raises InputError for a case that does not load.
+    """
+    return find_cases(_workspace(workspace), Selection(tuple(os.fspath(path) for path in paths)))
+
+
+def run_cases(
+    cases: Iterable[Case],
+    *models: Model | str,
+    options: RunOptions | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    workspace: PathLike | None = None,
+) -> Run:
+    """Runs every case against every model, appends the rows to `out` or results/, and returns them.
+
+    A model is any object that fits the Model protocol, or a name as `scar run -m` takes it. `options` defaults to
+    scar.toml's. An attempt that could not be judged is a row with an `error`; see also `Run.missing`. With `resume`,
+    the latest run of these models is finished, and none of its stored replies is bought again.
+    """
+    home, chosen, results = _workspace(workspace), list(cases), Path(out) if out else None
+    names = [model for model in models if isinstance(model, str)]
+    options = options or options_for(home, {"sandbox": os.environ.get("SCAR_SANDBOX") or None})
+    with contextlib.ExitStack() as stack:
+        named = stack.enter_context(open_models(names, ModelOptions(), home, chosen, os.environ)) if names else []
+        all_models = [*named, *(_Timed(model) for model in models if not isinstance(model, str))]
+        _require_distinct("case", [case.name for case in chosen])
+        _require_distinct("model", names := [model.name for model in all_models])
+        attempts = attempts_of(chosen, all_models, home, options, Watcher())
+        plan = {"python": True, "models": names}
+        if resume and (earlier := find_earlier(home, "", results, names)):
+            ending = take_up(earlier, attempts, plan, options, Watcher())
+        else:
+            ending = drive(new_work(attempts, home, results, plan), options, Watcher())
+    if ending.interrupted:
+        raise KeyboardInterrupt
+    if ending.stopped_by and ending.missing:
+        _warn(f"run {ending.run.id} stopped early: {ending.stopped_by}")
+    return next((run for run in read_runs([ending.run.path], _warn) if run.id == ending.run.id), ending.run)
+
+
+def read_results(run: PathLike | None = None, *, workspace: PathLike | None = None) -> list[Run]:
+    """The runs that `run` names (a file, an id or a model, as `scar report` takes it), or all of them, oldest first."""
+    home = _workspace(workspace)
+    return history(home, _warn) if run is None else find_runs(os.fspath(run), home, _warn)
+
+
+@dataclass(frozen=True)
+class _Timed:
+    """The caller's own model, which need not time itself."""
+
+    model: Model
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def concurrency(self) -> int | None:
+        return getattr(self.model, "concurrency", None)
+
+    def ask(self, request: Request) -> Reply:
+        began = time.monotonic()
+        given: Reply | str = self.model.ask(request)
+        # Bare text is an easy slip, and it has been paid for.
+        reply = given if isinstance(given, Reply) else Reply(given)
+        if not isinstance(reply.text, str):
+            raise TypeError(f"{self.name}: ask() must return a Reply that holds text, not {reply.text!r:.80}")
+        return (
+            reply if reply.model_ms is not None else replace(reply, model_ms=round(1000 * (time.monotonic() - began)))
+        )
+
+
+def _workspace(folder: PathLike | None) -> Workspace:
+    return Workspace.find() if folder is None else Workspace.at(Path(folder))
+
+
+def _require_distinct(what: str, names: list[str]) -> None:
+    if not names:
+        raise InputError(f"no {what} given; pass at least one")
+    if len(set(names)) < len(names):
+        raise InputError(f'two {what}s are named "{max(names, key=names.count)}"; rows could not tell them apart')
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=2)

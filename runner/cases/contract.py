@@ -1,0 +1,202 @@
+"""Loads contract cases: the records of a ledger, and the fixtures of a corpus."""
+
+import ast
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from runner.cases import settings
+from runner.cases.case import ContractCase, Verifier
+from runner.cases.hashing import hash_of
+from runner.errors import InputError, did_you_mean
+from runner.settings_file import Table
+from runner.text import read_text, shown
+from runner.workspace import Workspace
+
+LEDGER = "failures.jsonl"
+CORPUS = "corpus"
+TYPE_NAMES = ("str", "int", "float", "bool", "list", "dict", "NoneType")
+
+_SHARED_KEYS = ("id", "strict", "slice", "source", "date", "family", "layer", "must_not", "observed", "retired")
+_RULE_KEYS = ("requires", "types", "values", "expect", "check")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A contract case as it is written, not yet checked."""
+
+    path: Path
+    line: int | None
+    fields: dict[str, Any]
+    problem: str | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{shown(self.path)}:{self.line}" if self.line else shown(self.path)
+
+    @property
+    def name(self) -> str:
+        """Its id; for a record that has none, where it stands."""
+        name = self.fields.get("id")
+        return str(name) if type(name) in (str, int) and str(name).strip() else self.where
+
+
+def records_in(path: Path) -> Iterator[Record]:
+    """Of a ledger (.jsonl) or a fixture. What cannot be read comes as a record with a `problem`."""
+    try:
+        text = read_text(path)
+    except InputError as error:
+        yield Record(path, None, {}, str(error))
+        return
+    if path.suffix.lower() != ".jsonl":
+        yield _record(path, None, text)
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line := line.strip("\ufeff\x1a \t"):
+            yield _record(path, number, line)
+
+
+def parse_json(text: str, path: Path, line: int | None = None) -> Any:
+    """JSON that a user wrote. A key given twice is refused, since one of its values would be lost in silence."""
+    where = f"{shown(path)}:{line}" if line else shown(path)
+
+    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            keys = [key for key, _ in pairs]
+            raise InputError(f'{where}: the key "{max(keys, key=keys.count)}" is given twice; keep one')
+        return found
+
+    try:
+        return json.loads(text, object_pairs_hook=once_each)
+    except json.JSONDecodeError as error:
+        mend = "a ledger has one whole object a line" if line else "mend it there"
+        at = f"{shown(path)}:{line or error.lineno}"
+        raise InputError(f"{at}: not valid JSON: {error.msg} (column {error.colno}); {mend}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: not valid JSON: {error}") from None
+
+
+def _record(path: Path, line: int | None, text: str) -> Record:
+    try:
+        fields = parse_json(text, path, line)
+    except InputError as error:
+        return Record(path, line, {}, str(error))
+    if isinstance(fields, dict):
+        return Record(path, line, fields)
+    return Record(path, line, {}, f'{Record(path, line, {}).where}: a case is one JSON object, such as {{"id": "…"}}')
+
+
+def load_contract_case(record: Record, workspace: Workspace) -> ContractCase:
+    """Raises InputError for a case that cannot be run."""
+    if record.problem:
+        raise InputError(record.problem)
+    table = Table({key: value for key, value in record.fields.items() if value is not None}, record.where)
+    _refuse_misspelt_keys(table, (*_SHARED_KEYS, *_RULE_KEYS, "prompt", "input", "solution"))
+    if record.name == record.where:
+        raise InputError(f'{record.where}: no "id"; give the case one, which becomes its name')
+    if "" in (must_not := table.texts("must_not") or ()):
+        table.refuse("must_not", "texts that are not empty")
+    case = ContractCase(
+        name=record.name,
+        path=record.path,
+        line=record.line,
+        messages=_messages(table),
+        requires=table.texts("requires") or (),
+        types={key: _type_names(table.table("types"), key) for key in table.table("types").values},
+        values={key: _allowed(table.table("values"), key) for key in table.table("values").values},
+        must_not=must_not,
+        check=_check(table, record.path, workspace),
+        solution=json.dumps(table.values["solution"]) if "solution" in table.values else None,
+        strict=bool(table.flag("strict")),
+        timeout=settings.timeout_in(workspace.settings.table("run")) or ContractCase.timeout,
+        family=table.text("layer") or table.text("family") or None,
+        slice=settings.slice_in(table),
+        source=settings.source_in(table),
+        date=settings.date_in(table, record.name),
+        origin=_note(table.values.get("observed")),
+        scar=record.line is None,
+        retired=record.path.is_relative_to(workspace.retired),
+    )
+    if "expect" in table.values:
+        from runner.cases.schemas import load_schema
+
+        case = replace(case, schema=load_schema(_expectation(table), record.path, workspace))
+    asked = hash_of(case.messages)
+    rules = (sorted(case.requires), case.types, case.values, sorted(case.must_not), case.strict)
+    parts = (case.schema and case.schema.hash, case.check and case.check.text)
+    return replace(case, input_hash=asked, hash=hash_of(asked, *rules, *parts))
+
+
+def _refuse_misspelt_keys(table: Table, known: tuple[str, ...]) -> None:
+    """Teams keep notes in their records, so only a key that looks like a slip is an error: its rule would be lost."""
+    for key in table.values:
+        if key not in known:
+            near = [name for name in known if name not in table.values and name[:2] == key[:2].lower()]
+            if hint := did_you_mean(key.lower(), (name for name in near if abs(len(name) - len(key)) <= 1), 0.8):
+                raise InputError(f'{table.where}: unknown key "{table.prefix}{key}"{hint}')
+
+
+def _messages(table: Table) -> tuple[dict[str, Any], ...]:
+    given = table.table("input")
+    if "messages" not in given.values:
+        if (prompt := table.text("prompt")) and prompt.strip():
+            return ({"role": "user", "content": prompt},)
+        raise InputError(f'{table.where}: nothing to send; give the case a "prompt", or "input": {{"messages": […]}}')
+    messages = given.values["messages"]
+    if not (isinstance(messages, list) and messages and all(isinstance(m, dict) and m.get("role") for m in messages)):
+        given.refuse("messages", 'a list of objects, each with a "role" and a "content"')
+    return tuple(messages)
+
+
+def _type_names(table: Table, key: str) -> tuple[str, ...]:
+    names = tuple("NoneType" if name == "None" else name for name in table.texts(key) or ())
+    for name in names:
+        if name not in TYPE_NAMES:
+            hint = did_you_mean(name, TYPE_NAMES) or f"; the types are {', '.join(TYPE_NAMES)}"
+            raise InputError(f'{table.where}: unknown type "{name}" for "{key}"{hint}')
+    return names or table.refuse(key, "a type's name, or a list of them")
+
+
+def _allowed(table: Table, key: str) -> tuple[Any, ...]:
+    values = table.values[key]
+    return tuple(values) if isinstance(values, list) and values else table.refuse(key, "a list of the allowed values")
+
+
+def _expectation(table: Table) -> Table:
+    expect = table.table("expect")
+    expect.choice("kind", ("json_schema",))
+    for key in (*_RULE_KEYS, "must_not"):
+        if key in expect.values:
+            raise InputError(f'{table.where}: "{key}" belongs beside "expect", not inside it')
+    if not isinstance(expect.values.get("schema"), str | dict | bool):
+        raise InputError(f'{table.where}: "expect" needs a "schema": a name from schemas/, or the schema itself')
+    return expect
+
+
+def _check(table: Table, fixture: Path, workspace: Workspace) -> Verifier | None:
+    name = table.text("check")
+    if name is None:
+        return None
+    # The last place is for a retired fixture, whose check stays where it was.
+    places = (fixture.parent / name, workspace.root / name, workspace.root / CORPUS / name)
+    path = next((place for place in places if place.suffix == ".py" and place.is_file()), None)
+    if path is None:
+        raise InputError(f'{table.where}: "check" names {name}, which is no .py file beside it or in the workspace')
+    text = read_text(path)
+    try:
+        body = ast.parse(text).body
+    except (SyntaxError, ValueError) as error:
+        line = getattr(error, "lineno", None) or 1
+        raise InputError(f"{shown(path)}:{line}: the check does not parse: {getattr(error, 'msg', error)}") from None
+    if not any(isinstance(node, ast.FunctionDef) and node.name == "check" for node in body):
+        raise InputError(f"{shown(path)}: it has no `def check(answer):`; put the assertions in one")
+    return Verifier(path.name, text)
+
+
+def _note(observed: object) -> str | None:
+    if isinstance(observed, dict):
+        return "\n".join(f"{key}: {value}" for key, value in observed.items()) or None
+    return str(observed or "").strip() or None
