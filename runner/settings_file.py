@@ -1,6 +1,7 @@
 """Typed reading of case.toml and scar.toml, with errors that name the file, the key and the mend."""
 
 import math
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from runner.errors import InputError, did_you_mean
-from runner.text import read_text, shown
+from runner.text import read_text, retype, shown
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,14 @@ class Table:
         """The file's top table; an empty one if there is no such file."""
         if not path.exists():
             return cls({}, shown(path))
+        text = read_text(path)
         try:
-            return cls(tomllib.loads(read_text(path)), shown(path))
+            return cls(tomllib.loads(text), shown(path))
         except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{shown(path)}: not valid TOML: {error}; mend that line (text needs quotes)") from None
+            place = re.search(r"line (\d+), column (\d+)", str(error))
+            there = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
+            mend = retype(there) or "mend that line (text needs quotes, and a \\ needs single ones)"
+            raise InputError(f"{shown(path)}: not valid TOML: {error}; {mend}") from None
 
     def only(self, *known: str) -> "Table":
         """Refuse any other key: a misspelt setting that is ignored would change verdicts in silence."""

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 from runner.errors import InputError
@@ -34,6 +35,15 @@ def as_text(data: bytes, path: Path) -> str:
 
 def read_text(path: Path) -> str:
     return as_text(read_bytes(path), path)
+
+
+def retype(rest: str) -> str | None:
+    """The mend, if a parser stopped at something that came with pasted text, and that may not even show."""
+    if rest.startswith("```"):
+        return "remove the Markdown fence"
+    if not rest[:1].isascii() and not rest[:1].isalnum():
+        return f"retype the {unicodedata.name(rest[0], 'character').lower()} there as plain ASCII"
+    return None
 
 
 def shown(path: Path) -> str:

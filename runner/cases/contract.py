@@ -12,7 +12,7 @@ from runner.cases.case import ContractCase, Verifier
 from runner.cases.hashing import hash_of
 from runner.errors import InputError, did_you_mean
 from runner.settings_file import Table
-from runner.text import read_text, shown
+from runner.text import read_text, retype, shown
 from runner.workspace import Workspace
 
 LEDGER = "failures.jsonl"
@@ -72,7 +72,8 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     try:
         return json.loads(text, object_pairs_hook=once_each)
     except json.JSONDecodeError as error:
-        mend = "a ledger has one whole object a line" if line else "mend it there"
+        rule = "a ledger has one whole object a line, with" if line else "JSON has"
+        mend = retype(text[error.pos :]) or f"{rule} no comments and no trailing commas"
         at = f"{shown(path)}:{line or error.lineno}"
         raise InputError(f"{at}: not valid JSON: {error.msg} (column {error.colno}); {mend}") from None
     except (ValueError, RecursionError) as error:
