@@ -17,7 +17,7 @@ from runner.workspace import Workspace
 
 _SAMPLING = ("temperature", "max_tokens", "seed")
 _NOT_INHERITED = ("max_cost", "allow_network", "allow_secrets")
-"""A spending limit is for one sitting, and consent is never taken from a file."""
+"""A spending limit is for one sitting, and consent (to the network, to sending secrets) is never taken from a file."""
 
 
 @dataclass(frozen=True)
