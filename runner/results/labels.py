@@ -33,6 +33,8 @@ class Label:
     time: str
     case_hash: str | None = None
     """The case as it was when it gave the verdict that was labelled."""
+    kept: str | None = None
+    """The file in the case's folder that this label wrote, such as `known-bad/reviewed-1a2b3c4d.patch`."""
 
 
 def subject_of(row: Row) -> str:
@@ -61,10 +63,15 @@ class Labels:
         return next(reversed(self.on(row)), None)
 
 
-def read_labels(workspace: Workspace, warn: Callable[[str], None]) -> Labels:
-    """A damaged file is reported to `warn`, and the rest are read."""
+def disagree(labels: Iterable[Label]) -> bool:
+    return len({label.label for label in labels}) > 1
+
+
+def read_labels(workspace: Workspace, warn: Callable[[str], None], case: str | None = None) -> Labels:
+    """All of them, or one case's. A damaged file is reported to `warn`, and the rest are read."""
     labels = []
-    for path in sorted((workspace.root / "labels").glob("*/*.json")):
+    paths = (workspace.root / "labels").glob("*/*.json") if case is None else _folder(workspace, case).glob("*.json")
+    for path in sorted(paths):
         try:
             labels.append(_from_json(json.loads(read_text(path))))
         except (InputError, ValueError, TypeError) as error:
@@ -74,8 +81,7 @@ def read_labels(workspace: Workspace, warn: Callable[[str], None]) -> Labels:
 
 def save_label(workspace: Workspace, label: Label) -> Path:
     """Whole or not at all. Removing the returned file takes the label back."""
-    folder = quote(label.case, safe=" ", errors="backslashreplace").lstrip(".")[:200] or "_"
-    path = workspace.root / "labels" / folder / f"{label.subject}-{secrets.token_hex(4)}.json"
+    path = _folder(workspace, label.case) / f"{label.subject}-{secrets.token_hex(4)}.json"
     draft = path.with_suffix(".tmp")
     text = json.dumps({"v": VERSION, **asdict(label)}, indent=2, ensure_ascii=False) + "\n"
     try:
@@ -88,6 +94,10 @@ def save_label(workspace: Workspace, label: Label) -> Path:
     except OSError as error:
         raise StorageError(f"{shown(path)}: cannot write it: {error.strerror}") from None
     return path
+
+
+def _folder(workspace: Workspace, case: str) -> Path:
+    return workspace.root / "labels" / (quote(case, safe=" ", errors="backslashreplace").lstrip(".")[:200] or "_")
 
 
 def _from_json(data: object) -> Label:

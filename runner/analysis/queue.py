@@ -1,0 +1,203 @@
+"""The review queue: which failures a person should read, and in what order."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from runner.cases.case import Case
+from runner.failures import FailureMode
+from runner.results.labels import Labels, disagree, subject_of
+from runner.results.read import Run
+from runner.results.row import Key, Row
+
+_NO_BASELINE = "reference"
+"""It passes every case, so beside it every failure would be a regression."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Models, cases and families are names or globs. None given means any."""
+
+    modes: tuple[FailureMode, ...] = (FailureMode.WRONG_OUTPUT,)
+    models: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    families: tuple[str, ...] = ()
+    retired: bool = False
+    """A retired case that `cases` names in full is taken without this."""
+
+    def takes(self, row: Row, case: Case | None) -> bool:
+        return (
+            row.failure_mode in self.modes
+            and matches(row.model, self.models)
+            and matches(row.case, self.cases)
+            and any(matches(family or "", self.families) for family in (row.family, case.family if case else None))
+            and (self.retired or not (case and case.retired) or row.case in self.cases)
+        )
+
+
+@dataclass(frozen=True)
+class Regression:
+    model: str
+    baseline: str
+    """The model that passed before: the same one, unless this was its first go at the case."""
+    run: str
+    """Where the baseline passed."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One patch for one case, however many attempts gave it."""
+
+    row: Row
+    """The attempt to show."""
+    subject: str
+    votes: tuple[Row, ...]
+    """Every attempt that gave this patch, oldest first. Rescoring adds none."""
+    regression: Regression | None = None
+    flaky: bool = False
+    """This very patch has both passed and failed, with the case unchanged."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.row.case, self.subject
+
+    @property
+    def models(self) -> list[str]:
+        return sorted({row.model for row in self.votes})
+
+    @property
+    def agreement(self) -> int:
+        """How many models gave it. Rows that hold only a log show no agreement, however alike the logs."""
+        return len(self.models) if _has_answer(self.row) else 1
+
+
+class Record:
+    """All that is known of past attempts, with each rescored copy tied to the attempt that it judges again."""
+
+    def __init__(self, runs: Sequence[Run], cases: Mapping[str, Case]) -> None:
+        """`runs` are oldest first."""
+        self._cases = cases
+        self._sources = {row.run: row.rescored_from for run in runs for row in run.rows if row.rescored_from}
+        self._copies: dict[tuple[str, Key], list[Row]] = {}
+        self._by_case: dict[str, list[Row]] = {}
+        self._order: dict[str, int] = {}
+        self._subjects: dict[str, dict[str, list[Row]]] = {}
+        for run in runs:
+            self._order.setdefault(self._origin(run.id), len(self._order))
+            for row in run.rows:
+                if row.passed is not None:
+                    self._copies.setdefault(self._vote(row), []).append(row)
+                    self._by_case.setdefault(row.case, []).append(row)
+
+    def queue(self, rows: Iterable[Row], wanted: Wanted) -> list[Item]:
+        """The items among `rows`: regressions first, then by how many models agree, then a case's side by side."""
+        failing: dict[tuple[str, str], list[Row]] = {}
+        for row in rows:
+            if wanted.takes(row, self._cases.get(row.case)) and self._still_fails(row, wanted):
+                failing.setdefault((row.case, subject_of(row)), []).append(row)
+        return sorted((self.item_of(self._standing(same)) for same in failing.values()), key=_rank)
+
+    def item_of(self, row: Row) -> Item:
+        same = self._same_patch(row) or [row]
+        votes = {self._vote(one): one for one in same}
+        failures = (one for one in same if not one.passed and not row.passed)
+        regressions = [found for one in failures if (found := self._regression(one))]
+        regression = max(reversed(regressions), key=lambda found: found.model == found.baseline, default=None)
+        verdicts = {one.passed for one in same if one.case_hash == row.case_hash and _flags(one) == _flags(row)}
+        flaky = len(verdicts) > 1 and _has_answer(row) and row.case_hash is not None
+        return Item(row, subject_of(row), tuple(votes.values()), regression, flaky)
+
+    def _still_fails(self, row: Row, wanted: Wanted) -> bool:
+        if self._standing(self._copies.get(self._vote(row), [row])).failure_mode not in wanted.modes:
+            return False
+        # A pass in the same run is no mend but a verifier that cannot make up its mind, which is worth reading.
+        return not _has_answer(row) or not any(
+            one.passed and self._is_current(one) and (not self._is_current(row) or _later(one, row))
+            for one in self._same_patch(row)
+        )
+
+    def _regression(self, row: Row) -> Regression | None:
+        """Whether, under the same verifier, every attempt passed in the last run before this one to try the case."""
+        place = self._place(row)
+        earlier = [
+            one
+            for one in self._by_case.get(row.case, ())
+            if one.case_hash == row.case_hash and self._place(one) < place and one.model != _NO_BASELINE
+        ]
+        earlier = [one for one in earlier if one.model == row.model] or earlier
+        last = max(map(self._place, earlier), default=None)
+        before = [one for one in earlier if self._place(one) == last]
+        if before and all(one.passed for one in before):
+            return Regression(row.model, before[-1].model, self._origin(before[-1].run))
+        return None
+
+    def _same_patch(self, row: Row) -> list[Row]:
+        if row.case not in self._subjects:
+            found = self._subjects[row.case] = {}
+            for one in self._by_case.get(row.case, ()):
+                found.setdefault(subject_of(one), []).append(one)
+        return self._subjects[row.case].get(subject_of(row), [])
+
+    def _standing(self, rows: Sequence[Row]) -> Row:
+        """The latest verdict of today's verifier, or failing that of any."""
+        return max(reversed(rows), key=lambda row: (self._is_current(row), row.time))
+
+    def _is_current(self, row: Row) -> bool:
+        return row.case in self._cases and row.case_hash == self._cases[row.case].hash
+
+    def _vote(self, row: Row) -> tuple[str, Key]:
+        return self._origin(row.run), row.key
+
+    def _place(self, row: Row) -> int:
+        return self._order.get(self._origin(row.run), len(self._order))
+
+    def _origin(self, run: str) -> str:
+        """The run that asked the model."""
+        seen = set()
+        while run in self._sources and run not in seen:
+            seen.add(run)
+            run = self._sources[run]
+        return run
+
+
+def by_labels(items: Iterable[Item], labels: Labels) -> tuple[list[Item], list[Item]]:
+    """The unlabelled items, and the labelled ones, of which those whose labels disagree come first."""
+    words = [(item, labels.on(item.row)) for item in items]
+    labelled = sorted((pair for pair in words if pair[1]), key=lambda pair: not disagree(pair[1]))
+    return [item for item, given in words if not given], [item for item, _ in labelled]
+
+
+def handle_of(row: Row) -> str:
+    """A name for an attempt that is unique and stays the same, whatever its row says."""
+    return hashlib.sha256(ascii((row.run, *row.key)).encode()).hexdigest()[:12]
+
+
+def with_ids(runs: Iterable[Run]) -> list[Run]:
+    """Rows of older scripts name no attempt, and one needs a name to be labelled."""
+    return [
+        replace(run, rows=tuple(row if row.attempt else replace(row, attempt=handle_of(row)) for row in run.rows))
+        for run in runs
+    ]
+
+
+def matches(name: str, globs: Sequence[str]) -> bool:
+    return not globs or any(name == glob or fnmatchcase(name, glob) for glob in globs)
+
+
+def _rank(item: Item) -> tuple[object, ...]:
+    regression = item.regression
+    own = regression is not None and regression.model == regression.baseline
+    return not own, regression is None, -item.agreement, item.row.case, -len(item.votes), item.subject
+
+
+def _has_answer(row: Row) -> bool:
+    return bool(row.patch or row.reply)
+
+
+def _later(one: Row, other: Row) -> bool:
+    return one.run != other.run and one.time > other.time
+
+
+def _flags(row: Row) -> tuple[object, ...]:
+    return row.settings.get("timeout"), row.settings.get("strict")

@@ -1,0 +1,54 @@
+import click
+
+from runner.commands import _options as shared
+
+
+@click.command(short_help="Label one attempt, as `scar review` does.")
+@click.argument("attempt")
+@click.argument("finding", metavar="LABEL", type=click.Choice(["model-wrong", "verifier-too-strict", "case-unclear"]))
+@click.option("--note", metavar="TEXT", help="Why.")
+@click.option("--author", metavar="NAME", help="Who labels (default: git's user.name, or else the login name).")
+@click.option("--keep", is_flag=True, help="Keep the patch in the case's known-bad/ or known-good/.")
+@click.option("--run", "name", metavar="RUN", help="Where the attempt is, if not in results/: a file, say.")
+@shared.json_option
+def command(
+    attempt: str, finding: str, note: str | None, author: str | None, keep: bool, name: str | None, as_json: bool
+) -> None:
+    """Label an attempt's patch: LABEL is model-wrong, verifier-too-strict or case-unclear.
+
+    ATTEMPT is an id, or the start of one, as `scar review --list` prints them. The label holds for the same patch to
+    the same case in every run, and changes no verdict. With --keep, `scar check` holds the verifier to it from then on;
+    if the patch cannot be kept, nothing is saved.
+
+    \b
+    Example:
+      scar label 3f9a1c verifier-too-strict --note "any fair rounding is right" --keep
+    """
+    from dataclasses import asdict
+
+    from runner.analysis.queue import with_ids
+    from runner.cases.find import cases_by_name
+    from runner.labelling import Labeller, author_of
+    from runner.results.labels import Finding, read_labels
+    from runner.results.read import find_attempt, find_runs, history
+    from runner.text import one_line, shown
+    from runner.views.review.desk import advice
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    runs = find_runs(name, workspace, shared.say) if name else history(workspace, shared.say)
+    row = find_attempt(with_ids(runs), attempt)
+    labeller = Labeller(workspace, cases_by_name(workspace), author_of(author, workspace))
+    step = labeller.label(row, Finding(finding), note, keep=keep)
+    if as_json:
+        shared.print_json({"attempt": row.attempt, **asdict(step.label), "patch_file": step.kept and shown(step.kept)})
+    else:
+        click.echo(one_line(f"Labelled {row.attempt} ({row.case}) {finding}, as {labeller.author}."))
+        if step.taken_back:
+            click.echo(one_line(f"Took back {shown(step.taken_back)}, which the earlier label had kept."))
+        if step.kept:
+            click.echo(one_line(f"{'Kept' if step.kept in step.written else 'Already kept'} as {shown(step.kept)}"))
+            shared.say(advice([step]))
+    for other in read_labels(workspace, shared.say, row.case).on(row):
+        if other.label != finding:
+            shared.say(one_line(f"{other.author} disagrees: {other.label}{f' ({other.note})' if other.note else ''}"))

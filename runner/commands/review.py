@@ -1,0 +1,126 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from runner.commands import _options as shared
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from runner.analysis.queue import Item
+    from runner.views.review.desk import Desk
+    from runner.views.review.opening import Opening
+    from runner.workspace import Workspace
+
+_MODES = ("wrong-output", "crash", "timeout", "refused")
+
+
+@click.command(short_help="Read and label the quiet failures.")
+@click.argument("names", nargs=-1, metavar="[RUN]...")
+@click.option("--run", "runs", multiple=True, metavar="RUN", help="Only this run: an id, a file or a model's name.")
+@click.option("-m", "--model", "models", multiple=True, metavar="GLOB", help="Only what this model gave.")
+@click.option("-k", "--case", "cases", multiple=True, metavar="GLOB", help="Only cases with a matching name.")
+@click.option("--family", "families", multiple=True, metavar="GLOB", help="Only cases of this family.")
+@click.option(
+    "--mode", "modes", multiple=True, type=click.Choice([*_MODES, "all"]), help="This failure mode, not wrong-output."
+)
+@click.option("--labelled", is_flag=True, help="Only the items that have a label, disagreements first.")
+@click.option("--all", "everything", is_flag=True, help="The labelled items too, after the others.")
+@click.option("--retired", is_flag=True, help="Retired cases too.")
+@click.option("--author", metavar="NAME", help="Who labels (default: git's user.name, or else the login name).")
+@click.option("--list", "as_list", is_flag=True, help="Print the queue as a table.")
+@shared.json_option
+@click.option("--web", is_flag=True, help="Serve the queue as a page on 127.0.0.1, until Ctrl-C.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", help="For --web (default: a free one).")
+@click.option("--no-open", is_flag=True, help="For --web: print the address, and start no browser.")
+def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...], **flags: Any) -> None:
+    """Read the quiet failures, where the code ran and its answer is wrong, and label each with one key.
+
+    The queue holds the unlabelled ones in results/, or in each RUN, with one item for each case and patch.
+    Regressions come first, then patches that several models agree on. With no terminal, the queue is listed.
+
+    \b
+    Example:
+      scar review
+      scar review my-model --web
+      scar review --list --json --family time
+    """
+    from runner.analysis.queue import Wanted
+    from runner.failures import FailureMode
+    from runner.labelling import Labeller, author_of
+    from runner.views.review.desk import Desk
+    from runner.views.review.opening import disputes, open_queue, why_empty
+    from runner.workspace import Workspace
+
+    listing = flags["as_list"] or flags["as_json"]
+    if flags["web"] and listing:
+        raise click.UsageError("--web serves the queue and --list prints it; give one of them.")
+    if not flags["web"] and (flags["port"] is not None or flags["no_open"]):
+        raise click.UsageError("--port and --no-open go with --web.")
+    workspace = Workspace.find()
+    chosen = tuple(map(FailureMode, _MODES if "all" in modes else modes or _MODES[:1]))
+    wanted = Wanted(chosen, flags["models"], flags["cases"], flags["families"], flags["retired"])
+    opening = open_queue(workspace, (*names, *runs), wanted, shared.say)
+    again = flags["labelled"] or flags["everything"]
+    items = [*(opening.unlabelled if flags["everything"] or not again else ()), *(opening.labelled if again else ())]
+    if not items:
+        shared.say(why_empty(opening))
+    if not again and (dispute := disputes(opening)):
+        shared.say(dispute)
+    if not flags["web"] and (listing or not items or not _has_terminal()):
+        _list(items, opening, flags["as_json"])
+        return
+    desk = Desk(items, opening.cases, Labeller(workspace, opening.cases, author_of(flags["author"], workspace)))
+    if flags["web"]:
+        _serve(desk, opening, workspace, flags["port"] or 0, not flags["no_open"])
+    else:
+        _read(desk)
+
+
+def _has_terminal() -> bool:
+    import os
+    import sys
+
+    streams = (sys.stdin, sys.stdout)
+    return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") not in ("dumb", "unknown")
+
+
+def _list(items: "Sequence[Item]", opening: "Opening", as_json: bool) -> None:
+    from runner.text import counted
+    from runner.views.review import listing
+
+    if as_json:
+        shared.print_json([listing.as_json(item, opening.cases.get(item.row.case), opening.labels) for item in items])
+    elif items:
+        click.echo(listing.as_table(items, opening.cases, opening.labels))
+        how = "Read them with `scar review` in a terminal or with --web, or use `scar label ATTEMPT LABEL`."
+        shared.say(f"\n{counted(len(items), 'item')}. {how}")
+
+
+def _read(desk: "Desk") -> None:
+    from contextlib import suppress
+
+    from runner.views.review.terminal import Screen
+
+    try:
+        Screen(desk).run()
+    except (EOFError, OSError):  # The terminal has gone, as when ssh drops.
+        raise SystemExit(shared.Exit.INTERRUPTED) from None
+    finally:
+        with suppress(OSError):
+            shared.say("\n".join(desk.summary()))
+
+
+def _serve(desk: "Desk", opening: "Opening", workspace: "Workspace", port: int, open_browser: bool) -> None:
+    from runner.results.labels import read_labels
+    from runner.text import counted
+    from runner.views.review.server import serve
+    from runner.views.review.web import Site
+
+    def announce(address: str) -> None:
+        shared.say(f"{counted(len(desk.items), 'item')} to review, as {desk.author}. Ctrl-C stops the page.")
+        click.echo(address)
+
+    site = Site(desk, opening.record, opening.runs, lambda: read_labels(workspace, lambda _: None))
+    serve(site, port, announce, open_browser=open_browser)
+    shared.say("\n".join(["", *desk.summary()]))

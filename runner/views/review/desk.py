@@ -1,0 +1,171 @@
+"""A review under way: the queue, what has been done to it, and what to tell the reader. Both views drive this."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.analysis.queue import Item
+from runner.cases.case import Case
+from runner.errors import InputError, ScarError
+from runner.keeping import FOLDERS, why_not_keepable
+from runner.labelling import Labeller, Step
+from runner.results.labels import Finding, Label
+from runner.text import counted, one_line, shown
+from runner.views.review.sheet import Sheet, sheet_of
+
+MEANINGS = {
+    Finding.MODEL_WRONG: "the answer is wrong, and the verifier was right to fail it",
+    Finding.VERIFIER_TOO_STRICT: "the answer is right, and the verifier should have passed it",
+    Finding.CASE_UNCLEAR: "the prompt does not say enough to tell",
+}
+"""In the order of their keys: 1, 2 and 3."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of one key."""
+
+    message: str = ""
+    item: Item | None = None
+    """The item that it was about."""
+    failed: bool = False
+    offer: str | None = None
+    """The folder that one more key would keep the item's patch in."""
+
+
+class Desk:
+    def __init__(self, items: Sequence[Item], cases: Mapping[str, Case], labeller: Labeller) -> None:
+        self.items = tuple(items)
+        self.author = labeller.author
+        self._cases = cases
+        self._labeller = labeller
+        self._places = {item.key: at for at, item in enumerate(items)}
+        self._touched: dict[tuple[str, str], Item] = {}
+        self._drafts: dict[tuple[str, str], str] = {}
+
+    def sheet(self, item: Item) -> Sheet:
+        return sheet_of(item, self._cases.get(item.row.case), self._labeller.labels_on(item.row))
+
+    def place_of(self, item: Item) -> int | None:
+        """None for an attempt that was reached through the grid, and is not in the queue."""
+        return self._places.get(item.key)
+
+    @property
+    def given(self) -> dict[tuple[str, str], Label]:
+        """The labels given at this desk, by their items' keys."""
+        return {(step.label.case, step.label.subject): step.label for step in self._labeller.steps}
+
+    @property
+    def left(self) -> list[Item]:
+        given = self.given
+        return [item for item in self.items if item.key not in given]
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._labeller.steps)
+
+    def next_after(self, item: Item) -> Item | None:
+        """The next one that is still to be labelled. None is the end of the queue."""
+        return next((one for one in self.left if self._places[one.key] > self._places[item.key]), None)
+
+    def own_label(self, item: Item) -> Label | None:
+        return self._labeller.own_label(item.row)
+
+    def note_on(self, item: Item) -> str:
+        own = self.own_label(item)
+        return self._drafts.get(item.key, own.note if own else "")
+
+    def offer_for(self, item: Item) -> str | None:
+        own = self.own_label(item)
+        if own is None or own.kept or why_not_keepable(item.row, self._cases.get(item.row.case)):
+            return None
+        return FOLDERS.get(own.label)
+
+    def label(self, item: Item, finding: Finding, note: str | None = None) -> Result:
+        def act() -> str:
+            if note is not None:
+                self._drafts[item.key] = note
+            step = self._labeller.label(item.row, finding, self.note_on(item))
+            self._drafts.pop(item.key, None)
+            back = f" Took back {_in_case(step.taken_back)}." if step.taken_back else ""
+            return f"{finding}: {one_line(item.row.case, 60)}.{back}"
+
+        return self._tried(item, act)
+
+    def note(self, item: Item, text: str) -> Result:
+        """A note is part of a label. Until there is one, it waits."""
+
+        def act() -> str:
+            self._drafts[item.key] = text.strip()
+            if (own := self.own_label(item)) is None:
+                return "The note will be saved with the label." if text.strip() else ""
+            self._labeller.label(item.row, own.label, text)
+            del self._drafts[item.key]
+            return "Saved the note."
+
+        return self._tried(item, act)
+
+    def keep(self, item: Item) -> Result:
+        def act() -> str:
+            if (own := self.own_label(item)) is None:
+                raise InputError("label it first: 1 and then K keeps a wrong patch, 2 and then K a right one")
+            step = self._labeller.label(item.row, own.label, keep=True)
+            assert step.kept is not None
+            where = f"{one_line(item.row.case, 60)}/{_in_case(step.kept)}"
+            return f"Kept as {where}." if step.kept in step.written else f"It is there already, as {where}."
+
+        result = self._tried(item, act)
+        return Result(result.message, item, result.failed)
+
+    def undo(self) -> Result:
+        try:
+            step, edited = self._labeller.undo()
+        except ScarError as error:
+            return Result(_sentence(error), failed=True)
+        item = self._touched[step.label.case, step.label.subject]
+        own = self.own_label(item)
+        if own is None and step.label.note:
+            self._drafts[item.key] = step.label.note
+        if edited:
+            return Result(f"Undone, but {one_line(shown(edited[0]))} stays, since it was edited.", item)
+        if step.kept in step.written:
+            return Result("Undone: the patch is no longer kept.", item)
+        return Result(f"Undone: this item is {own.label if own else 'unlabelled'}.", item)
+
+    def summary(self) -> list[str]:
+        """What was done, and what to do next."""
+        findings = Counter(label.label for label in self.given.values())
+        counts = ", ".join(f"{findings[finding]} {finding}" for finding in Finding if findings[finding])
+        lines = [f"Labelled {findings.total()}{f' ({counts})' if counts else ''}; {len(self.left)} left."]
+        kept = [step for step in self._labeller.steps if step.kept in step.written and step.kept and step.kept.exists()]
+        if paths := list(dict.fromkeys(step.kept for step in kept if step.kept)):
+            lines += [f"Kept {counted(len(paths), 'patch', 'patches')}:", *(f"  {one_line(shown(p))}" for p in paths)]
+            lines.append(advice(kept))
+        unsaved = [(case, note) for (case, _), note in self._drafts.items() if note]
+        return lines + [f"Not saved, for want of a label: {one_line(case)}: {one_line(note)}" for case, note in unsaved]
+
+    def _tried(self, item: Item, act: Callable[[], str]) -> Result:
+        self._touched[item.key] = item
+        try:
+            return Result(act(), item, offer=self.offer_for(item))
+        except ScarError as error:
+            return Result(_sentence(error), item, failed=True)
+
+
+def advice(kept: Sequence[Step]) -> str:
+    """What follows from keeping these patches. Only one that the verifier misjudged calls for a mend."""
+    misjudged = [step for step in kept if bool(step.row.passed) != (step.label.label is Finding.VERIFIER_TOO_STRICT)]
+    if not misjudged:
+        return f"From now on `scar check` holds the verifier to {'them' if kept[1:] else 'it'}."
+    rescore = f"scar rescore {one_line(misjudged[-1].row.run, 40)}"
+    return f"`scar check` fails until the verifier is mended; then `{rescore}` updates the history."
+
+
+def _in_case(path: Path) -> str:
+    return one_line(f"{path.parent.name}/{path.name}" if path.parent.name in FOLDERS.values() else path.name)
+
+
+def _sentence(error: ScarError) -> str:
+    text = one_line(str(error), 500)
+    return (text.capitalize()[0] + text[1:] if text.split()[0].isalpha() else text) + "."

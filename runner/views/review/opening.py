@@ -1,0 +1,77 @@
+"""Reads what a review needs from the workspace."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from runner.analysis.queue import Item, Record, Wanted, by_labels, matches, with_ids
+from runner.cases.case import Case
+from runner.cases.find import cases_by_name
+from runner.errors import did_you_mean
+from runner.results.labels import Labels, disagree, read_labels
+from runner.results.read import Run, Warn, find_runs, history
+from runner.text import counted
+from runner.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Opening:
+    runs: Sequence[Run]
+    """Those under review, oldest first."""
+    cases: Mapping[str, Case]
+    labels: Labels
+    record: Record
+    unlabelled: Sequence[Item]
+    labelled: Sequence[Item]
+
+
+def open_queue(workspace: Workspace, names: Sequence[str], wanted: Wanted, warn: Warn) -> Opening:
+    """Whichever runs are named, the whole history has a say in what is mended, agreed on, or a regression."""
+    warnings: dict[str, None] = {}  # A named run's file is read twice, and its damage is told once.
+    past = with_ids(history(workspace, warnings.setdefault))
+    named = _merged(with_ids(run for name in names for run in find_runs(name, workspace, warnings.setdefault)))
+    runs = named if names else past
+    cases, labels = cases_by_name(workspace), read_labels(workspace, warnings.setdefault)
+    for warning in (*warnings, *_idle_filters(runs, cases, wanted)):
+        warn(warning)
+    record = Record(_merged([*past, *named]), cases)
+    items = record.queue((row for run in runs for row in run.rows), wanted)
+    return Opening(runs, cases, labels, record, *by_labels(items, labels))
+
+
+def why_empty(opening: Opening) -> str:
+    if not opening.runs:
+        return "Nothing to review: results/ holds no run. `scar run -m MODEL` makes one."
+    if opening.labelled:
+        return f"Nothing to review: {counted(len(opening.labelled), 'item')} labelled; --labelled shows them again."
+    if opening.unlabelled:
+        return f"Nothing is labelled yet; without --labelled there are {len(opening.unlabelled)} to review."
+    return "Nothing to review: no such failure stands. --mode takes the other modes, and --retired the retired cases."
+
+
+def disputes(opening: Opening) -> str | None:
+    count = sum(disagree(opening.labels.on(item.row)) for item in opening.labelled)
+    return f"Labels disagree on {counted(count, 'item')}; `scar review --labelled` begins there." if count else None
+
+
+def _merged(runs: Sequence[Run]) -> list[Run]:
+    """One for each id, oldest first. A run may be named twice, or by two of its models."""
+    found: dict[str, Run] = {}
+    for run in runs:
+        rows = {row.key: row for row in (*found.get(run.id, run).rows, *run.rows)}
+        found[run.id] = Run(run.id, run.path, tuple(rows.values()))
+    return sorted(found.values(), key=lambda run: (min(row.time for row in run.rows), run.id))
+
+
+def _idle_filters(runs: Sequence[Run], cases: Mapping[str, Case], wanted: Wanted) -> Iterator[str]:
+    """A typo must not read as good news."""
+    rows = [row for run in runs for row in run.rows]
+    families = {row.family for row in rows} | {cases[row.case].family for row in rows if row.case in cases}
+    present = {
+        "model": ({row.model for row in rows}, wanted.models),
+        "case": ({row.case for row in rows}, wanted.cases),
+        "family": ({family for family in families if family}, wanted.families),
+    }
+    for flag, (names, globs) in present.items():
+        for glob in globs:
+            if not any(matches(name, [glob]) for name in names):
+                yield f"--{flag} {glob}: no attempt in these runs has that {flag}{did_you_mean(glob, names)}"
