@@ -3,19 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from runner.results.read import Run
 from runner.results.row import Row
-
-
-@dataclass(frozen=True)
-class Column:
-    """One model's part of one run."""
-
-    title: str
-    """The model's name, and the run's too where the model has several columns."""
-    model: str
-    run: Run
 
 
 @dataclass(frozen=True)
@@ -38,11 +29,27 @@ class Cell:
 
     @property
     def flips(self) -> bool:
-        return 0 < self.passed < self.judged
+        """Two verdicts on one version of the case."""
+        if not 0 < self.passed < self.judged:
+            return False
+        passes = {row.case_hash for row in self.rows if row.passed}
+        return any(row.case_hash in passes for row in self.rows if row.passed is False)
 
     @property
     def rate(self) -> float | None:
         return self.passed / self.judged if self.judged else None
+
+    @property
+    def hashes(self) -> set[str | None]:
+        return {row.case_hash for row in self.rows}
+
+    @property
+    def family(self) -> str | None:
+        return self.rows[-1].family or None
+
+    @property
+    def slice(self) -> str | None:
+        return self.rows[-1].slice or None
 
     @property
     def outcomes(self) -> dict[str, list[Row]]:
@@ -55,6 +62,20 @@ class Cell:
     def telling(self) -> Row:
         """The attempt to read first: a failure if there is one, else an error, else a pass."""
         return min(self.rows, key=lambda row: (row.passed is not False, row.passed is not None))
+
+
+@dataclass(frozen=True)
+class Column:
+    """One model's part of one run."""
+
+    title: str
+    """The model's name, and the run's too where the model has several columns."""
+    model: str
+    run: Run
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        return cells_of(self.run.rows)
 
 
 @dataclass(frozen=True)
@@ -78,7 +99,12 @@ def columns_of(runs: Sequence[Run]) -> list[Column]:
     """By the models' names, and then in the runs' order: never by score."""
     parts = sorted(((model, run.of(model)) for run in runs for model in run.models), key=lambda part: part[0])
     times = Counter(model for model, _ in parts)
-    return [Column(model if times[model] == 1 else f"{model}@{run.id}", model, run) for model, run in parts]
+    namesakes = Counter((model, run.id) for model, run in parts)
+
+    def title(model: str, run: Run) -> str:
+        return model if times[model] == 1 else f"{model} ({run.id if namesakes[model, run.id] == 1 else run.path})"
+
+    return [Column(title(model, run), model, run) for model, run in parts]
 
 
 def cells_of(rows: Iterable[Row]) -> dict[str, Cell]:
@@ -90,9 +116,12 @@ def cells_of(rows: Iterable[Row]) -> dict[str, Cell]:
 
 
 def grid_of(runs: Sequence[Run]) -> Grid:
-    columns = columns_of(runs)
-    cells = [cells_of(column.run.rows) for column in columns]
-    families = {row.case: row.family for run in runs for row in run.rows if row.family}
-    cases = sorted({case for column in cells for case in column})
-    lines = (GridLine(case, families.get(case), tuple(one.get(case, Cell()) for one in cells)) for case in cases)
+    return grid_from(columns_of(runs))
+
+
+def grid_from(columns: Sequence[Column]) -> Grid:
+    families = {case: cell.family for column in columns for case, cell in column.cells.items() if cell.family}
+    cases = sorted({case for column in columns for case in column.cells})
+    absent = Cell()
+    lines = (GridLine(c, families.get(c), tuple(column.cells.get(c, absent) for column in columns)) for c in cases)
     return Grid(tuple(columns), tuple(lines))

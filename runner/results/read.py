@@ -1,16 +1,27 @@
 """Reads rows back, and finds the run that a user names."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+import contextlib
+import gc
+import os
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from runner.errors import InputError, did_you_mean
 from runner.results.jsonl import read_objects
+from runner.results.legacy import LEGACY_VERSION, LegacyFile, is_legacy, stable_id
 from runner.results.row import Key, Row
 from runner.text import shown
 from runner.workspace import Workspace
 
 Warn = Callable[[str], None]
+
+_AMOUNTS = ("diff_size", "model_ms", "verify_ms", "retry_ms", "tokens_in", "tokens_out", "cost")
+_MOST = 10**15
 
 
 @dataclass(frozen=True)
@@ -22,74 +33,262 @@ class Run:
 
     @property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(row.model for row in self.rows))
+        return list(self._parts)
 
-    @property
+    @cached_property
     def errors(self) -> int:
         """Attempts that could not be judged, at their first try or a later one."""
-        return sum(any(one.passed is None for one in (row, *row.feedback)) for row in self.rows)
+        later = (row for row in self.rows if row.feedback and row.passed is not None)
+        unjudged = [row.passed for row in self.rows].count(None)
+        return unjudged + sum(any(one.passed is None for one in row.feedback) for row in later)
 
-    @property
+    @cached_property
     def missing(self) -> int:
         """Attempts that were planned and have no row. A resumed run may plan anew, so the latest row's word counts."""
         planned = {row.model: row.planned or 0 for row in sorted(self.rows, key=lambda row: row.time)}
-        return sum(max(0, count - sum(row.model == model for row in self.rows)) for model, count in planned.items())
+        made = Counter(row.model for row in self.rows)
+        return sum(max(0, count - made[model]) for model, count in planned.items())
+
+    @property
+    def complete(self) -> bool:
+        return not self.missing and not self.errors
+
+    @cached_property
+    def time(self) -> str:
+        """When its first attempt ended. Empty if the rows do not say."""
+        return min((row.time for row in self.rows if row.time), default="")
+
+    @property
+    def rescored_from(self) -> str | None:
+        return self.rows[0].rescored_from if self.rows else None
+
+    @property
+    def legacy(self) -> bool:
+        return bool(self.rows) and self.rows[0].v == LEGACY_VERSION
 
     def of(self, model: str) -> "Run":
-        return Run(self.id, self.path, tuple(row for row in self.rows if row.model == model))
+        return self._parts.get(model) or replace(self, rows=())
+
+    @cached_property
+    def _parts(self) -> dict[str, "Run"]:
+        rows: dict[str, list[Row]] = {}
+        for row in self.rows:
+            rows.setdefault(row.model, []).append(row)
+        return {model: replace(self, rows=tuple(its)) if len(rows) > 1 else self for model, its in rows.items()}
 
 
 def read_rows(path: Path, warn: Warn) -> Iterator[Row]:
     """Every row of a file, in order. A damaged line is reported to `warn`, and the rest are read."""
+    legacy = LegacyFile(path.stem)
     for number, data in read_objects(path, warn):
         try:
-            yield Row.from_json(data)
-        except ValueError as error:
+            yield legacy.row(data) if is_legacy(data) else _sound(Row.from_json(_with_id(data)))
+        except (ValueError, RecursionError) as error:
             warn(f"{shown(path)}:{number}: skipped a damaged line: {error}")
 
 
+def _with_id(data: dict[str, Any]) -> dict[str, Any]:
+    if not data.get("attempt"):
+        data["attempt"] = stable_id(*map(data.get, ("run", "model", "case", "repeat")))
+    return data
+
+
+def _sound(row: Row) -> Row:
+    """One NaN would spoil every sum that it is in."""
+    for name in _AMOUNTS:
+        if (amount := getattr(row, name)) is not None and not 0 <= amount < _MOST:
+            raise ValueError(f'"{name}" cannot be {amount!r:.40}')
+    for later in row.feedback:
+        _sound(later)
+    return row
+
+
 def read_runs(paths: Iterable[Path], warn: Warn) -> list[Run]:
-    """The runs in these files, oldest first."""
+    """The runs in these files, oldest first. Those with no time come before all others."""
+    return _merged(run for path in paths for run in _runs_in(path, warn))
+
+
+def _runs_in(path: Path, warn: Warn) -> list[Run]:
     standing: dict[str, dict[Key, Row]] = {}
-    homes: dict[str, Path] = {}
-    for path in paths:
+    with _no_collection():
         for row in read_rows(path, warn):
             standing.setdefault(row.run, {})[row.key] = row
-            homes[row.run] = path
-    runs = [Run(run, homes[run], tuple(rows.values())) for run, rows in standing.items()]
-    return sorted(runs, key=lambda run: (min(row.time for row in run.rows), run.id))
+    return [Run(run, path, tuple(rows.values())) for run, rows in standing.items()]
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """Rows make no cycles, and the collector would walk all of them again and again as they pile up."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _merged(pieces: Iterable[Run]) -> list[Run]:
+    """A run may lie in several files. But files of the older scripts that share a name are not one run."""
+    runs: dict[tuple[str, Path | None], Run] = {}
+    for run in pieces:
+        key = (run.id, run.path if run.legacy else None)
+        if key in runs:
+            run = replace(run, rows=tuple({row.key: row for row in (*runs[key].rows, *run.rows)}.values()))
+        runs[key] = run
+    return sorted(runs.values(), key=lambda run: (run.time, run.id))
+
+
+def originals(runs: Iterable[Run]) -> dict[str, str]:
+    """For each run, the one that asked the model: itself, or the first in its line of rescorings."""
+    sources = {run.id: run.rescored_from for run in runs}
+    found = {}
+    for name in sources:
+        line = [name]
+        while (source := sources.get(line[-1])) and source not in line:
+            line.append(source)
+        found[name] = line[-1]
+    return found
+
+
+def independent(runs: Sequence[Run]) -> list[Run]:
+    """Each model's part of each run, with no reply counted twice. `runs` and the result are oldest first.
+
+    Of a run and its rescorings the latest finished one stands, in the original's place.
+    """
+    original = originals(runs)
+    standing: dict[tuple[str, str, Path | None], Run] = {}
+    for run in runs:
+        for model in run.models:
+            key, part = (original[run.id], model, run.path if run.legacy else None), run.of(model)
+            if key not in standing or part.missing <= standing[key].missing:
+                standing[key] = part
+    return list(standing.values())
+
+
+def latest(runs: Sequence[Run], model: str) -> tuple[Run, Run | None]:
+    """The model's part of its latest finished run, or of its latest if none is. Then a newer unfinished one, if any."""
+    parts = independent([run.of(model) for run in runs if model in run.models])
+    chosen = ([part for part in parts if not part.missing] or parts)[-1]
+    return chosen, None if chosen is parts[-1] else parts[-1]
+
+
+class Results:
+    """A workspace's results/ and any other files that are named, each read once."""
+
+    def __init__(self, workspace: Workspace, warn: Warn) -> None:
+        self._workspace, self._warn = workspace, warn
+        self._files: dict[str, list[Run]] = {}
+        self.damaged = Counter[Path]()
+        """How many lines of each file were skipped."""
+        self.passed_over: list[Run] = []
+        """Unfinished runs that are newer than the one that was taken for their model."""
+
+    @cached_property
+    def history(self) -> list[Run]:
+        """Every run in results/, oldest first."""
+        files = sorted(filter(_is_file, self._workspace.results.glob("*.jsonl")))
+        return _merged(run for path in files for run in self._read(path))
+
+    def known(self) -> list[Run]:
+        """The history, and the runs of the other files that have been named so far."""
+        at_home = {run.id for run in self.history}
+        homes = {run.path for run in self.history}
+        others = (run for runs in self._files.values() for run in runs if run.path not in homes)
+        return _merged([*self.history, *(run for run in others if run.id not in at_home or self._is_new(run))])
+
+    def latest(self, model: str, among: Sequence[Run] | None = None) -> Run:
+        chosen, newer = latest(self.history if among is None else among, model)
+        self.passed_over += [newer] if newer and newer not in self.passed_over else []
+        return chosen
+
+    def find_all(self, names: Sequence[str]) -> list[Run]:
+        """Each model's part of the named runs, once. With no names, that of each model's latest finished run."""
+        if not names and not self.history:
+            where = shown(self._workspace.results)
+            raise InputError(f"{where}/: no runs yet; make one with `scar run -m MODEL`, or name a results file")
+        if not names:
+            return [self.latest(model) for model in sorted({model for run in self.history for model in run.models})]
+        found: dict[tuple[str, str], list[Run]] = {}
+        for run in (run for name in names for run in self.find(name)):
+            for model in run.models:
+                namesakes = found.setdefault((run.id, model), [])
+                namesakes += [run.of(model)] if all(run.of(model).rows != other.rows for other in namesakes) else []
+        return sorted((run for runs in found.values() for run in runs), key=lambda run: (run.time, run.id))
+
+    def find_one(self, name: str) -> Run:
+        """One model's part of one run. Of a file's several runs, that is the latest finished one."""
+        runs = self.find(name)
+        model, *others = sorted({model for run in runs for model in run.models})
+        if others:
+            pick = shlex.quote(f"{name}#{model}")
+            raise InputError(f"{name}: it has several models ({', '.join([model, *others])}); pick one, as in {pick}")
+        return self.latest(model, runs)
+
+    def find(self, name: str) -> list[Run]:
+        """RUN on the command line: a file's runs, a run by its id, or a model's part of its latest finished run.
+
+        `RUN#MODEL` is one model's part of a file or a run. Either half may itself hold a `#`.
+        """
+        if runs := self._find(name):
+            return runs
+        for at in (at for at, character in enumerate(name) if character == "#"):
+            if runs := self._find(name[:at]):
+                return _of_model(runs, name[:at], name[at + 1 :])
+        if os.path.isdir(name):
+            raise InputError(f"{name}: this is a folder; name the results files in it, as in {Path(name, '*.jsonl')}")
+        hint = did_you_mean(name, {word for run in self.history for word in (run.id, *run.models)})
+        raise InputError(f"{name}: no such file, and no such run or model in {shown(self._workspace.results)}/{hint}")
+
+    def _find(self, name: str) -> list[Run]:
+        if _is_file(Path(name)):
+            return self._file(Path(name))
+        by_id = self._workspace.results / f"{name}.jsonl"
+        if _is_file(by_id) and any(run.id == name and name not in run.models for run in self._read(by_id)):
+            return self._file(by_id)
+        if any(name in run.models for run in self.history):
+            return [self.latest(name)]
+        if _is_file(by_id):
+            return self._file(by_id)
+        runs = [run for run in self.history if run.id == name]
+        runs = runs or [run for run in self.history if name and run.id.startswith(name)]
+        if len(runs) > 1:
+            raise InputError(f"{name}: {len(runs)} runs begin with that; give more of the id, such as {runs[-1].id}")
+        return runs
+
+    def _file(self, path: Path) -> list[Run]:
+        if runs := _merged(self._read(path)):
+            return runs
+        raise InputError(f"{shown(path)}: it holds no rows; name a file that `scar run` wrote")
+
+    def _read(self, path: Path) -> list[Run]:
+        def warn(message: str) -> None:
+            self.damaged[path] += 1
+            self._warn(message)
+
+        if (real := os.path.realpath(path)) not in self._files:
+            self._files[real] = _runs_in(path, warn)
+        return self._files[real]
+
+    def _is_new(self, run: Run) -> bool:
+        return run.legacy and all(run.rows != other.rows for other in self.history)
+
+
+def _of_model(runs: Sequence[Run], name: str, model: str) -> list[Run]:
+    if parts := [run.of(model) for run in runs if model in run.models]:
+        return parts
+    models = sorted({each for run in runs for each in run.models})
+    raise InputError(f'{name}: it has no model "{model}"{did_you_mean(model, models) or ", only " + ", ".join(models)}')
 
 
 def history(workspace: Workspace, warn: Warn) -> list[Run]:
     """Every run in results/, oldest first."""
-    return read_runs(sorted(workspace.results.glob("*.jsonl")), warn)
+    return Results(workspace, warn).history
 
 
 def find_runs(name: str, workspace: Workspace, warn: Warn) -> list[Run]:
-    """RUN on the command line: a file's runs, a run by its id, or a model's part of its latest finished run."""
-    for path in (Path(name), workspace.results / f"{name}.jsonl"):
-        if _is_file(path):
-            if runs := read_runs([path], warn):
-                return runs
-            raise InputError(f"{shown(path)}: it holds no rows; name a file that `scar run` wrote")
-    runs = history(workspace, warn)
-    of_model = [run.of(name) for run in runs if name in run.models]
-    if of_model:
-        return [([run for run in of_model if not run.missing] or of_model)[-1]]
-    by_id = [run for run in runs if run.id == name] or [run for run in runs if name and run.id.startswith(name)]
-    if len(by_id) > 1:
-        raise InputError(f"{name}: {len(by_id)} runs begin with that; give more of the id, such as {by_id[-1].id}")
-    if not by_id:
-        hint = did_you_mean(name, {word for run in runs for word in (run.id, *run.models)})
-        raise InputError(f"{name}: no such file, and no such run or model in {shown(workspace.results)}/{hint}")
-    return by_id
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # A model's name, such as a long `cmd:` line, need not be a legal path.
-        return False
+    """See `Results.find`."""
+    return Results(workspace, warn).find(name)
 
 
 def find_attempt(runs: Iterable[Run], name: str) -> Row:
@@ -103,3 +302,10 @@ def find_attempt(runs: Iterable[Run], name: str) -> Row:
     if len(found) > 1:
         raise InputError(f"{name}: {len(found)} attempts begin with that; give more of the id, such as {min(found)}")
     return rows[-1]
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # A model's name, such as a long `cmd:` line, need not be a legal path.
+        return False

@@ -16,9 +16,9 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token
 
+from runner.analysis.wording import duration, percent
 from runner.text import counted, one_line, printable
 from runner.views.diff import Line, files_of
-from runner.views.terminal import percent
 
 GLYPHS = {"pass": "✓", "wrong-output": "≠", "crash": "!", "timeout": "◷", "refused": "∅", "fail": "✕", "error": "?"}
 """An outcome's sign, so that no page needs colour to be read. `fail` is a failure whose row names no mode."""
@@ -38,7 +38,8 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"printable": printable, "one_line": one_line, "percent": percent, "counted": counted}
+    templates.filters |= {"printable": printable, "one_line": one_line, "counted": counted}
+    templates.filters |= {"percent": percent, "duration": duration}
     templates.globals |= {"GLYPHS": GLYPHS, "files_of": files_of, "code_of": code_of, "log_lines": log_lines}
     return templates
 

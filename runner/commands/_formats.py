@@ -1,0 +1,90 @@
+"""--format, --json, --out and --latency-budget, as `report` and `compare` share them. Imports nothing heavy."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from runner.commands._options import json_option
+
+_BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv", ".xml": "junit", ".html": "html", ".htm": "html"}
+_RESULT_SUFFIXES = (".jsonl", ".journal")
+
+
+def _seconds(value: str) -> float:
+    from runner.analysis.gate import DURATION, seconds_in
+
+    if (seconds := seconds_in(value)) is None:
+        raise click.BadParameter(f"{value!r} is not {DURATION}.")
+    return seconds
+
+
+latency_budget_option = click.option(
+    "--latency-budget", type=_seconds, metavar="TIME", help="How long a reply may take: 30, 2.5s or 800ms."
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    file: str | None
+
+    def write(self, text: str) -> None:
+        from runner.errors import InputError
+
+        if self.file is None:
+            # Files say that they are UTF-8, or are taken to be, whatever the locale. Only a table is for this terminal.
+            click.echo(text if self.format == "table" else text.encode(), nl=False)
+            return
+        try:
+            os.makedirs(os.path.dirname(self.file) or ".", exist_ok=True)
+            with open(self.file, "w", encoding="utf-8", newline="") as file:
+                file.write(click.unstyle(text) if self.format == "table" else text)
+        except OSError as error:
+            raise InputError(f"{self.file}: cannot write it: {error.strerror}; give --out another path") from None
+
+
+def output_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds --format, --json and --out, and hands them on as one `output`."""
+
+    @click.option(
+        "-f",
+        "--format",
+        "chosen",
+        type=click.Choice(["table", "json", "markdown", "csv", "junit", "html"]),
+        help="The default is table, or what the suffix of --out suggests.",
+    )
+    @json_option
+    @click.option("-o", "--out", type=click.Path(dir_okay=False), metavar="FILE", help="Write here, not to stdout.")
+    @functools.wraps(function)
+    def with_output(chosen: str | None, as_json: bool, out: str | None, **given: Any) -> None:
+        if as_json and chosen not in (None, "json"):
+            raise click.UsageError(f"--json and --format {chosen} disagree; give one of them.")
+        file = None if out == "-" else out
+        if file is not None:
+            _spare_results(file)
+        suggested = _BY_SUFFIX.get(os.path.splitext(file or "")[1].lower(), "table")
+        function(output=Output("json" if as_json else chosen or suggested, file), **given)
+
+    return with_output
+
+
+def _spare_results(file: str) -> None:
+    from runner.errors import InputError
+
+    if any(name.lower().endswith(_RESULT_SUFFIXES) for name in (file, os.path.realpath(file))) or _holds_rows(file):
+        raise InputError(
+            f"{file}: --out would put a report where results belong; name another file, such as report.html"
+        )
+
+
+def _holds_rows(file: str) -> bool:
+    from pathlib import Path
+
+    from runner.results.jsonl import read_objects
+
+    objects = read_objects(Path(file), lambda _: None) if os.path.isfile(file) else ()
+    return any("model" in each and "case" in each for _, each in objects)

@@ -1,0 +1,80 @@
+"""Gathers what the commands that read results need from the workspace."""
+
+import contextlib
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from runner.analysis.context import CaseFacts, Context
+from runner.cases.case import Apply, Case, CodingCase
+from runner.commands._options import say
+from runner.models.settings import named_models
+from runner.models.usage import Prices
+from runner.patch import Patch, read_patch
+from runner.results.labels import read_labels
+from runner.results.read import Results, Run
+from runner.text import shown
+from runner.workspace import Workspace
+
+_MOST_WARNINGS = 50
+
+
+@contextlib.contextmanager
+def reading(workspace: Workspace) -> Iterator[Results]:
+    """Damaged lines are named on stderr, but a file that is all damage does not flood it."""
+    warnings = 0
+
+    def warn(message: str) -> None:
+        nonlocal warnings
+        warnings += 1
+        if warnings <= _MOST_WARNINGS:
+            say(message)
+
+    # Rows live until the command ends, and the collector would walk them all to no purpose.
+    gc.disable()
+    try:
+        yield Results(workspace, warn)
+    finally:
+        gc.freeze()
+        gc.enable()
+        if warnings > _MOST_WARNINGS:
+            say(f"and {warnings - _MOST_WARNINGS:,} more damaged lines")
+
+
+def context_of(workspace: Workspace, results: Results, cases: Mapping[str, Case], runs: Sequence[Run] = ()) -> Context:
+    """`runs` are those whose patches will be measured against the solutions."""
+    known = results.known()
+    home = {run.path.resolve() for run in results.history}
+    patched = {row.case for run in runs for row in run.rows if row.diff_size is not None} if cases else set()
+    return Context(
+        cases={name: _facts(case, name in patched) for name, case in cases.items()},
+        history=known,
+        labels=read_labels(workspace, say),
+        prices=dict(_prices(workspace)),
+        passed_over=results.passed_over,
+        damaged=results.damaged,
+        outside={path: shown(path) for path in {run.path for run in (*known, *runs)} if path.resolve() not in home},
+    )
+
+
+def _facts(case: Case, measured: bool) -> CaseFacts:
+    origin = case.path / "origin.md"
+    coding = case if isinstance(case, CodingCase) else None
+    solution = read_patch(coding.solution, coding.starter) if measured and coding and coding.solution else None
+    return CaseFacts(
+        hash=case.hash,
+        input_hash=case.input_hash,
+        source=case.source,
+        origin_file=shown(origin) if case.origin and origin.is_file() else None,
+        untraced=case.scar and not (case.origin or "").strip() and not (case.source or "").strip(),
+        scar=case.scar,
+        retired=case.retired,
+        verbatim=coding is not None and coding.apply is Apply.VERBATIM,
+        reference_size=solution.size if isinstance(solution, Patch) else None,
+    )
+
+
+def _prices(workspace: Workspace) -> Iterable[tuple[str, Prices]]:
+    for name, table in named_models(workspace.settings).items():
+        tokens_in, tokens_out = (table.table("prices").number(way) for way in ("input", "output"))
+        if tokens_in is not None and tokens_out is not None:
+            yield name, Prices(tokens_in, tokens_out)

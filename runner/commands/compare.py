@@ -1,0 +1,75 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from runner.commands import _formats as formats
+from runner.commands import _options as shared
+from runner.commands._options import Exit, Number
+
+if TYPE_CHECKING:
+    from runner.analysis.gate import Decision
+
+_COUNT = click.IntRange(min=0)
+
+
+@click.command(short_help="Compare two runs, and say promote or hold.")
+@click.argument("baseline")
+@click.argument("candidate")
+@click.option("--diff", "diffs", is_flag=True, help="Show the candidate's patch and log for each regressed case.")
+@click.option("--by-name", is_flag=True, help="Also compare a case for which only one run has a hash.")
+@formats.output_options
+@formats.latency_budget_option
+@click.option("--latency-share", type=Number(0.01, 1), metavar="SHARE", help="Of the budget, for p95 (default 0.8).")
+@click.option("--max-drop", type=Number(0, 100), metavar="POINTS", help="How far the pass rate may fall (default 0).")
+@click.option(
+    "--max-regressed", type=_COUNT, metavar="N", help="Cases that may regress (default: any, with a warning)."
+)
+@click.option("--max-flips", type=_COUNT, metavar="N", help="Cases whose verdict may flip (default 0).")
+@click.option("--min-repeats", type=click.IntRange(min=1), metavar="N", help="Of each case (default 3).")
+def command(baseline: str, candidate: str, diffs: bool, by_name: bool, output: formats.Output, **flags: Any) -> None:
+    """Compare a candidate with a baseline, case by case, and gate it: exit 0 to promote, 1 to hold.
+
+    Each is a run's id, a results file, or a model's name for its latest finished run. Where a run or a file has
+    several models, RUN#MODEL picks one. Thresholds come from these flags, or from [gate] in scar.toml.
+
+    \b
+    Examples:
+      scar compare old-model new-model --diff
+      scar compare baseline.jsonl candidate.jsonl --latency-budget 30s --format markdown
+      scar compare both.jsonl#old-model both.jsonl#new-model
+    """
+    from runner.analysis.comparison import compare
+    from runner.analysis.gate import Thresholds, decide
+    from runner.cases.find import cases_by_name
+    from runner.commands._reading import context_of, reading
+    from runner.views.comparison import verdict
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    thresholds = Thresholds.read(workspace.settings, flags)
+    with reading(workspace) as results:
+        old, new = results.find_one(baseline), results.find_one(candidate)
+        context = context_of(workspace, results, cases_by_name(workspace), (old, new))
+        decision = decide(compare(old, new, context, by_name=by_name), thresholds)
+        output.write(_written(decision, output.format, diffs))
+    if output.file:
+        shared.say(f"{verdict(decision)}; wrote {output.file}")
+    raise SystemExit(Exit.GATE_SAID_NO if decision.holds else Exit.DONE)
+
+
+def _written(decision: "Decision", format: str, diffs: bool) -> str:
+    from runner.views import as_csv, as_json, as_junit
+    from runner.views.comparison import blocks
+    from runner.views.document import for_markdown, for_terminal
+
+    if format == "html":
+        from runner.views.as_html import comparison as page
+
+        return page(decision)
+    if format == "table":
+        return for_terminal(blocks(decision, diffs=diffs))
+    if format == "markdown":
+        return for_markdown(blocks(decision, diffs=diffs, gate_first=True))
+    if format == "json":
+        return as_json.comparison(decision, diffs=diffs)
+    return {"csv": as_csv.comparison, "junit": as_junit.comparison}[format](decision)

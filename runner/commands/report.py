@@ -1,0 +1,60 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands import _formats as formats
+from runner.commands import _options as shared
+
+if TYPE_CHECKING:
+    from runner.analysis.report import Report
+
+
+@click.command(short_help="Say what runs show, and what to do next.")
+@click.argument("names", nargs=-1, metavar="[RUN]...")
+@formats.output_options
+@formats.latency_budget_option
+def command(names: tuple[str, ...], output: formats.Output, latency_budget: float | None) -> None:
+    """Report each model's pass rate, failures, diffs, latency and cost, with what stands out and the next move.
+
+    RUN is a run's id, a results file, or a model's name for its latest finished run. RUN#MODEL is one model of a run
+    or a file. With no RUN, each model's latest finished run is reported.
+
+    \b
+    Examples:
+      scar report
+      scar report old-model new-model --out report.html
+      scar report results/*.jsonl --format csv
+    """
+    from runner.analysis.gate import Thresholds
+    from runner.analysis.report import report_of
+    from runner.cases.find import cases_by_name
+    from runner.commands._reading import context_of, reading
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    limits = Thresholds.read(workspace.settings, {"latency_budget": latency_budget})
+    with reading(workspace) as results:
+        runs = results.find_all(names)
+        context = context_of(workspace, results, cases_by_name(workspace), runs)
+        report = report_of(runs, context, limits.latency_limit_ms)
+        output.write(_written(report, output.format))
+    if output.file or output.format == "csv":
+        for notice in report.notices:
+            if notice.grave:
+                shared.say(notice.message)
+    if output.file:
+        shared.say(f"wrote {output.file}")
+
+
+def _written(report: "Report", format: str) -> str:
+    from runner.views import as_csv, as_json, as_junit
+    from runner.views.document import for_markdown, for_terminal
+    from runner.views.report import blocks
+
+    if format == "html":
+        from runner.views.as_html import report as page
+
+        return page(report)
+    if format in ("table", "markdown"):
+        return (for_terminal if format == "table" else for_markdown)(blocks(report))
+    return {"json": as_json.report, "csv": as_csv.report, "junit": as_junit.report}[format](report)

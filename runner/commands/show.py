@@ -1,0 +1,76 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands import _options as shared
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
+
+    from runner.results.read import Run
+    from runner.results.row import Row
+
+_SHORTEST_PREFIX = 4
+
+
+@click.command(short_help="Show a case's origin and history, or one attempt.")
+@click.argument("name", metavar="CASE|ATTEMPT")
+@click.argument("attempt", required=False)
+@click.option("--run", "names", multiple=True, metavar="RUN", help="Look only here: a run, a file or a model.")
+@shared.json_option
+def command(name: str, attempt: str | None, names: tuple[str, ...], as_json: bool) -> None:
+    """Show a case's origin, and its history across runs and models. For an attempt, show its prompt, reply, patch
+    and log.
+
+    CASE is a case's name or folder. ATTEMPT is an attempt's id, or the first four or more characters of it.
+
+    \b
+    Examples:
+      scar show 2026-04_dst-cent-drift
+      scar show 3fa9c1
+      scar show 3fa9c1 --run candidate.jsonl
+    """
+    from dataclasses import replace
+
+    from runner.cases.find import cases_by_name
+    from runner.commands._reading import context_of, reading
+    from runner.views import show
+    from runner.views.document import for_terminal
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    cases = cases_by_name(workspace)
+    with reading(workspace) as results:
+        runs = results.find_all(names) if names else results.history
+        context = replace(context_of(workspace, results, {}), history=runs)
+        name, row = _meant(name, attempt, runs, cases)
+    case = cases.get(name)
+    if as_json:
+        shared.print_json(show.attempt_json(row, case, context) if row else show.case_json(name, case, context))
+    else:
+        blocks = show.attempt_blocks(row, case, context) if row else show.case_blocks(name, case, context)
+        click.echo(for_terminal(blocks), nl=False)
+
+
+def _meant(name: str, attempt: str | None, runs: "Sequence[Run]", cases: "Collection[str]") -> "tuple[str, Row | None]":
+    """The case, and the attempt if one was named."""
+    import os
+    from dataclasses import replace
+
+    from runner.errors import InputError, did_you_mean
+    from runner.results.read import find_attempt
+
+    known = {*cases, *(row.case for run in runs for row in run.rows)}
+    if name not in known and os.path.isdir(name):
+        name = os.path.basename(os.path.abspath(name))
+    if name in known:
+        its = [replace(run, rows=tuple(row for row in run.rows if row.case == name)) for run in runs]
+        return name, None if attempt is None else find_attempt(its, attempt)
+    ids = (one.attempt for run in runs for row in run.rows for one in (row, *row.feedback))
+    if attempt is None and any(
+        each == name or (len(name) >= _SHORTEST_PREFIX and each.startswith(name)) for each in ids
+    ):
+        row = find_attempt(runs, name)
+        return row.case, row
+    mend = "`scar list` shows the cases, and --run FILE looks in a file outside results/"
+    raise InputError(f"{name}: no such case or attempt{did_you_mean(name, known)}; {mend}")

@@ -1,0 +1,80 @@
+"""A report as blocks, for the terminal and for Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.analysis.context import Context
+from runner.analysis.grid import Column
+from runner.analysis.notices import Notice
+from runner.analysis.report import Report, Trouble
+from runner.analysis.signals import Signal
+from runner.analysis.wording import moment, some
+from runner.text import counted
+from runner.views import figures
+from runner.views.document import Block, Heading, Items, Line, Table, at_most, cut_table
+
+MOST_LINES = 60
+MOST_ITEMS = 30
+
+
+def blocks(report: Report) -> Iterator[Block]:
+    columns = report.grid.columns
+    yield from warnings(report.notices)
+    yield Heading(f"Report: {counted(len(report.grid.lines), 'case')}", level=1)
+    yield Items([Line(f"{column.model}: {provenance(column, report.context)}") for column in columns])
+    yield figures.measures(report.parts)
+    if report.signals:
+        yield Heading("What stands out")
+        lines = [Line(whose(it, report) + it.message, it.command, it.move) for it in report.signals]
+        yield at_most(MOST_ITEMS, lines)
+    yield from errors(report.errors)
+    for table in figures.groups(report.parts):
+        yield Heading(f"By {table.headers[0]}")
+        yield from cut_table(MOST_LINES, table, "line")
+    yield from _grid(report)
+    yield from notes(report.notices)
+
+
+def whose(signal: Signal, report: Report) -> str:
+    """Nothing, where it is said of every column."""
+    return "" if len(signal.models) == len(report.parts) else f"{some(map(figures.short, signal.models), 3)}: "
+
+
+def provenance(column: Column, context: Context) -> str:
+    run = column.run
+    repeats = sorted({len(cell.rows) for cell in column.cells.values()})
+    times = counted(repeats[0], "repeat") if len(repeats) == 1 else f"{repeats[0]} to {repeats[-1]} repeats"
+    where = f" in {context.outside[run.path]}" if run.path in context.outside else ""
+    when = f"{moment(run.time)} UTC" if moment(run.time) != run.time else run.time
+    return ", ".join(filter(None, (f"run {run.id}{where}", when, counted(len(column.cells), "case"), times)))
+
+
+def warnings(notices: Sequence[Notice]) -> Iterator[Block]:
+    return (Line(notice.message, notice.command, tone="hold") for notice in notices if notice.grave)
+
+
+def notes(notices: Sequence[Notice]) -> Iterator[Block]:
+    if lines := [Line(notice.message, notice.command) for notice in notices if not notice.grave]:
+        yield Heading("Notes")
+        yield at_most(MOST_ITEMS, lines)
+
+
+def errors(troubles: Sequence[Trouble]) -> Iterator[Block]:
+    if troubles:
+        yield Heading("Errors (not the model's fault, and in no rate)")
+        yield at_most(MOST_ITEMS, [Line(struck(trouble), more=trouble.message[:600]) for trouble in troubles])
+
+
+def struck(trouble: Trouble) -> str:
+    return f"{counted(trouble.attempts, 'attempt')} of {some(trouble.models, 3)} at {some(trouble.cases, 3)}:"
+
+
+def _grid(report: Report) -> Iterator[Block]:
+    lines = report.grid.lines
+    listed = lines if len(lines) <= MOST_LINES else [line for line in lines if not line.green]
+    yield Heading("Cases")
+    if listed:
+        headers = ["case", *(figures.short(column.title) for column in report.grid.columns)]
+        rows = [[line.case, *(figures.cell_words(cell, report.context) for cell in line.cells)] for line in listed]
+        yield from cut_table(MOST_LINES, Table(headers, rows, left=len(headers)), "case")
+    if len(listed) < len(lines):
+        yield Line(f"Not listed: {counted(len(lines) - len(listed), 'case')} that passed at every attempt.")
