@@ -4,7 +4,7 @@
 BIN := .venv/bin
 export MODEL PYTHON
 
-.PHONY: help demo test lint bench
+.PHONY: help demo test lint bench docs
 .NOTPARALLEL:
 
 help:
@@ -12,6 +12,7 @@ help:
 	@echo "make test    run the tests"
 	@echo "make lint    run ruff and mypy"
 	@echo "make bench   measure what the sandbox costs"
+	@echo "make docs    write docs/commands.md from the commands' help"
 
 demo:
 	@sh scripts/venv.sh
@@ -39,3 +40,7 @@ bench:
 	@sh scripts/venv.sh
 	@sh scripts/sandbox.sh
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+docs:
+	@sh scripts/venv.sh
+	$(BIN)/python scripts/command_reference.py
