@@ -24,6 +24,8 @@ class RunOptions:
     sandbox: str = "auto"
     sandboxes: int | None = None
     """Verifiers at once. By default it goes by the CPU count."""
+    cluster: str | None = None
+    """A Dask scheduler's address. Verifiers then run on its workers."""
     allow_network: bool = False
     allow_secrets: bool = False
 
@@ -55,6 +57,7 @@ def configured(workspace: Workspace) -> dict[str, Any]:
         "fail_under": table.number("fail_under", most=100),
         "sandbox": table.choice("sandbox", ("auto", "docker", "bwrap")),
         "sandboxes": table.integer("sandboxes", least=1),
+        "cluster": table.text("cluster"),
     }
     table.only(*values, "timeout", *MODEL_KEYS)
     timeout_in(table)

@@ -38,7 +38,9 @@ def sandbox_for(
         return
     # A workspace holds solutions, and may lie among the system's folders, such as in /usr/src/app.
     private = {Workspace.root_of(folder) for folder in {case.path.parent for case in cases}}
-    sandbox = open_sandbox(options.sandbox, run=run, slots=options.sandboxes, say=say, private=private)
+    sandbox = open_sandbox(
+        options.sandbox, run=run, slots=options.sandboxes, say=say, private=private, cluster=options.cluster
+    )
     with contextlib.closing(sandbox):
         yield sandbox
 

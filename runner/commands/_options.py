@@ -37,6 +37,10 @@ sandbox_option = click.option(
     help="Where code runs. The default, auto, is Docker, or bubblewrap where no engine answers.",
 )
 
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="Run the sandboxes on this Dask cluster's workers; `none` for this machine."
+)
+
 allow_network_option = click.option(
     "--allow-network", is_flag=True, default=None, help="Give the network to cases whose case.toml asks for it."
 )
@@ -57,6 +61,7 @@ def judging_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--sandboxes", type=click.IntRange(min=1), metavar="N", help="Verifiers at once (default: by CPUs)."
         ),
+        cluster_option,
         allow_network_option,
     )
     for option in reversed(options):

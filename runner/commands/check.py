@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 )
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Verifiers at once (default: by CPUs).")
 @shared.sandbox_option
+@shared.cluster_option
 @shared.allow_network_option
 @shared.json_option
 def command(
@@ -34,6 +35,7 @@ def command(
     accepted: tuple[str, ...],
     jobs: int | None,
     sandbox: str | None,
+    cluster: str | None,
     allow_network: bool | None,
     as_json: bool,
 ) -> None:
@@ -72,6 +74,7 @@ def command(
     options = RunOptions(
         sandbox=sandbox or defaults.get("sandbox", "auto"),
         sandboxes=jobs or defaults.get("sandboxes"),
+        cluster=defaults.get("cluster") if cluster is None else cluster,
         allow_network=bool(allow_network),
     )
     reports = check_cases(entries, None) if static else _tried(entries, options, most)

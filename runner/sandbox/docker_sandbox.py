@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -16,6 +16,7 @@ from runner.sandbox.container import Container, Lost
 from runner.sandbox.container_clients import Clients
 from runner.sandbox.container_memory import had_a_memory_kill, memory_is_full
 from runner.sandbox.container_settings import RUN_LABEL, Template, container_settings
+from runner.sandbox.engine import ENGINE_ERRORS, connect
 from runner.sandbox.gate import Gate
 from runner.sandbox.images import ensure_image
 from runner.sandbox.notices import Say, once
@@ -187,3 +188,12 @@ class DockerSandbox:
         # It may be gone already, or on its way. If the engine has gone, the next call will tell.
         with suppress(SandboxFault), self._clients.lent() as engine:
             engine.remove_container(id, force=True, v=True)
+
+
+def remove_containers(runs: Iterable[str]) -> None:
+    """Removes what dead processes left under these ids, as far as the engine will."""
+    with suppress(SandboxFault, *ENGINE_ERRORS), connect() as engine:
+        for run in runs:
+            for each in engine.containers(all=True, quiet=True, filters={"label": f"{RUN_LABEL}={run}"}):
+                with suppress(*ENGINE_ERRORS):
+                    engine.remove_container(each["Id"], force=True, v=True)

@@ -29,6 +29,11 @@ class Gate:
                 self._inside -= 1
                 self._changed.notify_all()
 
+    def resize(self, room: int) -> None:
+        with self._changed:
+            self._room = room
+            self._changed.notify_all()
+
     def check(self) -> None:
         if self.is_shut:
             raise Cancelled

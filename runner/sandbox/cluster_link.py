@@ -1,0 +1,147 @@
+"""The driver's connection to a Dask scheduler: bounded waits, one-line errors, and none of Dask's own output."""
+
+import asyncio
+import logging
+import math
+import pickle
+import secrets
+import ssl
+import warnings
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from distributed import Client
+
+from runner.errors import SandboxFault
+from runner.text import one_line
+
+T = TypeVar("T")
+THREAD = "scar-cluster"
+"""The name of the thread on which all calls to Dask are made."""
+
+_START = "start one with `dask scheduler`, or correct --cluster"
+_TLS = "check distributed.comm.tls in Dask's configuration"
+_CAUSES: tuple[tuple[type[BaseException], str], ...] = (
+    (ssl.SSLError, "TLS failed ({cause}); " + _TLS),
+    (FileNotFoundError, "a TLS file is missing; " + _TLS),
+    (ImportError, "its Dask does not suit this one ({cause}); install the same version on both"),
+    (TimeoutError, f"no answer in time; {_START}"),
+    (BaseException, "{cause}; " + _START),
+)
+_SIGNS = (
+    ("ConnectionRefusedError", f"nothing is listening; {_START}"),
+    ("gaierror", "there is no such host; correct --cluster"),
+    ("ssl_context", f"no certificate is configured for tls://; {_TLS}"),
+    ("encryption required", "Dask's configuration requires TLS; write the address with tls://"),
+    ("CommClosedError", "it hung up; check the port, and whether it takes tcp:// or tls://"),
+)
+"""Causes that Dask gives only in words."""
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    """A call that is made by unpickling it. To the scheduler it is bytes, so that needs no scar."""
+
+    function: Callable[..., object]
+    arguments: tuple[object, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.function, self.arguments
+
+
+class Link:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._client: Any = None
+
+    @property
+    def is_up(self) -> bool:
+        return self._client is not None and self._client.status == "running"
+
+    async def connect(self, seconds: float) -> None:
+        _hush()
+        try:
+            # By way of the scheduler alone, which may be all that this machine can reach.
+            self._client = Client(  # type: ignore[no-untyped-call]
+                self.address, asynchronous=True, set_as_default=False, direct_to_workers=False, timeout=seconds
+            )
+            await within(seconds + 1, self._client)
+        except Exception as error:
+            raise SandboxFault(f"no Dask scheduler at {self.address}: {_why(error)}", fatal=True) from None
+        # Or what other people's tasks print would come out on our terminal.
+        for topic in ("print", "warn"):
+            with suppress(ValueError):
+                self._client.unsubscribe_topic(topic)
+
+    async def workers(self) -> dict[str, int]:
+        """The number of threads of each, by address."""
+        return dict(await self._client.nthreads())
+
+    async def call(self, worker: str, function: Callable[..., Any], *arguments: object) -> Any:
+        """At once, however many tasks the worker has."""
+        return (await self._client.run(function, *arguments, workers=[worker]))[worker]
+
+    @contextmanager
+    def task(
+        self, workers: Iterable[str], function: Callable[..., T], *arguments: object
+    ) -> Iterator[asyncio.Future[T]]:
+        """On whichever of `workers` Dask picks, and on another if that one dies. Afterwards the cluster forgets it."""
+        call, key = pickle.dumps(_Sealed(function, arguments), protocol=5), f"scar-{secrets.token_hex(16)}"
+        future = self._client.submit(pickle.loads, call, key=key, pure=False, workers=list(workers))
+        result = asyncio.ensure_future(future)
+        try:
+            yield result
+        finally:
+            result.cancel()
+            future.release()
+
+    async def close(self, seconds: float) -> None:
+        if self._client is not None:
+            with suppress(Exception):
+                await within(seconds, self._client.close())
+            # A client that never reached its scheduler, or lost it, leaves these open.
+            with suppress(Exception):
+                await within(seconds, self._client.rpc.close())
+
+
+async def within(seconds: float, awaitable: Awaitable[T]) -> T:
+    """Raises TimeoutError. Time is counted in steps, so that a suspended driver does not blame the cluster."""
+    task, steps = asyncio.ensure_future(awaitable), math.ceil(seconds)
+    try:
+        for _ in range(steps):
+            if (await asyncio.wait([task], timeout=seconds / steps))[0]:
+                if task.cancelled():
+                    raise ConnectionError("the connection was closed")
+                return task.result()
+        raise TimeoutError
+    finally:
+        task.cancel()
+
+
+def _hush() -> None:
+    """Dask logs tracebacks for troubles that we put in a line. A program's own use of Dask keeps its log."""
+    for name in ("distributed", "tornado"):
+        for logger in (logging.getLogger(name), logging.getLogger(f"{name}.application")):
+            for handler in logger.handlers:
+                handler.addFilter(_is_not_ours)
+    warnings.filterwarnings("ignore", module=r"(dask|distributed|tornado)(\.|$)")
+
+
+def _is_not_ours(record: logging.LogRecord) -> bool:
+    return not (record.threadName or "").startswith((THREAD, "Dask-Offload"))
+
+
+def _why(error: BaseException) -> str:
+    chain = [error]
+    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        chain.append(inner)
+    told = " ".join(map(repr, chain))
+    by_kind = [(kind, words) for kind, words in _CAUSES if any(isinstance(link, kind) for link in chain)]
+    by_sign = [words for sign, words in _SIGNS if sign in told]
+    kind, words = by_kind[0]
+    if by_sign and kind in (TimeoutError, BaseException):
+        return by_sign[0]
+    cause = next(link for link in reversed(chain) if isinstance(link, kind))
+    return words.format(cause=one_line(str(cause) or type(cause).__name__, 200))
