@@ -37,14 +37,14 @@ class Scrubber:
         self._policy = policy
         self._stand_ins: dict[str, str] = {}
         self._numbers: dict[str, int] = {}
-        self.found: dict[str, tuple[str, Secret]] = {}
-        """By id: each secret that was replaced, and where it was first seen."""
+        self.places: set[str] = set()
+        """Where secrets were found."""
 
-    def learn(self, place: str, text: str) -> None:
+    def learn(self, place: str, text: str, *, report: bool = True) -> None:
         if self._policy.allows_file(place):
             return
         for secret in secrets_in(text, self._policy):
-            self.found.setdefault(secret.id, (place, secret))
+            self.places.update([place] if report else [])
             if secret.kind == PRIVATE_KEY:
                 # Line by line, since the same key may be quoted or indented in another way elsewhere.
                 for line in re.findall(rf"(?:\\[nr])*({KEY_LINE}|(?<=\s|n)[A-Za-z0-9+/]+=+)", secret.value):
@@ -73,7 +73,7 @@ class Scrubber:
         return path if self._policy.allows_file(path) else self.text(path)
 
     def _file(self, path: str, file: File) -> File:
-        if file.binary or not self.found or self._policy.allows_file(path):
+        if file.binary or self._policy.allows_file(path):
             return file
         return replace(
             file, data=self.text(file.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")

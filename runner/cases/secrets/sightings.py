@@ -32,8 +32,8 @@ class Sighting:
 
 def require_no_secrets(cases: Sequence[Case], policy: Policy) -> None:
     """Raises InputError if any prompt seems to hold one."""
-    first, *more = [sighting for case in cases for sighting in sent_secrets(case, policy)] or [None]
-    if first:
+    if sightings := [sighting for case in cases for sighting in sent_secrets(case, policy)]:
+        first, *more = sightings
         others = f" ({counted(len(more), 'other')} too; `scar check --static` lists them)" if more else ""
         raise InputError(f"{first}, so nothing was sent; {first.mend}, or pass --allow-secrets{others}")
 

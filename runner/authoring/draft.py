@@ -1,0 +1,110 @@
+"""A case while it is being cut from a commit: the files and settings that can change a verdict."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+
+from runner.authoring.toolchains import Image
+from runner.cases.case import CodingCase, Verifier
+from runner.cases.placeholders import MARK
+from runner.tree import File, Tree
+
+SITE = "site"
+"""A folder beside the verifier that Python imports from: our pytest plugin, and the project's metadata."""
+PYTEST_ENDING = "^the tests ran to their end and passed$"
+
+_NO_COMMAND = f"""\
+# {MARK}: run the tests here in place of the next line. They must fail on the starter and pass on the solution.
+exit 1"""
+_OWN_PATH = f"""\
+# The command sets a PYTHONPATH of its own, so Python must find these elsewhere.
+own=$(python3 -c 'import site; print(site.getusersitepackages())')
+mkdir -p "$own" && cp -r /case/{SITE}/. "$own\""""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    starter: Tree
+    solved: Tree
+    hidden: Tree
+    command: str | None
+    inferred: bool = False
+    """The command is ours, not the user's, so we may add to it."""
+    show: tuple[str, ...] | None = None
+    """Paths, not globs."""
+    roots: tuple[str, ...] = ()
+    exports: Mapping[str, str] = field(default_factory=dict)
+    metadata: Tree = field(default_factory=dict)
+    image: Image | None = None
+    pytest: bool = False
+    must_pass: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    expect_log: str | None = None
+    timeout: int = 60
+    notes: tuple[str, ...] = ()
+    """What the author should know of how it was cut."""
+
+    def verifier(self, *, rehearsal: bool = False) -> str:
+        exports = dict(self.exports)
+        if self.roots:
+            folders = (f"$PWD/{_in_quotes(root)}".rstrip("/") for root in self.roots)
+            exports["PYTHONPATH"] = ":".join([*([f"/case/{SITE}"] if self.pytest or self.metadata else []), *folders])
+        if self.pytest:
+            exports["PYTEST_ADDOPTS"] = "-p no:cacheprovider -p scar_tests" + " -p scar_rehearsal" * rehearsal
+        sets_path = (self.pytest or self.metadata) and "PYTHONPATH=" in (self.command or "")
+        lines = [
+            "#!/usr/bin/env bash",
+            "# Runs in the patched starter, with hidden/ laid over it.",
+            "set -eo pipefail",
+            *(f'export {name}="{value}"' for name, value in exports.items()),
+            *([_OWN_PATH] if sets_path else []),
+            self.command or _NO_COMMAND,
+        ]
+        return "\n".join(lines) + "\n"
+
+    def helpers(self, *, rehearsal: bool = False) -> dict[str, File]:
+        site = dict(self.metadata)
+        if self.pytest:
+            tests = json.dumps({"must_pass": self.must_pass, "left_out": self.left_out}, indent=2)
+            site["scar_tests.json"] = File(f"{tests}\n".encode())
+            for name in ("scar_tests.py", *["scar_rehearsal.py"] * rehearsal):
+                site[name] = File(resources.files("runner.authoring.inside").joinpath(name).read_bytes())
+        return {**under(SITE, site), **under("deps", self.image.files if self.image else {})}
+
+    def dockerfile(self) -> dict[str, File]:
+        if self.image is None:
+            return {}
+        lines = [
+            "# Drafted from what the project declares. Pin the versions, so that the case stays as it is today.",
+            f"FROM {self.image.base}",
+            *(["COPY deps/ /deps/"] if self.image.files else []),
+            *self.image.steps,
+        ]
+        return {"Dockerfile": File("".join(f"{line}\n" for line in lines).encode())}
+
+    def for_rehearsal(self, path: Path, timeout: float) -> CodingCase:
+        helpers = self.helpers(rehearsal=True)
+        # The context that the written case will have, so that its image is built once.
+        copied = {**self.helpers(), **under("starter", self.starter)} if self.image and self.image.files else {}
+        return CodingCase(
+            name=path.name,
+            path=path,
+            prompt="",
+            starter=self.starter,
+            verifier=Verifier("verify.sh", self.verifier(rehearsal=True)),
+            hidden=self.hidden,
+            helpers=helpers,
+            build_context={**copied, **self.dockerfile()} if self.image else None,
+            timeout=timeout,
+        )
+
+
+def under(folder: str, tree: Tree) -> dict[str, File]:
+    return {f"{folder}/{path}": file for path, file in tree.items()}
+
+
+def _in_quotes(text: str) -> str:
+    return re.sub(r'[\\"$`]', r"\\\g<0>", text)

@@ -1,0 +1,211 @@
+"""Reads a repository without writing to it, and without running anything that it holds or configures.
+
+Git obeys a repository's configuration, which can name programs to run. So the repository itself is only asked where its
+objects are and what a revision means. All else is read through an empty repository of ours that borrows those objects.
+"""
+
+import contextlib
+import datetime
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runner.errors import InputError
+from runner.text import one_line, shown
+
+_INERT = {
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",  # For a git that is too old to know the line above.
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_KEPT = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CEILING_DIRECTORIES")
+_ASKING = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
+_ABSENT = "000000"
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parents: tuple[str, ...]
+    date: datetime.date
+    message: str
+
+    @property
+    def short(self) -> str:
+        return self.id[:10]
+
+    @property
+    def subject(self) -> str:
+        """For a pull request's merge, the request's title: the first line only names a branch."""
+        first, *rest = [line for line in self.message.splitlines() if line.strip()] or [""]
+        merged = len(self.parents) > 1 and re.match(r"Merge (pull request|branch .* into)", first)
+        return (rest[0] if merged and rest and not rest[0].startswith(("#", "Conflicts")) else first).strip()
+
+    @property
+    def is_revert(self) -> bool:
+        return bool(re.match(r"(?i)revert|roll ?back", self.subject) or "This reverts commit" in self.message)
+
+
+@dataclass(frozen=True)
+class Entry:
+    mode: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Repository:
+    def __init__(self, path: Path, borrowed: Path) -> None:
+        self.path = path
+        found = _git(["-C", str(path), *_ASKING, "rev-parse", "--show-object-format", "--git-common-dir"])
+        if found.returncode:
+            raise InputError(f"{shown(path)}: git cannot read this as a repository ({_cause(found)}); name a clone")
+        hashing, _, common = os.fsdecode(found.stdout).removesuffix("\n").partition("\n")
+        home = (path / common).absolute()
+        self._shallow = (home / "shallow").read_text().split() if (home / "shallow").is_file() else []
+        _make_empty(borrowed, hashing, self._shallow)
+        self._variables = {
+            "GIT_DIR": str(borrowed),
+            "GIT_OBJECT_DIRECTORY": str(home / "objects"),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+        }
+        self._reader = subprocess.Popen(
+            ["git", "cat-file", "--batch"],
+            env=_environment(self._variables),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, path: Path) -> Iterator["Repository"]:
+        if not path.is_dir():
+            raise InputError(f"{path}: no such folder; name a git repository on this machine (clone it first)")
+        with tempfile.TemporaryDirectory(prefix="scar-git-") as borrowed:
+            repository = cls(path, Path(borrowed))
+            with contextlib.suppress(BrokenPipeError), repository._reader:
+                yield repository
+
+    def resolve(self, revision: str) -> str | None:
+        """The id of the commit that a revision names."""
+        for suffix in ("", "^{commit}"):  # In two steps, since `:/TEXT` would take the suffix for more text.
+            asked = ["-C", str(self.path), *_ASKING, "rev-parse", "--verify", "--quiet", revision + suffix]
+            found = None if revision.startswith("-") else _git(asked)
+            revision = found.stdout.decode(errors="replace").strip() if found and not found.returncode else ""
+            if not re.fullmatch("[0-9a-f]{40,64}", revision):
+                return None
+        return revision
+
+    def commit(self, revision: str) -> Commit:
+        found = self.resolve(revision)
+        if found is None:
+            raise InputError(f'{shown(self.path)}: there is no commit "{revision}"; `git log --oneline` lists them')
+        return self.commits("--max-count=1", found)[0]
+
+    def is_cut_off(self, commit: Commit) -> bool:
+        """Whether a shallow clone ends here, so that the commit only seems to have no parent."""
+        return commit.id in self._shallow
+
+    def commits(self, *choice: str) -> list[Commit]:
+        """Newest first. `choice` is arguments of `git rev-list`, in which revisions are ids."""
+        fields = self._read("rev-list", "--format=%x00%H%x00%P%x00%ai%x00%B%x00", *choice, "--").split(b"\0")
+        texts = [field.decode(errors="replace") for field in fields]
+        return [
+            Commit(texts[at], tuple(texts[at + 1].split()), _date(texts[at + 2]), texts[at + 3].strip())
+            for at in range(1, len(texts) - 4, 5)
+        ]
+
+    def entries(self, commit: str) -> dict[str, Entry]:
+        records = (record.partition(b"\t") for record in self._read("ls-tree", "-r", "-z", commit).split(b"\0")[:-1])
+        return {os.fsdecode(path): Entry(*about.decode().split()[::2]) for about, _, path in records}
+
+    def changes(self, commits: Sequence[Commit]) -> dict[str, list[Change]]:
+        """Of each commit against its first parent. Only trees are compared, so no file is read."""
+        pairs = "".join(f"{commit.id} {commit.parents[0]}\n" for commit in commits if commit.parents)
+        output = self._read("diff-tree", "--stdin", "-r", "-z", "--no-renames", feed=pairs.encode())
+        changes: dict[str, list[Change]] = {}
+        current: list[Change] = []
+        fields = iter(output.split(b"\0")[:-1])
+        for field in fields:
+            if not field.startswith(b":"):
+                current = changes.setdefault(field.decode().split()[0], [])
+                continue
+            old_mode, new_mode, old, new, _ = field[1:].decode().split()
+            current.append(Change(os.fsdecode(next(fields)), _entry(old_mode, old), _entry(new_mode, new)))
+        return changes
+
+    def blob(self, id: str) -> bytes | None:
+        """None if this clone lacks it, as a partial one may."""
+        assert self._reader.stdin and self._reader.stdout
+        try:
+            os.write(self._reader.stdin.fileno(), f"{id}\n".encode())
+            header = self._reader.stdout.readline().split()
+        except BrokenPipeError:
+            header = []
+        if not header:
+            raise InputError(f"{shown(self.path)}: git cannot read the object {id}; try `git fsck` there")
+        return self._reader.stdout.read(int(header[2]) + 1)[:-1] if len(header) == 3 else None
+
+    def sizes(self, ids: Sequence[str]) -> dict[str, int]:
+        """Of those that this clone has."""
+        listing = self._read("cat-file", "--batch-check", feed="".join(f"{id}\n" for id in ids).encode())
+        return {row[0]: int(row[2]) for row in map(str.split, listing.decode().splitlines()) if len(row) == 3}
+
+    def _read(self, *arguments: str, feed: bytes = b"") -> bytes:
+        done = _git(arguments, self._variables, feed)
+        if done.returncode:
+            raise InputError(f"{shown(self.path)}: git cannot read it ({_cause(done)}); use a complete clone")
+        return done.stdout
+
+
+def _make_empty(folder: Path, hashing: str, shallow: list[str]) -> None:
+    (folder / "refs").mkdir()
+    (folder / "HEAD").write_text("ref: refs/heads/none\n")
+    newer = "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n" if hashing == "sha256" else ""
+    (folder / "config").write_text(f"[core]\n\tbare = true\n{newer}")
+    if shallow:
+        (folder / "shallow").write_text("".join(f"{id}\n" for id in shallow))
+
+
+def _environment(variables: dict[str, str]) -> dict[str, str]:
+    """Inside a hook or `git rebase --exec`, GIT_DIR and its like point at some other repository."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _KEPT}
+    return {**inherited, **_INERT, **variables}
+
+
+def _git(
+    arguments: Sequence[str], variables: dict[str, str] | None = None, feed: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(["git", *arguments], env=_environment(variables or {}), input=feed, capture_output=True)
+    except OSError as error:
+        raise InputError(f"git does not start: {error.strerror}; install git") from None
+
+
+def _cause(done: subprocess.CompletedProcess[bytes]) -> str:
+    return one_line(done.stderr.decode(errors="replace").replace("fatal: ", ""))
+
+
+def _entry(mode: str, id: str) -> Entry | None:
+    return None if mode == _ABSENT else Entry(mode, id)
+
+
+def _date(text: str) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(text[:10])
+    except ValueError:  # Importers from other systems have written all sorts.
+        return datetime.date(1970, 1, 1)

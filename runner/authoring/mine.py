@@ -1,0 +1,170 @@
+"""Ranks a repository's commits by how good a scar each would make."""
+
+import datetime
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from runner import limits
+from runner.authoring.git import Change, Commit, Entry, Repository
+from runner.authoring.home import slug, taken_names
+from runner.authoring.merit import Reading, Reason, Versions, by_content, by_outline
+from runner.authoring.roles import Role, role_of
+from runner.authoring.snapshot import SUBMODULE
+from runner.authoring.toolchains import TOOLCHAINS
+from runner.cases.find import cases_by_name
+from runner.cases.secrets import Policy
+from runner.cases.secrets.scrub import Scrubber
+from runner.errors import InputError
+from runner.text import one_line, shown
+from runner.workspace import Workspace
+
+NEWEST = 5000
+"""How many commits are looked at, unless --since says how far back to go."""
+_MOST_SOURCE_FILES = 8
+_MOST_TEST_FILES = 30
+_MOST_GAINED = 5
+"""The most points that reading a commit's files can add."""
+_READ_FOR_EACH = 8
+_LARGEST_FILE = limits.MIB
+_FILLER = r"(?i)\(?#\d+\)?|^\w+(?:\([^)]*\))?!?: |^\[[^\]]*\]|\b(?:a|an|the|fix(?:e[sd])?|to|of|that|is|are)\b"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    commit: Commit
+    subject: str
+    """With any secret replaced."""
+    name: str
+    score: float
+    why: tuple[str, ...]
+    but: tuple[str, ...]
+    lines: int
+    source: tuple[str, ...]
+    tests: tuple[str, ...]
+
+    @property
+    def needs_command(self) -> bool:
+        return not any(path.endswith(toolchain.endings) for path in self.tests for toolchain in TOOLCHAINS)
+
+
+@dataclass(frozen=True)
+class Mined:
+    candidates: list[Candidate]
+    looked_at: int
+    already: int
+    """Commits that would have been considered, but are cases already."""
+    cut_short: bool
+
+
+@dataclass(frozen=True)
+class _Outline:
+    commit: Commit
+    source: list[Change]
+    tests: list[Change]
+    reasons: list[Reason]
+
+
+def mine(workspace: Workspace, repository: Repository, limit: int, since: str | None) -> Mined:
+    head = repository.resolve("HEAD")
+    if head is None:
+        raise InputError(f"{shown(repository.path)}: it has no commits on its current branch; name another repository")
+    commits = repository.commits(head, _range(repository, since))
+    outlines = sorted(_outlines(repository, commits), key=lambda outline: -_score(outline.reasons))
+    sources = " ".join(case.source or "" for case in cases_by_name(workspace).values())
+    used = tuple(re.findall(r"\b[0-9a-f]{7,64}\b", sources))
+    cases = [outline for outline in outlines if outline.commit.id.startswith(used)]
+    fresh = [outline for outline in outlines if not outline.commit.id.startswith(used)]
+    taken = {reading.change for outline in cases if (reading := _read(repository, outline))}
+    best = _best(repository, fresh, taken, limit)
+    candidates = list(_named(best, workspace))
+    return Mined(candidates, len(commits), len(cases), since is None and len(commits) == NEWEST)
+
+
+def _range(repository: Repository, since: str | None) -> str:
+    """Git reads any text at all as some date, so a typo would find nothing in silence."""
+    if since is None:
+        return f"--max-count={NEWEST}"
+    units = {"d": 1, "w": 7, "m": 30.5, "y": 365.25}
+    try:
+        if ago := re.fullmatch(r"(\d{1,4})[ .]?(d|w|m|y|(?:day|week|month|year)s?)(?:[ .]ago)?", since):
+            return f"--since={datetime.date.today() - datetime.timedelta(int(ago[1]) * units[ago[2][0]])} 00:00"
+        if re.fullmatch(r"\d{4}(?:-\d\d){0,2}", since):
+            return f"--since={datetime.date.fromisoformat(f'{since}-01-01'[:10])} 00:00"
+    except (ValueError, OverflowError):
+        pass
+    if commit := repository.resolve(since):
+        return f"^{commit}"
+    raise InputError(f'--since {since}: this is no date, age or revision; write 2025-06-01, "2 years" or a tag')
+
+
+def _outlines(repository: Repository, commits: list[Commit]) -> Iterator[_Outline]:
+    changes = repository.changes(commits)
+    newest = min(datetime.date.today(), max((commit.date for commit in commits), default=datetime.date.min))
+    for commit in commits:
+        changed = changes.get(commit.id, [])
+        if len(changed) > 2 * (_MOST_SOURCE_FILES + _MOST_TEST_FILES):
+            continue
+        source = [change for change in changed if role_of(change.path) is Role.SOURCE]
+        tests = [change for change in changed if role_of(change.path) is Role.TEST and change.new]
+        if 0 < len(source) <= _MOST_SOURCE_FILES and len(tests) <= _MOST_TEST_FILES and (tests or commit.is_revert):
+            years = max(0, (newest - commit.date).days / 365.25)
+            yield _Outline(commit, source, tests, by_outline(commit, len(source), len(tests), years))
+
+
+def _best(
+    repository: Repository, outlines: list[_Outline], taken: set[str], limit: int
+) -> list[tuple[_Outline, Reading]]:
+    """Reads the files of the most promising commits, until no other could catch up or enough have been read."""
+    read: dict[str, tuple[float, _Outline, Reading]] = {}
+    for count, outline in enumerate(outlines):
+        scores = sorted((score for score, _, _ in read.values()), reverse=True)[limit - 1 : limit]
+        if scores and (scores[0] > _score(outline.reasons) + _MOST_GAINED or count > _READ_FOR_EACH * max(limit, 10)):
+            break
+        reading = _read(repository, outline)
+        if reading and reading.change not in taken:
+            # Of a commit and its merge, the commit is the plainer witness.
+            score = _score([*outline.reasons, *reading.reasons]) - 0.1 * (len(outline.commit.parents) - 1)
+            if reading.change not in read or score > read[reading.change][0]:
+                read[reading.change] = (score, outline, reading)
+    ranked = sorted(read.values(), key=lambda entry: -_score([*entry[1].reasons, *entry[2].reasons]))
+    return [(outline, reading) for _, outline, reading in ranked[:limit]]
+
+
+def _read(repository: Repository, outline: _Outline) -> Reading | None:
+    def content(entry: Entry | None) -> bytes:
+        data = (repository.blob(entry.id) if entry and entry.mode != SUBMODULE else None) or b""
+        return b"" if len(data) > _LARGEST_FILE or b"\0" in data[:8000] else data
+
+    def versions(changes: list[Change]) -> Versions:
+        return {change.path: (content(change.old), content(change.new)) for change in changes}
+
+    return by_content(versions(outline.source), versions(outline.tests))
+
+
+def _named(best: list[tuple[_Outline, Reading]], workspace: Workspace) -> Iterator[Candidate]:
+    scrubber, taken = Scrubber(Policy.of(workspace)), set(taken_names(workspace))
+    for outline, reading in best:
+        commit = outline.commit
+        scrubber.learn("the commit's message", commit.message)
+        subject = one_line(scrubber.text(commit.subject), 200)
+        name = slug(re.sub(_FILLER, " ", subject))
+        if len(name) < 8 or name[0].isdigit() or f"{commit.date:%Y-%m}_{name}" in taken:
+            name = f"{name if name[:1].isalpha() else 'fix'}-{commit.id[:7]}"
+        taken.add(f"{commit.date:%Y-%m}_{name}")
+        reasons = [reason for reason in (*outline.reasons, *reading.reasons) if reason.words]
+        yield Candidate(
+            commit,
+            subject,
+            name,
+            round(_score([*outline.reasons, *reading.reasons]), 1),
+            tuple(reason.words for reason in reasons if reason.points >= 0),
+            tuple(reason.words for reason in reasons if reason.points < 0),
+            reading.lines,
+            tuple(change.path for change in outline.source),
+            tuple(change.path for change in outline.tests),
+        )
+
+
+def _score(reasons: list[Reason]) -> float:
+    return sum(reason.points for reason in reasons)

@@ -1,0 +1,70 @@
+"""What a file is to a project, as far as its path tells."""
+
+import re
+from enum import StrEnum
+from functools import cache, lru_cache
+
+from runner.patch.protection import TESTS, Protection
+
+
+class Role(StrEnum):
+    SOURCE = "source"
+    TEST = "test"
+    PROSE = "prose"
+    """Docs and changelogs, which may tell the fix."""
+    EXAMPLE = "example"
+    BUILD = "build"
+    """Manifests, lock files and the settings of test runners."""
+    CHORE = "chore"
+    """Of use only to the project's own upkeep."""
+
+
+_NOTES = (
+    r"readme|change(?:s|log)|news|history|release[-_]?notes|releases|licen[cs]e|copying|notice|authors|contribut\w+"
+)
+_RULES = (
+    (Role.CHORE, r"^\.(?:github|gitlab|circleci|devcontainer|vscode|azure-pipelines|ci)/"),
+    (
+        Role.PROSE,
+        r"^(?:docs?|documentation|website|man)/|(?:^|/)(?:changelog\.d|newsfragments|\.changeset|releasenotes)/",
+    ),
+    (Role.PROSE, r"^(?:changes|changelogs?|news)/[^/]*(?<!\.py)(?<!\.go)(?<!\.js)(?<!\.ts)$"),
+    (Role.TEST, None),
+    (Role.BUILD, r"(?:^|/)(?:[\w-]*requirements[\w.-]*\.(?:txt|in)|requirements/[^/]+\.(?:txt|in))$"),
+    (Role.PROSE, rf"(?:^|/)(?:{_NOTES})(?:[-_.][\w.-]*)?\.(?:md|rst|txt|adoc)$|(?:^|/)(?:{_NOTES})(?:-\w+)?$"),
+    (Role.PROSE, r"^[^/]+\.(?:md|rst|adoc|patch|diff)$|/docs?/.*\.(?:md|rst|adoc|png|svg)$"),
+    (Role.EXAMPLE, r"^(?:examples?|samples?|demos?|bench(?:es|marks?)?|fuzz|artwork)/"),
+    (
+        Role.BUILD,
+        r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|\.?pytest\.(?:ini|toml)|manifest\.in|pipfile|[^/]+\.lock"
+        r"|package(?:-lock)?\.json|pnpm-lock\.yaml|go\.(?:mod|sum)|cargo\.toml)$|^(?:setup|noxfile)\.py$",
+    ),
+    (
+        Role.CHORE,
+        r"(?:^|/)\.(?:git\w+|git-blame[\w-]+|editorconfig|mailmap|pre-commit[\w.-]+|readthedocs[\w.]+|travis\.yml"
+        r"|gitlab-ci\.yml|coveragerc|flake8|dockerignore|npmignore)$|^(?:\.?appveyor\.yml|\.?codecov\.yml|codeowners)$",
+    ),
+)
+"""The first that fits decides. Tests go by the same globs that protect them from a patch."""
+
+_MORE_TESTS = ("conftest.py", "/testing/", "/spec/")
+
+
+@lru_cache(maxsize=65536)
+def role_of(path: str) -> Role:
+    for role, pattern in _RULES:
+        if _tests().covers(path) if pattern is None else re.search(pattern, path.lower()):
+            return role
+    return Role.SOURCE
+
+
+@cache
+def _tests() -> Protection:
+    return Protection((*(glob for globs in TESTS.values() for glob in globs), *_MORE_TESTS))
+
+
+def is_test_support(path: str, text: str) -> bool:
+    """A package's `test.py` that holds no test, such as a test client: it is the product, and can be what is fixed."""
+    folder, _, name = path.rpartition("/")
+    beside_source = bool(folder) and role_of(f"{folder}/module.py") is Role.SOURCE
+    return name == "test.py" and beside_source and not re.search(r"def test|TestCase\)|^assert ", text, re.M)

@@ -1,0 +1,68 @@
+"""A commit's files, read only as they are asked for."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from runner.authoring.git import Repository
+from runner.cases.folder import is_litter
+from runner.tree import File, folders_of
+
+SUBMODULE = "160000"
+_LINK = "120000"
+
+
+class Snapshot(Mapping[str, File]):
+    """Holds the files that could be part of a case, and that the clone has."""
+
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        entries = {path: entry for path, entry in repository.entries(commit).items() if _is_plain(path)}
+        # A crafted tree may hold one name twice, as a link and as a folder.
+        folders = {folder for path in entries for folder in folders_of(path)}
+        self.submodules = sorted(path for path, entry in entries.items() if entry.mode == SUBMODULE)
+        blobs = {path: entry for path, entry in entries.items() if entry.mode != SUBMODULE and path not in folders}
+        self._sizes = repository.sizes([entry.id for entry in blobs.values()])
+        self.entries = {path: entry for path, entry in blobs.items() if entry.id in self._sizes}
+        self.absent = sorted(blobs.keys() - self.entries.keys())
+        self._read: dict[str, File] = {}
+        self._below: dict[str, list[str]] = {"": list(self.entries)}
+        for path in self.entries:
+            for folder in folders_of(path):
+                self._below.setdefault(folder, []).append(path)
+
+    def __getitem__(self, path: str) -> File:
+        if path not in self._read:
+            entry = self.entries[path]
+            data = self._repository.blob(entry.id) or b""
+            self._read[path] = File(data, executable=entry.mode == "100755", link=entry.mode == _LINK)
+        return self._read[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def text(self, path: str) -> str:
+        """Empty for a file that is not there."""
+        return self[path].data.decode("utf-8-sig", "replace") if path in self else ""
+
+    def is_link(self, path: str) -> bool:
+        return path in self and self.entries[path].mode == _LINK
+
+    def size(self, paths: Iterable[str]) -> int:
+        return sum(self._sizes[self.entries[path].id] for path in paths if path in self)
+
+    def under(self, folder: str) -> list[str]:
+        """Every file below a folder, by its whole path. The top folder is the empty text."""
+        return self._below.get(folder, [])
+
+    def only(self, paths: Iterable[str]) -> dict[str, File]:
+        return {path: self[path] for path in sorted(paths) if path in self}
+
+
+def _is_plain(path: str) -> bool:
+    """Git itself never writes `..` or `.git` into a tree, but it does read them."""
+    return not any(part.lower() in ("", ".", "..", ".git") or is_litter(part) for part in path.split("/"))

@@ -1,0 +1,52 @@
+from typing import Any
+
+import click
+
+from runner.commands import _options as shared
+
+_FOR_COMMITS = {"repo": "--repo", "test": "--test", "include": "--include", "base": "--base", "no_check": "--no-check"}
+
+
+@click.command(short_help="Make a case: a skeleton, or one cut from a commit.")
+@click.argument("name")
+@click.option("--task", is_flag=True, help="Put it in tasks/, with no date in its name.")
+@click.option("--from-commit", "revision", metavar="REV", help="Cut it from the commit that fixed the fault.")
+@click.option("--repo", type=click.Path(), metavar="DIR", help="The commit's repository (default: this folder's).")
+@click.option("--test", metavar="CMD", help="Runs the tests, from the repository's top (default: the changed ones).")
+@click.option("--include", multiple=True, metavar="GLOB", help="More files for the starter. Repeat it for several.")
+@click.option("--base", metavar="IMAGE", help="The image that the case's Dockerfile starts from.")
+@click.option("--no-check", is_flag=True, help="Write the case without running its tests.")
+@shared.sandbox_option
+@shared.json_option
+def command(name: str, task: bool, revision: str | None, as_json: bool, **flags: Any) -> None:
+    """Make a case in scars/, with the month in front of NAME. Nothing is overwritten.
+
+    With --from-commit, the starter is the code before the commit, cut down to what the fix and its tests need. The
+    fix becomes solution.patch, its tests go to hidden/, secrets are replaced, and the case is checked in the sandbox.
+    The repository is only read. `scar mine` finds commits to try.
+
+    \b
+    Examples:
+      scar new dst-cent-drift
+      scar new dst-cent-drift --from-commit 4f2a9c1 --repo ~/src/billing
+      scar new slow-export --from-commit HEAD --repo ../app --test 'make test' --include 'fixtures/*.csv'
+    """
+    from runner.views import new as view
+    from runner.workspace import Workspace
+
+    if revision is None:
+        from runner.authoring.skeleton import make_skeleton
+
+        if stray := next((flag for key, flag in _FOR_COMMITS.items() if flags[key]), None):
+            raise click.UsageError(f"{stray} is only for a case that is cut from a commit; add --from-commit REV.")
+        made, path = None, make_skeleton(Workspace.find(), name, task=task)
+    else:
+        from runner.authoring.from_commit import make_from_commit, request_for
+
+        workspace = Workspace.find()
+        made = make_from_commit(workspace, request_for(workspace, name, revision, task=task, **flags), shared.say)
+        path = made.path
+    if as_json:
+        shared.print_json(view.as_json(path, made))
+    else:
+        click.echo(view.as_text(made) if made else view.skeleton_as_text(path))
