@@ -1,0 +1,38 @@
+"""What `scar stale` and `scar retire` both need from the workspace."""
+
+import datetime
+
+from runner.analysis.context import CaseFacts, Context
+from runner.analysis.stale import Staleness, Thresholds
+from runner.cases.case import Apply, Case, CodingCase
+from runner.cases.find import EVERY_LIVE_CASE, Broken, Selection, survey
+from runner.commands._options import say
+from runner.commands._reading import reading
+from runner.errors import InputError
+from runner.results.labels import read_labels
+from runner.workspace import Workspace
+
+
+def live_cases(workspace: Workspace, selection: Selection) -> list[Case]:
+    """Those that are passed over are named on stderr. A workspace that has none left is no error."""
+    try:
+        found = survey(workspace, selection)
+    except InputError as error:
+        if selection != EVERY_LIVE_CASE:
+            raise
+        say(str(error))
+        return []
+    for entry in found:
+        if isinstance(entry, Broken):
+            say(f"skipped a case that does not load: {entry.problem}")
+        elif entry.retired:
+            say(f"skipped {entry.name}, which is retired")
+    return [entry for entry in found if isinstance(entry, Case) and not entry.retired]
+
+
+def staleness_of(workspace: Workspace, cases: list[Case]) -> Staleness:
+    limits = Thresholds.read(workspace.settings)
+    facts = {c.name: CaseFacts(verbatim=c.apply is Apply.VERBATIM) for c in cases if isinstance(c, CodingCase)}
+    with reading(workspace) as results:
+        context = Context(cases=facts, history=results.history, labels=read_labels(workspace, say))
+        return Staleness(context, limits, datetime.date.today())

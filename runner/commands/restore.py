@@ -1,0 +1,19 @@
+import click
+
+
+@click.command(short_help="Put retired cases back.")
+@click.argument("targets", nargs=-1, required=True, metavar="CASE...", type=click.Path())
+def command(targets: tuple[str, ...]) -> None:
+    """Put retired cases back where they were, as they were. CASE is a name or a path.
+
+    Nothing is overwritten. If it is interrupted, run it again.
+
+    \b
+    Example:
+      scar restore fizzbuzz
+    """
+    from runner.retiring import restore
+    from runner.text import one_line
+    from runner.workspace import Workspace
+
+    restore(Workspace.find(), targets, lambda moved: click.echo(one_line(str(moved), 2000)))

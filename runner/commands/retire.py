@@ -1,0 +1,96 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands import _options as shared
+
+if TYPE_CHECKING:
+    from runner.analysis.stale import Item
+    from runner.cases.find import Selection
+    from runner.retiring import Moved
+    from runner.workspace import Workspace
+
+
+@click.command(short_help="Move cases to retired/.")
+@click.argument("targets", nargs=-1, metavar="[CASE]...", type=click.Path())
+@click.option("--why", metavar="TEXT", help="The reason, for the record. With --stale, the evidence is the default.")
+@click.option("--stale", is_flag=True, help="Offer each case that `scar stale` lists (of CASE..., if any are given).")
+@click.option("-y", "--yes", is_flag=True, help="With --stale: ask nothing, and take those that are solved and sound.")
+def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -> None:
+    """Move cases to retired/, with the date, the reason and the evidence. CASE is a name or a path.
+
+    Their results and labels stay readable, and `scar restore` puts them back. Nothing is overwritten. If it is
+    interrupted, run it again.
+
+    \b
+    Examples:
+      scar retire pager --why "every model passes it"
+      scar retire --stale
+    """
+    from runner.cases.find import Selection
+    from runner.commands._stale import staleness_of
+    from runner.errors import InputError
+    from runner.retiring import retire
+    from runner.workspace import Workspace
+
+    if not targets and not stale:
+        raise InputError("no case given; name one, or go through the stale ones with --stale")
+    if not (why or "").strip() and (why is not None or not stale):
+        raise InputError('no reason given; add one for the record, such as --why "every model passes it"')
+    workspace = Workspace.find()
+    if stale:
+        _offer(workspace, Selection(targets), why, yes)
+    else:
+        retire(workspace, targets, why or "", lambda cases: staleness_of(workspace, cases).for_the_record, _tell)
+
+
+def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes: bool) -> None:
+    from runner.commands._stale import live_cases, staleness_of
+    from runner.errors import InputError
+    from runner.retiring import finish_interrupted, retire
+    from runner.text import counted, one_line
+
+    finish_interrupted(workspace, _tell)
+    cases = live_cases(workspace, selection)
+    staleness = staleness_of(workspace, cases)
+    items = staleness.items(cases)
+    retired = refused = 0
+    for item in items:
+        answer = ("y" if item.safe else "n") if yes else _ask(item)
+        if answer == "q":
+            break
+        if answer == "y":
+            target = str(item.case.path) if item.case.path.is_dir() else item.case.name
+            try:
+                retire(workspace, [target], why or item.why, lambda _: staleness.for_the_record, _tell)
+                retired += 1
+            except InputError as error:
+                shared.say(f"error: {one_line(str(error), 2000)}")
+                refused += 1
+        elif yes:
+            shared.say(f"kept {item.case.name} ({', '.join(sign.rule for sign in item.signs)}): it needs a look")
+    shared.say(f"retired {retired:,} of {counted(len(items), 'stale case')}" if items else "nothing is stale")
+    raise SystemExit(shared.Exit.BAD_INPUT if refused else shared.Exit.DONE)
+
+
+def _ask(item: "Item") -> str:
+    """y, n or q. Not click's prompt, which makes the end of piped answers an error."""
+    import sys
+
+    from runner.views.stale import item_text
+
+    click.echo("\n" + item_text(item, commands=False), err=True)
+    while True:
+        click.echo("Retire it? [y]es, [N]o, [q]uit: ", nl=False, err=True)
+        line = sys.stdin.buffer.readline().decode(errors="replace") if sys.stdin else ""
+        answer = (line.strip("\ufeff \t\r\n").lower() or "n") if line else "q"
+        if not line or not sys.stdin.isatty():
+            shared.say(answer if line else "no more answers (--yes takes the solved cases without asking)")
+        if answer in ("y", "yes", "n", "no", "q", "quit"):
+            return answer[0]
+
+
+def _tell(moved: "Moved") -> None:
+    from runner.text import one_line
+
+    click.echo(one_line(str(moved), 2000))

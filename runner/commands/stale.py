@@ -1,0 +1,41 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.commands import _options as shared
+
+if TYPE_CHECKING:
+    from runner.cases.find import Selection
+
+
+@click.command(short_help="Find the cases to retire or mend.")
+@shared.selection_options
+@shared.json_option
+def command(selection: "Selection", as_json: bool) -> None:
+    """List the cases that need a look, each with its evidence from results/ and what to do next.
+
+    To retire: solved by the last three models, or old. To mend: never passed, a flaky verifier, or labelled too strict
+    or unclear. To rerun: its schema has changed. The thresholds are in scar.toml, under [stale]. The exit status is 0
+    whatever is found.
+
+    \b
+    Examples:
+      scar stale
+      scar stale scars/ --json
+    """
+    from runner.analysis.stale import Thresholds
+    from runner.commands._stale import live_cases, staleness_of
+    from runner.views import stale as view
+    from runner.workspace import Workspace
+
+    workspace = Workspace.find()
+    limits = Thresholds.read(workspace.settings)
+    cases = live_cases(workspace, selection)
+    staleness = staleness_of(workspace, cases)
+    items = staleness.items(cases)
+    if as_json:
+        shared.print_json([view.item_json(item) for item in items])
+        return
+    for item in items:
+        click.echo(view.item_text(item) + "\n")
+    shared.say(view.summary(items, cases, staleness, limits))

@@ -1,0 +1,6 @@
+"""Moves cases to retired/ and back. A move is planned as steps, written down, and only then made."""
+
+from runner.retiring.journal import Moved
+from runner.retiring.move import finish_interrupted, restore, retire
+
+__all__ = ["Moved", "finish_interrupted", "restore", "retire"]

@@ -1,0 +1,139 @@
+import datetime
+import itertools
+import os
+import tomllib
+
+import pytest
+
+from runner.errors import InputError
+from tests.support.workspace import USUAL_CASE
+
+
+def test_a_folder_retires_with_its_record_and_returns_as_it_was(space, desk):
+    space.case("pager", {"run.sh": "#!/bin/sh\n"}, folder="scars/web")
+    before, hashes = desk.files(), desk.hashes()
+    why = 'a "quoted" \\ reason\nwith\x1b more \udcff'
+    assert desk.scar("retire", "scars/web/pager/", "--why", why).stdout == "retired pager to retired/pager\n"
+    assert tomllib.loads((space.root / "retired/pager/retired.toml").read_text()) == {
+        "date": datetime.date.today(),
+        "why": why.replace("\udcff", "\\udcff"),
+        "from": "scars/web/pager",
+        "evidence": [f"no model's verdict at hash {hashes['pager']}"],
+    }
+    assert (desk.retired(), desk.hashes()) == (["pager"], hashes)
+    (space.root / "scars/web").rmdir()
+    assert desk.restore("pager") == "restored pager to scars/web/pager\n"
+    assert desk.files() == before
+
+
+def test_a_case_that_does_not_load_retires_with_that_as_its_evidence(space, desk):
+    space.case("half", {"check.py": None})
+    before = desk.files()
+    desk.retire("half")
+    assert "no verifier" in (space.root / "retired/half/retired.toml").read_text()
+    desk.restore("retired/half")
+    assert desk.files() == before
+
+
+@pytest.mark.parametrize(
+    ("targets", "message"),
+    [
+        (["a", "pagr"], 'no such case .did you mean "pager"'),
+        (["a", ""], "name is empty"),
+        (["tasks"], "name each"),
+        (["a", "old"], "already retired"),
+        (["a", "twice"], "have that name"),
+        (["tasks/twice", "scars/twice"], "is taken by"),
+        (["a", "pager"], "retired/pager: this is in the way"),
+        (["a", "corpus"], "would not be found"),
+        (["a", "back"], "earlier retirement"),
+        (["a", "linked"], "this is a link"),
+        (["a", "../outside"], "out of the workspace"),
+    ],
+)
+def test_one_case_that_cannot_retire_stops_them_all(space, desk, targets, message):
+    for name in ("a", "pager", "twice"):
+        space.case(name)
+    space.case("corpus", folder="tasks/more")
+    space.case("twice", folder="scars")
+    space.case("old", folder="retired")
+    space.case("back", {"retired.toml": "why = 'once'"})
+    (space.root / "tasks/linked").symlink_to(space.case("outside", folder=".."))
+    space.write("retired/pager/notes.txt", "mine")
+    before = desk.files()
+    with pytest.raises(InputError, match=message):
+        desk.retire(*targets)
+    assert desk.files() == before
+
+
+@pytest.mark.parametrize("newcomer", ["tasks/a/notes.txt", "scars/a/prompt.md"])
+def test_restoring_overwrites_nothing_and_makes_no_twin(space, desk, newcomer):
+    space.case("a")
+    desk.retire("a")
+    space.write(newcomer, "new")
+    before = desk.files()
+    with pytest.raises(InputError, match=r"in the way|is taken"):
+        desk.restore("a")
+    assert desk.files() == before
+
+
+@pytest.mark.parametrize(
+    "home", ["../a", "{outside}/a", "tasks/../../a", "door/a", ".", "retired/x/a", ".git/a", "tasks/b/starter/a"]
+)
+def test_a_from_that_is_no_place_for_a_case_is_refused(space, desk, tmp_path, home):
+    space.case("b")
+    space.case("a", {"retired.toml": f"from = '{home.format(outside=tmp_path)}'"}, folder="retired")
+    (space.root / "door").symlink_to(tmp_path)
+    with pytest.raises(InputError, match=r'retired\.toml: "from" must be a place'):
+        desk.restore("a")
+    assert desk.retired() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "files", "home"),
+    [
+        ("retired", "a", {}, "tasks/a"),
+        ("retired", "a", {"origin.md": "It broke."}, "scars/a"),
+        ("retired", "2025-01_a", {}, "scars/2025-01_a"),
+        ("retired/scars/web", "a", {}, "scars/web/a"),
+        ("retired", "a", {"retired.toml": "from = 'scars'"}, "scars/a"),
+        ("retired", "renamed", {"retired.toml": "from = 'scars/a'"}, "scars/renamed"),
+    ],
+)
+def test_a_case_retired_by_hand_returns_to_a_sensible_place(space, desk, folder, name, files, home):
+    space.case(name, files, folder=folder)
+    desk.restore(name)
+    assert space.load(name).path == space.root / home
+
+
+def test_a_link_to_a_shared_file_follows_the_move_and_gets_its_spelling_back(space, desk):
+    space.write("tasks/shared.py", USUAL_CASE["check.py"])
+    case = space.case("a", {"check.py": None})
+    (case / "check.py").symlink_to("./../shared.py")
+    (case / "notes.md").symlink_to("prompt.md")
+    (case / "data.txt").symlink_to(case / "prompt.md")
+    before, hashes = desk.files(), desk.hashes()
+    desk.retire("a")
+    assert os.readlink(space.root / "retired/a/check.py") == "../../tasks/shared.py"
+    assert desk.hashes() == hashes != {}
+    desk.restore("a")
+    assert desk.files() == before
+
+
+def test_a_case_that_a_live_one_links_into_stays(space, desk):
+    space.case("a")
+    (space.case("b", {"check.py": None}) / "check.py").symlink_to("../a/check.py")
+    with pytest.raises(InputError, match=r"tasks/b/check\.py is a link into it.*retire b with it"):
+        desk.retire("a")
+
+
+@pytest.mark.parametrize(("going", "coming"), [*itertools.product(["ab", "ba"], repeat=2)])
+def test_cases_that_link_to_each_other_load_at_every_stage(space, desk, going, coming):
+    space.case("a")
+    (space.case("b", {"check.py": None}) / "check.py").symlink_to("../a/check.py")
+    before, hashes = desk.files(), desk.hashes()
+    desk.retire(*going)
+    for name in coming:
+        assert desk.hashes() == hashes and len(hashes) == 2
+        desk.restore(name)
+    assert desk.files() == before
