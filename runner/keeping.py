@@ -30,6 +30,14 @@ def why_not_keepable(row: Row, case: Case | None) -> str | None:
     return None if row.patch else "this attempt has no patch"
 
 
+def known_as(row: Row, case: Case | None) -> str | None:
+    """The case's own patch that makes the same change as the row's, if it has one."""
+    if not isinstance(case, CodingCase) or not (diff := _diff_of(row.patch or "", case)):
+        return None
+    known = {**case.known_bad, **_right_patches(case)}
+    return next((name for name, text in known.items() if _diff_of(text, case) == diff), None)
+
+
 def spot_for(row: Row, finding: Finding, case: Case | None, leaving: str | None = None) -> Spot:
     """Raises InputError if `scar check` could not hold the verifier to the patch. `leaving` is about to be removed."""
     if finding not in FOLDERS:
@@ -38,7 +46,7 @@ def spot_for(row: Row, finding: Finding, case: Case | None, leaving: str | None 
         raise _refusal(why)
     assert isinstance(case, CodingCase)
     patch = _applied(row, case)
-    good = {**({} if case.solution is None else {"solution.patch": case.solution}), **case.known_good}
+    good = _right_patches(case)
     alike, opposed = (case.known_bad, good) if finding is Finding.MODEL_WRONG else (good, case.known_bad)
     for name, text in opposed.items():
         if name != leaving and _diff_of(text, case) == patch.diff:
@@ -47,6 +55,10 @@ def spot_for(row: Row, finding: Finding, case: Case | None, leaving: str | None 
         if _diff_of(text, case) == patch.diff:
             return Spot(name, filled=True)
     return Spot(_free_name(row, FOLDERS[finding], case), filled=False)
+
+
+def _right_patches(case: CodingCase) -> dict[str, str]:
+    return {**({} if case.solution is None else {"solution.patch": case.solution}), **case.known_good}
 
 
 def _applied(row: Row, case: CodingCase) -> Patch:

@@ -47,6 +47,13 @@ class Labeller:
         """Those that can be undone, oldest first."""
         return tuple(self._steps)
 
+    def case_of(self, row: Row) -> Case | None:
+        case = self._cases.get(row.case)
+        try:
+            return load_coding_case(case.path, self._workspace) if isinstance(case, CodingCase) else case
+        except InputError:
+            return None
+
     def labels_on(self, row: Row) -> list[Label]:
         # Damaged files were reported when the command began.
         return read_labels(self._workspace, lambda _: None, row.case).on(row)
@@ -58,7 +65,7 @@ class Labeller:
         """All or nothing. Without a `note`, that of the author's earlier label stays if the finding does."""
         if why := why_not(row, finding):
             raise InputError(f"{row.attempt}: {why}")
-        earlier, case = self.own_label(row), self._fresh_case(row)
+        earlier, case = self.own_label(row), self.case_of(row)
         same = earlier if earlier and earlier.label is finding else None
         label = Label(
             case=row.case,
@@ -79,7 +86,8 @@ class Labeller:
             if not spot.filled:
                 return self._carry_out(replace(step, label=replace(label, kept=spot.name)), write_patch=True)
         if same and same == replace(label, time=same.time):
-            return replace(step, label=same)
+            self._steps.append(replace(step, label=same))  # It writes nothing, but undo must not skip over it.
+            return self._steps[-1]
         return self._carry_out(step)
 
     def undo(self) -> tuple[Step, list[Path]]:
@@ -120,13 +128,6 @@ class Labeller:
         shared = any(other.kept == earlier.kept and other.author != self.author for other in self.labels_on(row))
         untouched = known and _content(case.path / earlier.kept) == bytes_of(row.patch)
         return earlier.kept if untouched and not shared else None
-
-    def _fresh_case(self, row: Row) -> Case | None:
-        case = self._cases.get(row.case)
-        try:
-            return load_coding_case(case.path, self._workspace) if isinstance(case, CodingCase) else case
-        except InputError:
-            return None
 
 
 def why_not(row: Row, finding: Finding) -> str | None:

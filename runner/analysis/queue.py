@@ -79,16 +79,18 @@ class Record:
         """`runs` are oldest first."""
         self._cases = cases
         self._sources = {row.run: row.rescored_from for run in runs for row in run.rows if row.rescored_from}
-        self._copies: dict[tuple[str, Key], list[Row]] = {}
-        self._by_case: dict[str, list[Row]] = {}
         self._order: dict[str, int] = {}
-        self._subjects: dict[str, dict[str, list[Row]]] = {}
+        self._copies: dict[tuple[str, Key], list[Row]] = {}
+        self._same_patch: dict[tuple[str, str], list[Row]] = {}
+        self._latest_pass: dict[tuple[str, str], Row] = {}
+        """By case and subject, under the case as it is today."""
+        self._goes: dict[tuple[str, str | None, str | None], dict[int, list[Row]]] = {}
+        """By case, its hash and model (None for all of them), and then by the run's place in time."""
         for run in runs:
-            self._order.setdefault(self._origin(run.id), len(self._order))
+            place = self._order.setdefault(self._origin(run.id), len(self._order))
             for row in run.rows:
                 if row.passed is not None:
-                    self._copies.setdefault(self._vote(row), []).append(row)
-                    self._by_case.setdefault(row.case, []).append(row)
+                    self._add(row, place)
 
     def queue(self, rows: Iterable[Row], wanted: Wanted) -> list[Item]:
         """The items among `rows`: regressions first, then by how many models agree, then a case's side by side."""
@@ -99,45 +101,41 @@ class Record:
         return sorted((self.item_of(self._standing(same)) for same in failing.values()), key=_rank)
 
     def item_of(self, row: Row) -> Item:
-        same = self._same_patch(row) or [row]
+        subject = subject_of(row)
+        same = self._same_patch.get((row.case, subject), [row])
         votes = {self._vote(one): one for one in same}
-        failures = (one for one in same if not one.passed and not row.passed)
+        failures = (one for one in same if one.passed is False and not row.passed)
         regressions = [found for one in failures if (found := self._regression(one))]
         regression = max(reversed(regressions), key=lambda found: found.model == found.baseline, default=None)
         verdicts = {one.passed for one in same if one.case_hash == row.case_hash and _flags(one) == _flags(row)}
         flaky = len(verdicts) > 1 and _has_answer(row) and row.case_hash is not None
-        return Item(row, subject_of(row), tuple(votes.values()), regression, flaky)
+        return Item(row, subject, tuple(votes.values()), regression, flaky)
+
+    def _add(self, row: Row, place: int) -> None:
+        self._copies.setdefault(self._vote(row), []).append(row)
+        self._same_patch.setdefault((row.case, subject_of(row)), []).append(row)
+        for model in () if row.model == _NO_BASELINE else (row.model, None):
+            self._goes.setdefault((row.case, row.case_hash, model), {}).setdefault(place, []).append(row)
+        for one in (row, *row.feedback):
+            if one.passed and _has_answer(one) and self._is_current(one):
+                self._latest_pass[one.case, subject_of(one)] = one
 
     def _still_fails(self, row: Row, wanted: Wanted) -> bool:
         if self._standing(self._copies.get(self._vote(row), [row])).failure_mode not in wanted.modes:
             return False
-        # A pass in the same run is no mend but a verifier that cannot make up its mind, which is worth reading.
-        return not _has_answer(row) or not any(
-            one.passed and self._is_current(one) and (not self._is_current(row) or _later(one, row))
-            for one in self._same_patch(row)
-        )
+        passed = self._latest_pass.get((row.case, subject_of(row)))
+        # A failure of today's verifier beside a pass, or after it, shows one that cannot make up its mind.
+        return passed is None or (self._is_current(row) and (passed.run == row.run or passed.time < row.time))
 
     def _regression(self, row: Row) -> Regression | None:
         """Whether, under the same verifier, every attempt passed in the last run before this one to try the case."""
-        place = self._place(row)
-        earlier = [
-            one
-            for one in self._by_case.get(row.case, ())
-            if one.case_hash == row.case_hash and self._place(one) < place and one.model != _NO_BASELINE
-        ]
-        earlier = [one for one in earlier if one.model == row.model] or earlier
-        last = max(map(self._place, earlier), default=None)
-        before = [one for one in earlier if self._place(one) == last]
-        if before and all(one.passed for one in before):
-            return Regression(row.model, before[-1].model, self._origin(before[-1].run))
+        place = self._order.get(self._origin(row.run), len(self._order))
+        for model in (row.model, None):
+            goes = self._goes.get((row.case, row.case_hash, model), {})
+            if before := goes.get(max((at for at in goes if at < place), default=-1)):
+                found = Regression(row.model, before[-1].model, self._origin(before[-1].run))
+                return found if all(one.passed for one in before) else None
         return None
-
-    def _same_patch(self, row: Row) -> list[Row]:
-        if row.case not in self._subjects:
-            found = self._subjects[row.case] = {}
-            for one in self._by_case.get(row.case, ()):
-                found.setdefault(subject_of(one), []).append(one)
-        return self._subjects[row.case].get(subject_of(row), [])
 
     def _standing(self, rows: Sequence[Row]) -> Row:
         """The latest verdict of today's verifier, or failing that of any."""
@@ -148,9 +146,6 @@ class Record:
 
     def _vote(self, row: Row) -> tuple[str, Key]:
         return self._origin(row.run), row.key
-
-    def _place(self, row: Row) -> int:
-        return self._order.get(self._origin(row.run), len(self._order))
 
     def _origin(self, run: str) -> str:
         """The run that asked the model."""
@@ -193,10 +188,6 @@ def _rank(item: Item) -> tuple[object, ...]:
 
 def _has_answer(row: Row) -> bool:
     return bool(row.patch or row.reply)
-
-
-def _later(one: Row, other: Row) -> bool:
-    return one.run != other.run and one.time > other.time
 
 
 def _flags(row: Row) -> tuple[object, ...]:

@@ -33,6 +33,7 @@ def command(
     from runner.results.read import find_attempt, find_runs, history
     from runner.text import one_line, shown
     from runner.views.review.desk import advice
+    from runner.views.review.opening import run_names
     from runner.workspace import Workspace
 
     workspace = Workspace.find()
@@ -48,7 +49,7 @@ def command(
             click.echo(one_line(f"Took back {shown(step.taken_back)}, which the earlier label had kept."))
         if step.kept:
             click.echo(one_line(f"{'Kept' if step.kept in step.written else 'Already kept'} as {shown(step.kept)}"))
-            shared.say(advice([step]))
+            shared.say(advice([step], run_names(runs, workspace)))
     for other in read_labels(workspace, shared.say, row.case).on(row):
         if other.label != finding:
             shared.say(one_line(f"{other.author} disagrees: {other.label}{f' ({other.note})' if other.note else ''}"))

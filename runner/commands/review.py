@@ -70,7 +70,7 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
     if not flags["web"] and (listing or not items or not _has_terminal()):
         _list(items, opening, flags["as_json"])
         return
-    desk = Desk(items, opening.cases, Labeller(workspace, opening.cases, author_of(flags["author"], workspace)))
+    desk = Desk(items, Labeller(workspace, opening.cases, author_of(flags["author"], workspace)), opening.run_names)
     if flags["web"]:
         _serve(desk, opening, workspace, flags["port"] or 0, not flags["no_open"])
     else:
@@ -90,9 +90,9 @@ def _list(items: "Sequence[Item]", opening: "Opening", as_json: bool) -> None:
     from runner.views.review import listing
 
     if as_json:
-        shared.print_json([listing.as_json(item, opening.cases.get(item.row.case), opening.labels) for item in items])
+        shared.print_json([listing.as_json(item, opening) for item in items])
     elif items:
-        click.echo(listing.as_table(items, opening.cases, opening.labels))
+        click.echo(listing.as_table(items, opening))
         how = "Read them with `scar review` in a terminal or with --web, or use `scar label ATTEMPT LABEL`."
         shared.say(f"\n{counted(len(items), 'item')}. {how}")
 

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.analysis.queue import Item
-from runner.cases.case import Case
 from runner.errors import InputError, ScarError
-from runner.keeping import FOLDERS, why_not_keepable
+from runner.keeping import FOLDERS, known_as, why_not_keepable
 from runner.labelling import Labeller, Step
 from runner.results.labels import Finding, Label
 from runner.text import counted, one_line, shown
 from runner.views.review.sheet import Sheet, sheet_of
 
 MEANINGS = {
-    Finding.MODEL_WRONG: "the answer is wrong, and the verifier was right to fail it",
+    Finding.MODEL_WRONG: "the answer is wrong, and the verifier should fail it",
     Finding.VERIFIER_TOO_STRICT: "the answer is right, and the verifier should have passed it",
     Finding.CASE_UNCLEAR: "the prompt does not say enough to tell",
 }
@@ -35,17 +34,18 @@ class Result:
 
 
 class Desk:
-    def __init__(self, items: Sequence[Item], cases: Mapping[str, Case], labeller: Labeller) -> None:
+    def __init__(self, items: Sequence[Item], labeller: Labeller, run_names: Mapping[str, str]) -> None:
         self.items = tuple(items)
         self.author = labeller.author
-        self._cases = cases
+        self._run_names = run_names
         self._labeller = labeller
         self._places = {item.key: at for at, item in enumerate(items)}
         self._touched: dict[tuple[str, str], Item] = {}
         self._drafts: dict[tuple[str, str], str] = {}
 
     def sheet(self, item: Item) -> Sheet:
-        return sheet_of(item, self._cases.get(item.row.case), self._labeller.labels_on(item.row))
+        row = item.row
+        return sheet_of(item, self._labeller.case_of(row), self._labeller.labels_on(row), self._run_names[row.run])
 
     def place_of(self, item: Item) -> int | None:
         """None for an attempt that was reached through the grid, and is not in the queue."""
@@ -77,10 +77,10 @@ class Desk:
         return self._drafts.get(item.key, own.note if own else "")
 
     def offer_for(self, item: Item) -> str | None:
-        own = self.own_label(item)
-        if own is None or own.kept or why_not_keepable(item.row, self._cases.get(item.row.case)):
+        if (own := self.own_label(item)) is None:
             return None
-        return FOLDERS.get(own.label)
+        case = self._labeller.case_of(item.row)
+        return None if why_not_keepable(item.row, case) or known_as(item.row, case) else FOLDERS.get(own.label)
 
     def label(self, item: Item, finding: Finding, note: str | None = None) -> Result:
         def act() -> str:
@@ -89,7 +89,7 @@ class Desk:
             step = self._labeller.label(item.row, finding, self.note_on(item))
             self._drafts.pop(item.key, None)
             back = f" Took back {_in_case(step.taken_back)}." if step.taken_back else ""
-            return f"{finding}: {one_line(item.row.case, 60)}.{back}"
+            return f"Labelled {one_line(item.row.case, 60)} {finding}.{back}"
 
         return self._tried(item, act)
 
@@ -115,8 +115,7 @@ class Desk:
             where = f"{one_line(item.row.case, 60)}/{_in_case(step.kept)}"
             return f"Kept as {where}." if step.kept in step.written else f"It is there already, as {where}."
 
-        result = self._tried(item, act)
-        return Result(result.message, item, result.failed)
+        return self._tried(item, act)
 
     def undo(self) -> Result:
         try:
@@ -130,7 +129,7 @@ class Desk:
         if edited:
             return Result(f"Undone, but {one_line(shown(edited[0]))} stays, since it was edited.", item)
         if step.kept in step.written:
-            return Result("Undone: the patch is no longer kept.", item)
+            return Result("Undone: the patch is no longer kept.", item, offer=self.offer_for(item))
         return Result(f"Undone: this item is {own.label if own else 'unlabelled'}.", item)
 
     def summary(self) -> list[str]:
@@ -141,7 +140,7 @@ class Desk:
         kept = [step for step in self._labeller.steps if step.kept in step.written and step.kept and step.kept.exists()]
         if paths := list(dict.fromkeys(step.kept for step in kept if step.kept)):
             lines += [f"Kept {counted(len(paths), 'patch', 'patches')}:", *(f"  {one_line(shown(p))}" for p in paths)]
-            lines.append(advice(kept))
+            lines.append(advice(kept, self._run_names))
         unsaved = [(case, note) for (case, _), note in self._drafts.items() if note]
         return lines + [f"Not saved, for want of a label: {one_line(case)}: {one_line(note)}" for case, note in unsaved]
 
@@ -153,12 +152,12 @@ class Desk:
             return Result(_sentence(error), item, failed=True)
 
 
-def advice(kept: Sequence[Step]) -> str:
+def advice(kept: Sequence[Step], run_names: Mapping[str, str]) -> str:
     """What follows from keeping these patches. Only one that the verifier misjudged calls for a mend."""
     misjudged = [step for step in kept if bool(step.row.passed) != (step.label.label is Finding.VERIFIER_TOO_STRICT)]
     if not misjudged:
         return f"From now on `scar check` holds the verifier to {'them' if kept[1:] else 'it'}."
-    rescore = f"scar rescore {one_line(misjudged[-1].row.run, 40)}"
+    rescore = f"scar rescore {one_line(run_names[misjudged[-1].row.run])}"
     return f"`scar check` fails until the verifier is mended; then `{rescore}` updates the history."
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from runner.text import counted, one_line, printable
@@ -12,6 +13,11 @@ from runner.verdict.printed import read_json
 _MOST_LINES = 30
 _LAST_LINES = 12
 _MOST_CHARS = 20_000
+_MOST_BRACKETS = 250
+"""Bounds how deep the JSON that is read can nest."""
+_OPENING = re.compile(r'\{\s*"')
+_COMPARED = ("got", "actual", "expected", "want")
+"""Here an empty value is itself the news."""
 _BOOKKEEPING = ("passed", "task", "case", "returncode", "exit_code", "failure_mode")
 
 
@@ -24,7 +30,7 @@ class Section:
     keep: str = ""
     """If given, only the lines that this finds."""
     last: bool = False
-    """Only the last such section: those before it were caught and logged."""
+    """Only from the first failed assertion on, or else the last section: those before were caught and logged."""
 
 
 SECTIONS = (
@@ -40,12 +46,12 @@ SECTIONS = (
     Section("rust", r"thread '.*' (?:\(\d+\) )?panicked at ", r"note: run with|failures:|stack backtrace:|---- "),
     Section("googletest", r"\S+:\d+: Failure$", r"\[ +FAILED +\]"),
     Section("jest", r" +● \S", r" +● \S|Test Suites:"),
-    Section("node-spec", r"✖ (?!failing tests:)\S", r"✖ |ℹ |✔ |test at | +at .*\bnode:"),  # noqa: RUF001
+    Section("node-spec", r"✖ (?!failing tests:)\S", r"[✖✔\u2139] |test at | +at .*\bnode:"),
     Section("junit5", r"Failures \(\d+\):$", r"Test run finished", keep=r"^  \S.*|^ +=> .*"),
     Section("junit", r"\d+\) \w+\(\S+\)$", r"\d+\) \w+\(|FAILURES!!!"),
     Section("node", r"AssertionError \[ERR_ASSERTION\]", r" +at .*\bnode:|Node\.js v", last=True),
-    Section("java", r'Exception in thread "', r"\Z", last=True),
-    Section("python", r"Traceback \(most recent call last\):\n  File ", r"During handling of|The above exc", last=True),
+    Section("java", r'Exception in thread "', r'Exception in thread "', last=True),
+    Section("python", r"Traceback .*\n  File ", r"Traceback .*\n  File |During handling |The above exc", last=True),
     Section("script", r".*(?:\bFAIL(?:ED)?\b|\b[Aa]ssertion\b.* failed)", r"(?:ok|OK|PASS(?:ED)?)\b"),
 )
 
@@ -58,7 +64,7 @@ _HEADLINES = (
     r"^E {3}\s*(?:AssertionError: )?(\S.*)",
     r"^.*\bAssertionError(?: \[\w+\])?: (\S.*)",
     r"^ +(assert .*)\nAssertionError$",
-    r"^([\w.]*(?:Error|Exception)\b.*)",
+    r"^(?: +=> )?([\w.]*(?:Error|Exception)\b.*)",
     r"_test\.go:\d+: (.*)",
     r"panicked at .*:\n(.*)",
     r"^\s*(\S.*)",
@@ -68,11 +74,9 @@ _HEADLINES = (
 def failing_part(log: str) -> str:
     """Printable. Where no tool is recognised it is the log's end, since that is where a script stops."""
     text = printable(log[-_MOST_CHARS:])
-    printed = read_json(text)
-    stated = list(_stated([found for found in printed.objects if found.get("passed") is not True]))
-    if stated and any(found.get("passed") is False for found in printed.objects):
-        parts = [*dict.fromkeys(stated), _recognised(printed.rest)]
-        return _capped("\n".join(filter(None, parts)))
+    stated = [line for verdict in _objects(text) if _fails(verdict) for line in _stated(verdict)]
+    if stated:
+        return _capped("\n".join(filter(None, [*dict.fromkeys(stated), _recognised(read_json(text).rest)])))
     return _capped(_part_of(_unescaped(text)))
 
 
@@ -82,15 +86,37 @@ def headline(part: str) -> str:
     return one_line(next(found, ""))
 
 
-def _stated(objects: list[dict[str, object]]) -> Iterator[str]:
+def _objects(text: str) -> Iterator[dict[str, object]]:
+    """The outermost JSON objects, whole: what was expected and what came may be objects too."""
+    at = 0
+    while opening := _OPENING.search(text, at):
+        at = opening.end()
+        if text.count("{", opening.start()) + text.count("[", opening.start()) <= _MOST_BRACKETS:
+            with suppress(ValueError):
+                found, at = json.JSONDecoder().raw_decode(text, opening.start())
+                yield found
+
+
+def _checks(value: object) -> list[dict[str, object]]:
+    """The verdicts that a value is or holds."""
+    if isinstance(value, dict) and "passed" in value:
+        return [value]
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [check for one in inner for check in _checks(one)]
+
+
+def _fails(found: dict[str, object]) -> bool:
+    return any(check.get("passed") is False for value in (found, *found.values()) for check in _checks(value))
+
+
+def _stated(verdict: dict[str, object]) -> Iterator[str]:
     """What a verdict in JSON says. A log that it relays is cut down like any other."""
-    for key, value in (member for found in objects for member in found.items()):
-        holds_objects = isinstance(value, list) and any(isinstance(one, dict) for one in value)
-        if key in _BOOKKEEPING or value in ("", None) or isinstance(value, dict) or holds_objects:
-            continue
-        text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip("\n")
-        if text.strip():
-            yield _part_of(text) if "\n" in text else f"{printable(key)}: {text}"
+    for key, value in verdict.items():
+        if checks := _checks(value):
+            yield from (line for check in checks if check["passed"] is not True for line in _stated(check))
+        elif key not in _BOOKKEEPING and (value not in ("", [], None) or key in _COMPARED):
+            text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).strip("\n")
+            yield _part_of(text) if "\n" in text else f"{printable(key)}: {text or json.dumps(value)}"
 
 
 def _unescaped(text: str) -> str:
@@ -109,7 +135,8 @@ def _recognised(text: str) -> str:
     for section in SECTIONS:
         parts = list(_sections(text, section))
         if any(parts):
-            return "\n\n".join(filter(None, parts[-1:] if section.last else parts))
+            first = next((at for at, part in enumerate(parts) if "AssertionError" in part), -1) if section.last else 0
+            return "\n\n".join(dict.fromkeys(filter(None, parts[first:])))
     return ""
 
 
@@ -120,8 +147,6 @@ def _sections(text: str, section: Section) -> Iterator[str]:
         end = ends.search(text, start.end())
         at = end.start() if end else len(text)
         body = text[start.start() : at]
-        if section.last:
-            body = body[max(one.start() for one in starts.finditer(text, start.start(), at)) - start.start() :]
         if section.keep:
             body = re.sub(r"_{3,} (\S.*?) _{3,}", r"\n\1", "\n".join(re.findall(section.keep, body, re.M)))
         yield textwrap.dedent(_NOISE.sub("", body)).strip("\n").rstrip()

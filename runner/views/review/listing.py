@@ -1,20 +1,21 @@
 """The queue as a table, and as JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from runner.analysis.queue import Item
 from runner.cases.case import Case
 from runner.results.labels import Labels
 from runner.text import one_line
-from runner.views.review.failing import failing_part, headline
-from runner.views.review.sheet import givers_of, notices_for, reasons_for
+from runner.views.review.failing import headline
+from runner.views.review.opening import Opening
+from runner.views.review.sheet import failure_of, givers_of, notices_for, reasons_for
 from runner.views.terminal import table
 
 
-def as_table(items: Sequence[Item], cases: Mapping[str, Case], labels: Labels) -> str:
+def as_table(items: Sequence[Item], opening: Opening) -> str:
     """A column that is empty all the way down is left out."""
-    rows = [_cells(item, cases.get(item.row.case), labels) for item in items]
+    rows = [_cells(item, opening.cases.get(item.row.case), opening.labels) for item in items]
     modes = {row["mode"] for row in rows} - {"wrong-output"}
     headers = [name for name in rows[0] if any(row[name] for row in rows) and (name != "mode" or modes)]
     return table(headers, ([row[name] or None for name in headers] for row in rows), left=len(headers))
@@ -30,12 +31,12 @@ def _cells(item: Item, case: Case | None, labels: Labels) -> dict[str, str]:
         "given by": one_line(", ".join(givers_of(item)), 40),
         "why": ", ".join(reason.short for reason in reasons_for(item, given)),
         "labels": ", ".join(f"{label.label} ({label.author})" for label in given),
-        "failure": one_line(headline(failing_part(row.log_tail)), 50),
+        "failure": one_line(headline(failure_of(row)), 50),
     }
 
 
-def as_json(item: Item, case: Case | None, labels: Labels) -> dict[str, object]:
-    row, given = item.row, labels.on(item.row)
+def as_json(item: Item, opening: Opening) -> dict[str, object]:
+    row, case, given = item.row, opening.cases.get(item.row.case), opening.labels.on(item.row)
     names = ("case", "attempt", "run", "model", "kind", "family", "failure_mode", "reason")
     return {
         **{name: getattr(row, name) for name in names},
@@ -45,9 +46,9 @@ def as_json(item: Item, case: Case | None, labels: Labels) -> dict[str, object]:
         "regression": asdict(item.regression) if item.regression else None,
         "why": [f"{reason.short}: {reason.long}" for reason in reasons_for(item, given)],
         "case_state": _state(item, case),
-        "notices": list(notices_for(row, case)),
+        "notices": list(notices_for(row, case, opening.run_names[row.run])),
         "labels": [asdict(label) for label in given],
-        "failure": failing_part(row.log_tail),
+        "failure": failure_of(row),
         "patch": row.patch,
     }
 

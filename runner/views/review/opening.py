@@ -1,5 +1,6 @@
 """Reads what a review needs from the workspace."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from runner.cases.find import cases_by_name
 from runner.errors import did_you_mean
 from runner.results.labels import Labels, disagree, read_labels
 from runner.results.read import Run, Warn, find_runs, history
-from runner.text import counted
+from runner.text import counted, shown
 from runner.workspace import Workspace
 
 
@@ -22,6 +23,7 @@ class Opening:
     record: Record
     unlabelled: Sequence[Item]
     labelled: Sequence[Item]
+    run_names: Mapping[str, str]
 
 
 def open_queue(workspace: Workspace, names: Sequence[str], wanted: Wanted, warn: Warn) -> Opening:
@@ -35,7 +37,13 @@ def open_queue(workspace: Workspace, names: Sequence[str], wanted: Wanted, warn:
         warn(warning)
     record = Record(_merged([*past, *named]), cases)
     items = record.queue((row for run in runs for row in run.rows), wanted)
-    return Opening(runs, cases, labels, record, *by_labels(items, labels))
+    return Opening(runs, cases, labels, record, *by_labels(items, labels), run_names(runs, workspace))
+
+
+def run_names(runs: Sequence[Run], workspace: Workspace) -> dict[str, str]:
+    """What to type for each run, by its id. Outside results/ that is its file."""
+    at_home = {run.id for run in runs if run.path.resolve().parent == workspace.results.resolve()}
+    return {run.id: shlex.quote(run.id if run.id in at_home else shown(run.path)) for run in runs}
 
 
 def why_empty(opening: Opening) -> str:

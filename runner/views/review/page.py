@@ -1,7 +1,7 @@
 """An item as lines for a terminal of a given width. No text from outside is ever read as markup."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from rich.console import Console
@@ -27,6 +27,7 @@ _KEYS = (
     ("u", "undo the last label, note or kept patch"),
     ("s  →", "skip to the next item"),
     ("b  ←", "back to the one before"),
+    ("p", "to the prompt, and back to the top"),
     ("l", "the whole log, or its failing part again"),
     ("r", "the reply as it came, or the patch again"),
     ("j k ↓ ↑", "scroll by a line; Space, PgDn and PgUp by a page; Home and End"),
@@ -44,7 +45,7 @@ def item_lines(sheet: Sheet, width: int, *, whole_log: bool, raw_reply: bool) ->
     lines += _log(sheet, width, whole_log)
     reference = sheet.reference and _block("Reference patch", "solution.patch", _diff(sheet.reference, column), column)
     prompt = sheet.prompt and _block("Prompt", "", _prose(sheet.prompt, column), column)
-    origin = sheet.origin and _block("Origin", "origin.md", _prose(sheet.origin, column), column)
+    origin = sheet.origin and _block("Origin", "origin.md" * sheet.markdown, _prose(sheet.origin, column), column)
     blocks = [block for block in (_answer(sheet, column, raw_reply), reference, prompt, origin) if block]
     if not wide:
         return lines + [line for block in blocks for line in block]
@@ -52,6 +53,11 @@ def item_lines(sheet: Sheet, width: int, *, whole_log: bool, raw_reply: bool) ->
         for one, other in zip_longest(left, right, fillvalue=Text()):
             lines.append(Text.assemble(one, " " * (column + _GAP - one.cell_len), other))
     return lines
+
+
+def prompt_line(lines: Sequence[Text]) -> int:
+    """Where the prompt begins among an item's lines, or 0."""
+    return next((at for at, line in enumerate(lines) if "── Prompt ──" in line.plain), 0)
 
 
 def help_lines(width: int) -> list[Text]:

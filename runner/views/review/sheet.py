@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.analysis.queue import Item
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, Kind
+from runner.keeping import known_as
 from runner.prompt import messages_for
 from runner.results.labels import Label, disagree
 from runner.results.row import Row
@@ -42,22 +43,25 @@ class Sheet:
     reference: str | None
     prompt: str | None
     markdown: bool
-    """Whether the prompt is a prompt.md, and not messages."""
+    """Whether the prompt and the origin are prompt.md and origin.md, and not a contract's fields."""
     origin: str | None
 
 
-def sheet_of(item: Item, case: Case | None, labels: Sequence[Label]) -> Sheet:
+def sheet_of(item: Item, case: Case | None, labels: Sequence[Label], run_name: str) -> Sheet:
     row = item.row
-    log = row.log_tail or row.error or ""
     reply = row.reply or row.refusal
+    known = known_as(row, case)
+    notices = list(notices_for(row, case, run_name))
+    if known and all(label.kept != known for label in labels):
+        notices.append(f"The case holds this change already, as {one_line(known)}.")
     return Sheet(
         row=row,
         reasons=tuple(reasons_for(item, labels)),
         givers=tuple(givers_of(item)),
-        notices=tuple(notices_for(row, case)),
+        notices=tuple(notices),
         labels=tuple(labels),
-        failure=failing_part(log),
-        log=_cut(log),
+        failure=failure_of(row),
+        log=_cut(row.log_tail or row.error or ""),
         reply=_cut(reply) if reply else None,
         reference=case.solution if isinstance(case, CodingCase) else None,
         prompt=_prompt(case) if case else None,
@@ -66,11 +70,19 @@ def sheet_of(item: Item, case: Case | None, labels: Sequence[Label]) -> Sheet:
     )
 
 
+def failure_of(row: Row) -> str:
+    """Unless code ran, a contract's log is nothing but what was broken, whatever words of the reply it quotes."""
+    log = row.log_tail or row.error or ""
+    return _cut(log) if row.kind == Kind.CONTRACT and not row.sandbox else failing_part(log)
+
+
 def reasons_for(item: Item, labels: Sequence[Label]) -> Iterator[Reason]:
     if disagree(labels):
         yield Reason("labels disagree", "people read this differently, which may itself mean that the case is unclear")
     if found := item.regression:
-        yield Reason("regression", f"{one_line(found.baseline, 60)} passed this case in run {one_line(found.run, 40)}")
+        passed = f"{one_line(found.baseline, 60)} passed this case in run {one_line(found.run, 40)}"
+        new = f", before {one_line(found.model, 60)} tried it" if found.model != found.baseline else ""
+        yield Reason("regression", passed + new)
     if item.agreement > 1:
         hint = "the verifier may be too strict" if item.row.passed is False else "they gave the same answer"
         yield Reason(f"{item.agreement} models agree", hint)
@@ -83,13 +95,13 @@ def givers_of(item: Item) -> Iterator[str]:
         yield one_line(model, 60) + (f" \N{MULTIPLICATION SIGN}{times}" if times > 1 else "")
 
 
-def notices_for(row: Row, case: Case | None) -> Iterator[str]:
+def notices_for(row: Row, case: Case | None, run_name: str) -> Iterator[str]:
     if case is None:
         yield "The case is gone from the workspace, or does not load. This is what the row holds."
     elif row.input_hash and row.input_hash != case.input_hash:
         yield "The prompt or starter has changed since this attempt. The prompt and reference here are today's."
     elif row.case_hash and row.case_hash != case.hash:
-        yield f"The case has changed since this verdict. `scar rescore {one_line(row.run, 40)}` judges it again."
+        yield f"The case has changed since this verdict. `scar rescore {one_line(run_name)}` judges it again."
     if case and case.retired:
         yield "The case is retired."
     if row.passed is not None and row.patch is None and row.reply is None:

@@ -1,6 +1,7 @@
 """The review in a terminal: the keys, and the screen around an item."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -19,7 +20,7 @@ from rich.text import Text
 
 from runner.analysis.queue import Item
 from runner.results.labels import Finding
-from runner.text import one_line
+from runner.text import one_line, printable
 from runner.views.review import page
 from runner.views.review.desk import MEANINGS, Desk, Result
 
@@ -30,6 +31,7 @@ _OTHER_KEYS = [
     ("s", "skip"),
     ("b", "back"),
     ("u", "undo"),
+    ("p", "prompt"),
     ("l", "log"),
     ("↑↓", "scroll"),
     ("?", "help"),
@@ -82,6 +84,7 @@ class Screen:
             ("u",): self._undo,
             ("s", "right"): self._skip,
             ("b", "left"): lambda: self._go(max(0, self._at - 1)),
+            ("p",): self._to_prompt,
             ("l",): partial(self._switch, "log"),
             ("r",): partial(self._switch, "reply"),
             ("?", "h"): partial(self._switch, "help"),
@@ -101,7 +104,7 @@ class Screen:
             for name in names:
                 keys.add(name, filter=~self._writing, eager=True)(partial(_press, action))
         keys.add("escape", filter=self._writing, eager=True)(lambda event: event.app.layout.focus(self._body))
-        keys.add(Keys.BracketedPaste, filter=self._writing)(lambda e: self._note.insert_text(one_line(e.data, 10_000)))
+        keys.add(Keys.BracketedPaste, filter=self._writing)(self._paste)
         for name in ("c-c", Keys.SIGINT):
             keys.add(name)(lambda event: event.app.exit(exception=KeyboardInterrupt()))
         return keys
@@ -136,6 +139,9 @@ class Screen:
             self._note.reset(Document(one_line(self._desk.note_on(item), 10_000)))
             self._app.layout.focus(self._note)
 
+    def _paste(self, event: KeyPressEvent) -> None:
+        self._note.insert_text(printable(re.sub(r"\s+", " ", event.data)))
+
     def _save_note(self, buffer: Buffer) -> bool:
         self._app.layout.focus(self._body)
         if item := self._item:
@@ -158,6 +164,12 @@ class Screen:
         self._shown ^= {name}
         self._top = 0
         self._lines.clear()
+
+    def _to_prompt(self) -> None:
+        was = self._top
+        self._scroll(page.prompt_line(self._content()) - was)
+        if self._top == was:
+            self._top = 0
 
     def _scroll(self, lines: int) -> None:
         self._top = max(0, min(self._top + lines, len(self._content()) - self._height))

@@ -14,6 +14,7 @@ from runner.labelling import why_not
 from runner.limits import MIB
 from runner.results.labels import Finding, Labels
 from runner.results.read import Run
+from runner.text import one_line
 from runner.views.html import render
 from runner.views.review.desk import MEANINGS, Desk, Result
 from runner.views.review.prose import prose
@@ -31,6 +32,8 @@ class Site:
         self._rows = {handle_of(row): row for run in runs for row in run.rows}
         self._result = Result()
         """Of the last action, for the page that follows it."""
+        self._last: Item | None = None
+        """The queue's item that was last open, to come back to from the grid."""
         self._lock = threading.Lock()
 
     def app(self, token: str) -> Flask:
@@ -68,12 +71,19 @@ class Site:
         labels, ids = self._labels(), list(dict.fromkeys(run.id for run in reversed(self._runs)))
         labelled = [(row, given) for run in runs for row in run.rows if (given := labels.on(row))]
         return self._page(
-            "grid", None, grid=grid_of(runs), run=runs[0].id if runs else None, ids=ids, labelled=labelled
+            "grid",
+            None,
+            grid=grid_of(runs),
+            run=runs[0].id if runs else None,
+            ids=ids,
+            outcomes={row.outcome for run in runs for row in run.rows},
+            labelled=labelled,
         )
 
     def attempt(self, handle: str) -> str:
         desk, item = self._desk, self._item(handle)
         at = desk.place_of(item)
+        self._last = self._last if at is None else item
         return self._page(
             "item",
             item,
@@ -91,7 +101,9 @@ class Site:
         desk, item, finding = self._desk, self._item(handle), request.form.get("finding")
         if finding and finding not in MEANINGS:
             abort(400)
-        note = request.form.get("note", desk.note_on(item)).replace("\r\n", "\n")
+        note = desk.note_on(item)
+        if request.form.get("note", note) != one_line(note, 10_000):  # The field shows a note on one line.
+            note = request.form.get("note", note)
         self._result = desk.label(item, Finding(finding), note) if finding else desk.note(item, note)
         moves_on = finding and not self._result.failed and desk.place_of(item) is not None
         return redirect(_address(desk.next_after(item) if moves_on else item), 303)
@@ -126,6 +138,7 @@ class Site:
             at=at,
             listed=list(enumerate(self._desk.items))[first : first + 2 * _AROUND + 1],
             result=result,
+            resume=_address(self._last) if self._last else url_for("start"),
             nonce=g.nonce,
             **_TOOLS,
             **values,

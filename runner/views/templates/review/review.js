@@ -41,6 +41,12 @@ function afterNote(next) {
   return note && note.value !== note.defaultValue ? send(note.form).then(next) : next();
 }
 
+function visit(section) {
+  const was = scrollY;
+  section.scrollIntoView();
+  if (scrollY === was) scrollTo(0, 0);
+}
+
 app.addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter } = event;
@@ -52,6 +58,7 @@ app.addEventListener("click", (event) => {
   if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (control.dataset.opens) document.getElementById(control.dataset.opens).showModal();
+  else if (control.dataset.visits) visit(document.getElementById(control.dataset.visits));
   else if (control.dataset.switches) document.body.classList.toggle(control.dataset.switches);
   else loading = afterNote(() => load(control.href));
 });
