@@ -6,6 +6,15 @@ from runner.commands import _options as shared
 
 _FOR_COMMITS = {"repo": "--repo", "test": "--test", "include": "--include", "base": "--base", "no_check": "--no-check"}
 
+_FOR_CONTRACTS = {
+    "prompt": "--prompt",
+    "requires": "--requires",
+    "types": "--type",
+    "values": "--value",
+    "must_not": "--must-not",
+    "source": "--source",
+}
+
 
 @click.command(short_help="Make a case: a skeleton, or one cut from a commit.")
 @click.argument("name")
@@ -16,9 +25,16 @@ _FOR_COMMITS = {"repo": "--repo", "test": "--test", "include": "--include", "bas
 @click.option("--include", multiple=True, metavar="GLOB", help="More files for the starter. Repeat it for several.")
 @click.option("--base", metavar="IMAGE", help="The image that the case's Dockerfile starts from.")
 @click.option("--no-check", is_flag=True, help="Write the case without running its tests.")
+@click.option("--contract", is_flag=True, help="Add a contract case to failures.jsonl instead.")
+@click.option("--prompt", metavar="TEXT", help="The contract's prompt, or - to read it from stdin.")
+@click.option("--requires", multiple=True, metavar="KEY,...", help="Keys that the answer must have.")
+@click.option("--type", "types", multiple=True, metavar="KEY=TYPE,...", help="The types that a key may have.")
+@click.option("--value", "values", multiple=True, metavar="KEY=VALUE,...", help="The values that a key may have.")
+@click.option("--must-not", multiple=True, metavar="TEXT", help="Text that the answer must not contain.")
+@click.option("--source", metavar="TEXT", help="The contract's ticket or commit.")
 @shared.sandbox_option
 @shared.json_option
-def command(name: str, task: bool, revision: str | None, as_json: bool, **flags: Any) -> None:
+def command(name: str, task: bool, revision: str | None, contract: bool, as_json: bool, **flags: Any) -> None:
     """Make a case in scars/, with the month in front of NAME. Nothing is overwritten.
 
     With --from-commit, the starter is the code before the commit, cut down to what the fix and its tests need. The
@@ -30,10 +46,19 @@ def command(name: str, task: bool, revision: str | None, as_json: bool, **flags:
       scar new dst-cent-drift
       scar new dst-cent-drift --from-commit 4f2a9c1 --repo ~/src/billing
       scar new slow-export --from-commit HEAD --repo ../app --test 'make test' --include 'fixtures/*.csv'
+      scar new amount-as-text --contract --prompt 'Extract the payment: ...' --requires amount --type amount=int,float
     """
     from runner.views import new as view
     from runner.workspace import Workspace
 
+    record = {key: flags.pop(key) for key in _FOR_CONTRACTS}
+    if contract:
+        if task or revision or any(flags[key] for key in _FOR_COMMITS):
+            raise click.UsageError("--contract adds a line to the ledger, so it takes no --task and no commit.")
+        _add_contract(name, as_json, **record)
+        return
+    if stray := next((flag for key, flag in _FOR_CONTRACTS.items() if record[key]), None):
+        raise click.UsageError(f"{stray} is only for a contract case; add --contract.")
     if revision is None:
         from runner.authoring.skeleton import make_skeleton
 
@@ -50,3 +75,21 @@ def command(name: str, task: bool, revision: str | None, as_json: bool, **flags:
         shared.print_json(view.as_json(path, made))
     else:
         click.echo(view.as_text(made) if made else view.skeleton_as_text(path))
+
+
+def _add_contract(name: str, as_json: bool, prompt: str | None, source: str | None, **rules: Any) -> None:
+    import sys
+    from pathlib import Path
+
+    from runner.authoring.record import Invariants, add_record
+    from runner.text import as_text, shown
+    from runner.workspace import Workspace
+
+    if not prompt:
+        raise click.UsageError("--contract needs --prompt TEXT, or --prompt - to read it from stdin.")
+    prompt = as_text(sys.stdin.buffer.read(), Path("stdin")) if prompt == "-" else prompt
+    case = add_record(Workspace.find(), name, prompt, Invariants(**rules), source)
+    if as_json:
+        shared.print_json({"case": case.name, "path": shown(case.path), "line": case.line})
+    else:
+        click.echo(f"Added {case.name} at {shown(case.path)}:{case.line}\nNext:\n  scar run {case.name} -m MODEL")
