@@ -13,6 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.measure import FIX, SCAR, Figure, Timing, interleaved, print_figures, timed, write_cases
+from benchmarks.report import report
 from runner.sandbox.engine import connect
 from runner.sandbox.images import ensure_image
 from tests.support.endpoint import Endpoint, Step
@@ -97,7 +98,7 @@ def flood(root: Path, rounds: int) -> Iterator[Figure]:
         yield Figure(what, f"{timing.megabytes:.0f} MB", "under 150 MB", timing.megabytes < 150)
 
 
-BENCHMARKS = {each.__name__.replace("_", "-"): each for each in (throughput, overlap, start_up, scale, flood)}
+BENCHMARKS = {each.__name__.replace("_", "-"): each for each in (throughput, overlap, start_up, scale, flood, report)}
 
 
 def main() -> None:

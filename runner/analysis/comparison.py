@@ -197,12 +197,14 @@ def _relapses(old: Column, new: Column, pairs: Sequence[Pair], context: Context)
     found: dict[str, Relapse] = {}
     for run in _earlier(old.run, new.run, context) if failing else ():
         column = Column("", run.models[0], replace(run, rows=tuple(row for row in run.rows if row.case in failing)))
+        # The older scripts kept no times, so nothing is known to have come before one of their runs.
+        can_fix = column.model in (old.model, new.model) and not run.legacy
         for case, cell in column.cells.items():
             if len((cell.hashes | failing[case]) - {None}) > 1 or not cell.judged or column.model == REFERENCE:
                 continue
             if cell.failed:
                 failed[case] = cell.telling
-            elif case in failed and failed[case].run != run.id and column.model in (old.model, new.model):
+            elif case in failed and failed[case].run != run.id and can_fix:
                 found[case] = Relapse(case, failed.pop(case), cell.rows[0], context.case(case).source)
     return (found[case] for case in sorted(found))
 

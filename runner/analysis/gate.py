@@ -176,7 +176,8 @@ def _latency(it: Comparison, limits: Thresholds) -> Answer:
     if p95 is None:
         return Status.HOLD, f"the candidate's rows record no latency, so it cannot be shown to be within {budget}"
     status, word = (Status.HOLD, "over") if p95 > limit else (Status.OK, "within")
-    return status, f"p95 with retries is {duration(p95)}: {word} {budget}"
+    took = f"{p95:,.0f} ms" if duration(p95) == duration(limit) else duration(p95)
+    return status, f"p95 with retries is {took}: {word} {budget}"
 
 
 def _origins(it: Comparison, _: Thresholds) -> Answer:

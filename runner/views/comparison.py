@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from runner.analysis.comparison import Change, Comparison, Pair, Relapse, Why
-from runner.analysis.gate import Decision
+from runner.analysis.gate import Decision, Status
 from runner.analysis.wording import between, percent, some
 from runner.results.row import Row
 from runner.text import counted
@@ -52,8 +52,10 @@ def blocks(decision: Decision, *, diffs: bool = False, gate_first: bool = False)
 
 def verdict(decision: Decision) -> str:
     model = figures.short(decision.comparison.candidate.column.model)
-    reasons = f" ({', '.join(line.rule for line in decision.holds)})" if decision.holds else ""
-    return f"{decision.word.upper()} {model}{reasons}"
+    if decision.holds:
+        return f"HOLD {model} ({', '.join(line.rule for line in decision.holds)})"
+    warned = [line.rule for line in decision.lines if line.status is Status.WARN]
+    return f"PROMOTE {model}" + (f", with {counted(len(warned), 'warning')} ({', '.join(warned)})" if warned else "")
 
 
 def rates(it: Comparison) -> str:

@@ -108,7 +108,10 @@ def _parsed(diff: str) -> list[FileDiff]:
 
 
 def _file(file: "PatchedFile") -> FileDiff:
-    old, new = (re.sub(r'^("?)[ab]/', r"\1", _text(name)) for name in (file.source_file, file.target_file))
+    from runner.patch.headers import name_of
+
+    names = (name_of(name) or "/dev/null" for name in (file.source_file, file.target_file))
+    old, new = (re.sub("^[ab]/", "", _text(name)) for name in names)
     modes = re.findall(r"^(?:old|new) mode (\d+)", "".join(map(str, file.patch_info or ())), re.MULTILINE)
     notes = {
         "new": old == "/dev/null",

@@ -5,7 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.text import counted, one_line, printable
 from runner.views.diff import highlighted
@@ -16,7 +16,9 @@ _WIDEST = 120
 _TONES = COLOURS | {"hold": "red", "promote": "green", "ok": "green", "warn": "yellow", "fail": "red"}
 
 # GitHub finds mentions, references and addresses in the rendered text, so only a code span keeps them inert.
-_PLAIN_WORD = re.compile(r"""["'(]*(?:[^\W_]+(?:[-+/.,'_=][^\W_]+)*|[-+][0-9.]+|[-/=]|--[a-z-]+)%?["')]*[.,;:]?""")
+_PLAIN_WORD = re.compile(
+    r"""["'(]*(?:[^\W_]+(?:[-+/.,'_=][^\W_]+)*|[-+][0-9.]+|\d\d:\d\d|[-/=]|--[a-z-]+)%?["')]*[.,;:]?"""
+)
 _LINKED_WORD = re.compile(r"(?i)\bwww\.|\bGH-[0-9]")
 _STARTS_A_BLOCK = re.compile(r"[-+=]+|[0-9]+[.)]")
 
@@ -48,6 +50,8 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
     left: int = 1
+    folds: bool = False
+    """Its columns are models, so those that do not fit a terminal can go on in a table below."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def at_most(most: int, lines: Sequence[Line]) -> Items:
 
 
 def cut_table(most: int, whole: Table, noun: str) -> Iterator[Block]:
-    yield Table(whole.headers, whole.rows[:most], whole.left)
+    yield replace(whole, rows=whole.rows[:most])
     if len(whole.rows) > most:
         yield Line(f"And {counted(len(whole.rows) - most, f'more {noun}')}; --format json has them all.")
 
@@ -95,12 +99,26 @@ def _in_terminal(block: Block) -> str:
         case Items():
             return "\n".join(_terminal_line(line, "  - ", "    ") for line in block.lines)
         case Table():
-            return table([one_line(header) for header in block.headers], block.rows, left=block.left)
+            return _terminal_table(block, shutil.get_terminal_size().columns if sys.stdout.isatty() else None)
         case Checks():
             width = max(len(name) for _, name, _ in block.rows)
             return "\n".join(_check(status, name.ljust(width), words) for status, name, words in block.rows)
         case Verbatim():
             return highlighted(block.text, sys.maxsize) if block.diff else printable(block.text).strip("\n")
+
+
+def _terminal_table(whole: Table, width: int | None) -> str:
+    def drawn(columns: Sequence[int]) -> str:
+        rows = [[row[at] for at in columns] for row in whole.rows]
+        return table([one_line(whole.headers[at]) for at in columns], rows, left=whole.left)
+
+    folds = [[0]]
+    for at in range(1, len(whole.headers)):
+        # The second line, of dashes, is as wide as the table.
+        if width and whole.folds and folds[-1][1:] and len(drawn([*folds[-1], at]).split("\n")[1]) > width:
+            folds.append([0])
+        folds[-1].append(at)
+    return "\n\n".join(map(drawn, folds))
 
 
 def _check(status: str, name: str, words: str) -> str:

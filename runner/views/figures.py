@@ -88,7 +88,7 @@ def measures(parts: Sequence[Part]) -> Table:
             for row in rows:
                 row[at] = None if row[0] in tuple(FailureMode) else row[at]
     rows.append(["errors, in no rate", *(f"{part.column.run.errors:,}" for part in parts)])
-    return Table(["", *(short(part.column.title) for part in parts)], [row for row in rows if any(row[1:])])
+    return Table(["", *(short(part.column.title) for part in parts)], [row for row in rows if any(row[1:])], folds=True)
 
 
 def grouped(parts: Sequence[Part]) -> dict[str, dict[str | None, list[Score | None]]]:
@@ -104,7 +104,7 @@ def grouped(parts: Sequence[Part]) -> dict[str, dict[str | None, list[Score | No
 def groups(parts: Sequence[Part]) -> Iterator[Table]:
     for kind, scores in grouped(parts).items():
         rows = [[name or "(none)", *map(_group, each)] for name, each in scores.items()]
-        yield Table([kind, *(short(part.column.title) for part in parts)], rows)
+        yield Table([kind, *(short(part.column.title) for part in parts)], rows, folds=True)
 
 
 def _group(score: Score | None) -> str | None:

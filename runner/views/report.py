@@ -75,6 +75,6 @@ def _grid(report: Report) -> Iterator[Block]:
     if listed:
         headers = ["case", *(figures.short(column.title) for column in report.grid.columns)]
         rows = [[line.case, *(figures.cell_words(cell, report.context) for cell in line.cells)] for line in listed]
-        yield from cut_table(MOST_LINES, Table(headers, rows, left=len(headers)), "case")
+        yield from cut_table(MOST_LINES, Table(headers, rows, left=len(headers), folds=True), "case")
     if len(listed) < len(lines):
         yield Line(f"Not listed: {counted(len(lines) - len(listed), 'case')} that passed at every attempt.")

@@ -41,7 +41,9 @@ def case_blocks(name: str, case: Case | None, context: Context) -> Iterator[Bloc
         yield Line("It has never been run.", context.command("run", name, "-m", "MODEL"))
         return
     rows = [_history_line(run, row, case, context) for run, row in attempts[-MOST_ATTEMPTS:]]
-    yield Table(("run", "time (UTC)", "model", "repeat", "outcome", "diff", "attempt", ""), rows, left=8)
+    headers = ["run", "time (UTC)", "model", "repeat", "outcome", "diff", "attempt"]
+    headers += ["notes"] * any(row[-1] for row in rows)
+    yield Table(headers, [row[: len(headers)] for row in rows], left=len(headers))
     if len(attempts) > len(rows):
         yield Line(f"Before these came {counted(len(attempts) - len(rows), 'more attempt')}; --json has them all.")
     run, row = next((each for each in reversed(attempts) if each[1].passed is False), attempts[-1])
