@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 
+from runner.authoring.python_code import changed_tests
 from runner.authoring.toolchains import Image
 from runner.cases.case import CodingCase, Verifier
 from runner.cases.placeholders import MARK
@@ -65,13 +67,12 @@ class Draft:
         ]
         return "\n".join(lines) + "\n"
 
-    def helpers(self, *, rehearsal: bool = False) -> dict[str, File]:
+    def helpers(self) -> dict[str, File]:
         site = dict(self.metadata)
         if self.pytest:
             tests = json.dumps({"must_pass": self.must_pass, "left_out": self.left_out}, indent=2)
             site["scar_tests.json"] = File(f"{tests}\n".encode())
-            for name in ("scar_tests.py", *["scar_rehearsal.py"] * rehearsal):
-                site[name] = File(resources.files("runner.authoring.inside").joinpath(name).read_bytes())
+            site["scar_tests.py"] = _plugin("scar_tests.py")
         return {**under(SITE, site), **under("deps", self.image.files if self.image else {})}
 
     def dockerfile(self) -> dict[str, File]:
@@ -85,8 +86,23 @@ class Draft:
         ]
         return {"Dockerfile": File("".join(f"{line}\n" for line in lines).encode())}
 
-    def for_rehearsal(self, path: Path, timeout: float) -> CodingCase:
-        helpers = self.helpers(rehearsal=True)
+    @cached_property
+    def changed_tests(self) -> list[str]:
+        """The Python tests that the commit adds or alters, as pytest names them."""
+        return [
+            f"{path}::{name}"
+            for path, file in self.hidden.items()
+            if path.endswith(".py")
+            for name in changed_tests(self.starter.get(path, File(b"")).data, file.data)
+        ]
+
+    def for_rehearsal(self, path: Path, timeout: float, seconds: float | None = None) -> CodingCase:
+        """`seconds` is how long the tests that the commit did not change may take together."""
+        plan = {"seconds": seconds, "changed": [name.rpartition("/")[2] for name in self.changed_tests]}
+        plugin = {
+            "scar_rehearsal.py": _plugin("scar_rehearsal.py"),
+            "scar_rehearsal.json": File(json.dumps(plan).encode()),
+        }
         # The context that the written case will have, so that its image is built once.
         copied = {**self.helpers(), **under("starter", self.starter)} if self.image and self.image.files else {}
         return CodingCase(
@@ -96,7 +112,7 @@ class Draft:
             starter=self.starter,
             verifier=Verifier("verify.sh", self.verifier(rehearsal=True)),
             hidden=self.hidden,
-            helpers=helpers,
+            helpers={**self.helpers(), **under(SITE, plugin)},
             build_context={**copied, **self.dockerfile()} if self.image else None,
             timeout=timeout,
         )
@@ -104,6 +120,10 @@ class Draft:
 
 def under(folder: str, tree: Tree) -> dict[str, File]:
     return {f"{folder}/{path}": file for path, file in tree.items()}
+
+
+def _plugin(name: str) -> File:
+    return File(resources.files("runner.authoring.inside").joinpath(name).read_bytes())
 
 
 def _in_quotes(text: str) -> str:

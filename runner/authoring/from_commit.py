@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from runner.authoring.drafts import Wishes, drafts_of
 from runner.authoring.fix import Fix, read_fix
 from runner.authoring.git import Repository
 from runner.authoring.home import check_name, home_for, write_case
-from runner.authoring.rehearsal import Rehearsal, rehearse, settled, unrehearsed
+from runner.authoring.rehearsal import Rehearsal, settled, shortfall, unrehearsed, with_the_fix, without_the_fix
 from runner.authoring.wording import origin_for, prompt_for, settings_for
 from runner.cases.find import Selection, survey
 from runner.cases.secrets import Policy
@@ -90,10 +90,7 @@ def make_from_commit(workspace: Workspace, request: Request, say: Say) -> Made:
         if first.draft.starter == first.draft.solved:
             raise InputError(f"commit {fix.commit.short} only changes secrets or links that a case cannot hold")
         sandbox, obstacle = _sandbox(stack, request, first.draft, workspace, say)
-        if sandbox:
-            best = _best(first, drafts, path, sandbox, say)
-        else:
-            best = Tried(first.draft, first.scrubber, None, obstacle)
+        best = _best(first, drafts, path, sandbox, say) if sandbox else replace(first, obstacle=obstacle)
         draft = settled(best.draft, best.rehearsal) if best.rehearsal else unrehearsed(best.draft)
         write_case(path, _files(fix, draft, best))
         if best.rehearsal:
@@ -122,24 +119,24 @@ def _sandbox(
 
 def _best(first: Tried, fuller: Iterator[Tried], path: Path, sandbox: Sandbox, say: Say) -> Tried:
     """A fuller draft is kept only if it does better: it is slower to run, or cannot run without Docker."""
-    say(f"Running the tests with the fix and without, on {counted(len(first.draft.starter), 'file')}…")
-    best = _tried(first, path, sandbox)
-    while best.rehearsal and best.rehearsal.lacks_something and (following := next(fuller, None)):
-        packages = " and the declared packages" if following.draft.image != first.draft.image else ""
-        say(f"Something is missing. Trying {counted(len(following.draft.starter), 'file')}{packages}…")
-        tried = _tried(following, path, sandbox)
-        if tried.obstacle:
-            say(f"That could not be tried: {tried.obstacle}")
-        elif tried.rehearsal and tried.rehearsal.merit > best.rehearsal.merit:
-            best = tried
-    return best
-
-
-def _tried(tried: Tried, path: Path, sandbox: Sandbox) -> Tried:
+    say(f"Running the tests with the fix, on {counted(len(first.draft.starter), 'file')}…")
+    best = first
     try:
-        return Tried(tried.draft, tried.scrubber, rehearse(tried.draft, path, sandbox))
+        after = with_the_fix(best.draft, path, sandbox)
+        while any(shortfall(best.draft, after)) and not after.outcome.timed_out and (other := next(fuller, None)):
+            packages = " and the declared packages" if other.draft.image != best.draft.image else ""
+            say(f"Something may be missing. Trying {counted(len(other.draft.starter), 'file')}{packages}…")
+            try:
+                results = with_the_fix(other.draft, path, sandbox)
+            except Fault as fault:
+                say(f"That could not be tried: {fault}")
+                continue
+            if shortfall(other.draft, results) < shortfall(best.draft, after):
+                best, after = other, results
+        say("Running the tests without the fix…")
+        return replace(best, rehearsal=without_the_fix(best.draft, after, path, sandbox))
     except Fault as fault:
-        return Tried(tried.draft, tried.scrubber, None, str(fault))
+        return replace(best, obstacle=str(fault))
 
 
 def _files(fix: Fix, draft: Draft, tried: Tried) -> dict[str, File]:

@@ -51,7 +51,8 @@ class Results:
     passed: tuple[str, ...] = ()
     failed: Mapping[str, str] = field(default_factory=dict)
     """With each one's message, where that is known."""
-    seconds: Mapping[str, float] = field(default_factory=dict)
+    late: tuple[str, ...] = ()
+    """Not run, for want of time."""
     by_pytest: bool = False
     runner: Runner | None = None
 
@@ -88,10 +89,10 @@ def _from_pytest(outcome: Outcome, log: str, report: str) -> Results | None:
         tests = json.loads(zlib.decompressobj().decompress(base64.b64decode(report), _MOST_UNPACKED))
         passed = tuple(name for name, test in tests.items() if test["passed"])
         failed = {name: str(test["failure"]) for name, test in tests.items() if test["failure"]}
-        seconds = {name: float(test["seconds"]) for name, test in tests.items()}
+        late = tuple(name for name, test in tests.items() if test["late"])
     except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
         return None
-    return Results(outcome, log, passed, failed, seconds, by_pytest=True)
+    return Results(outcome, log, passed, failed, late, by_pytest=True)
 
 
 def guessed_ending(command: str) -> str | None:

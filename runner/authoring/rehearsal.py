@@ -9,6 +9,7 @@ from pathlib import Path
 from runner.authoring.draft import PYTEST_ENDING, Draft
 from runner.authoring.fix import listed
 from runner.authoring.logs import REHEARSAL_LINE, Results, guessed_ending, learned_ending, read_results
+from runner.cases.case import CodingCase
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
 from runner.text import counted
@@ -19,8 +20,8 @@ _PATIENCE = 600
 """Seconds for the solution's first run, which may be of a whole slow suite."""
 _HEADROOM = 5
 _TEST_SECONDS = 20
-"""Above this, the slowest tests that have nothing to do with the fault are left out: every attempt pays for them."""
-_SLOW = 0.25
+"""For the tests that the commit did not change. Those that do not fit are left out: every attempt pays for them."""
+_SCRIPT_ENDING = "the script ran to its end"
 _LACKS = r"ModuleNotFoundError|FileNotFoundError|NotFound\b|fixture '\w+' not found|async def functions are not"
 
 
@@ -40,31 +41,36 @@ class Rehearsal:
         return [name for name in self.after.passed if name not in earlier]
 
     @property
-    def merit(self) -> tuple[bool, int]:
-        return bool(self.turned) or (self.after.ok and not self.before.ok), len(self.after.passed)
-
-    @property
-    def lacks_something(self) -> bool:
-        """Whether more files or packages might make more of the tests pass."""
-        if self.after.outcome.timed_out:
-            return False
-        worked = self.after.ok or self.merit[0]
-        return not worked or any(re.search(_LACKS, message) for message in self.after.failed.values())
+    def shows_fault(self) -> bool:
+        return bool(self.turned) or (self.after.ok and not self.before.ok)
 
 
-def rehearse(draft: Draft, path: Path, sandbox: Sandbox) -> Rehearsal:
+def with_the_fix(draft: Draft, path: Path, sandbox: Sandbox) -> Results:
     """Raises Fault if the image cannot be had, or the tests cannot be started."""
+    # A command that the user gave is run in full.
+    case = draft.for_rehearsal(path, _PATIENCE, _TEST_SECONDS if draft.inferred and draft.changed_tests else None)
+    sandbox.prepare(spec_of(case))
+    return _run(case, draft.solved, sandbox)
 
-    def run(tree: Tree, timeout: float) -> Results:
-        case = draft.for_rehearsal(path, timeout)
-        job = replace(job_for(case, Patch(tree, "", 0), "", ""), watch=(REHEARSAL_LINE,))
-        return read_results(run_in_image(case, job, sandbox))
 
-    sandbox.prepare(spec_of(draft.for_rehearsal(path, _PATIENCE)))
-    after = run(draft.solved, _PATIENCE)
+def without_the_fix(draft: Draft, after: Results, path: Path, sandbox: Sandbox) -> Rehearsal:
     if not after.ok and not after.passed:
         return Rehearsal(after, after)
-    return Rehearsal(run(draft.starter, 20 + 3 * after.outcome.ms / 1000), after)
+    case = replace(draft, left_out=after.late).for_rehearsal(path, 30 + 3 * after.outcome.ms / 1000)
+    return Rehearsal(_run(case, draft.starter, sandbox), after)
+
+
+def _run(case: CodingCase, tree: Tree, sandbox: Sandbox) -> Results:
+    job = replace(job_for(case, Patch(tree, "", 0), "", ""), watch=(REHEARSAL_LINE,))
+    return read_results(run_in_image(case, job, sandbox))
+
+
+def shortfall(draft: Draft, after: Results) -> tuple[bool, int, int]:
+    """How far the fix is from passing for want of files or packages, gravest first. Zeros if nothing hints at it."""
+    changed = {name.rpartition("/")[2] for name in draft.changed_tests}
+    own = [name for name in after.failed if name.partition("[")[0].rpartition("/")[2] in changed or "::" not in name]
+    lacking = [message for message in after.failed.values() if re.search(_LACKS, message)]
+    return not after.ok and not after.passed, len(own), len(lacking)
 
 
 def unrehearsed(draft: Draft) -> Draft:
@@ -82,7 +88,8 @@ def settled(draft: Draft, rehearsal: Rehearsal) -> Draft:
         return _settled_by_pytest(draft, rehearsal)
     ending = learned_ending(rehearsal.before, after, rehearsal.turned)
     draft = replace(draft, pytest=False, expect_log=ending, timeout=_timeout(after.outcome.ms / 1000))
-    narrowed = _narrowed(draft.command or "", after) if draft.inferred and after.failed and rehearsal.turned else None
+    draft = draft if ending else _with_last_words(draft)
+    narrowed = _narrowed(draft.command or "", after) if draft.inferred and after.failed else None
     return _noting_failures(replace(draft, command=narrowed), rehearsal) if narrowed else draft
 
 
@@ -91,27 +98,24 @@ def _settled_by_pytest(draft: Draft, rehearsal: Rehearsal) -> Draft:
     # If the starter hangs or dies, no test reports, and which of them show the fault is not known.
     must_pass = sorted({name.partition("[")[0] for name in turned}) if before.by_pytest else []
     draft = replace(draft, expect_log=PYTEST_ENDING, must_pass=tuple(must_pass))
-    if not turned:
-        return replace(draft, timeout=_timeout(after.outcome.ms / 1000))
-    slow = _slow_bystanders(rehearsal) if draft.inferred else []
-    seconds = after.outcome.ms / 1000 - sum(after.seconds[name] for name in (*slow, *after.failed))
-    draft = replace(draft, left_out=tuple(sorted([*after.failed, *slow])), timeout=_timeout(seconds))
-    if slow:
-        note = f"Left out to keep the verifier quick: {counted(len(slow), 'slow test')} that the starter passes too."
+    left_out = tuple(sorted([*after.failed, *after.late]))
+    draft = replace(draft, left_out=left_out, timeout=_timeout(after.outcome.ms / 1000))
+    if after.late:
+        note = (
+            f"Left out to keep the verifier quick: {counted(len(after.late), 'test')} that the commit did not change."
+        )
         draft = replace(draft, notes=(*draft.notes, note))
     return _noting_failures(draft, rehearsal)
 
 
-def _slow_bystanders(rehearsal: Rehearsal) -> list[str]:
-    seconds, slow = rehearsal.after.seconds, []
-    total = sum(seconds[name] for name in rehearsal.after.passed)
-    bystanders = set(rehearsal.after.passed) & set(rehearsal.before.passed)
-    for name in sorted(bystanders, key=lambda name: (-seconds[name], name)):
-        if total <= _TEST_SECONDS or seconds[name] < _SLOW:
-            break
-        slow.append(name)
-        total -= seconds[name]
-    return slow
+def _with_last_words(draft: Draft) -> Draft:
+    """A script of bare assertions prints nothing, so nothing would tell its end from an early exit."""
+    call = re.fullmatch(r"python3? (?:\./)?(\S+\.py)", draft.command or "")
+    script = draft.hidden.get(call[1]) if call else None
+    if not call or not script or re.search(rb"(?i)exit|quit\(", script.data):
+        return draft
+    ended = replace(script, data=script.data + f'\nprint("{_SCRIPT_ENDING}")\n'.encode())
+    return replace(draft, hidden={**draft.hidden, call[1]: ended}, expect_log=f"^{_SCRIPT_ENDING}$")
 
 
 def _narrowed(command: str, after: Results) -> str | None:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from runner.authoring.draft import Draft
 from runner.authoring.fix import Fix
-from runner.authoring.python_code import changed_tests
 from runner.authoring.rehearsal import Rehearsal
 from runner.text import counted, one_line, printable
 from runner.tree import File
@@ -35,7 +34,7 @@ def prompt_for(draft: Draft, rehearsal: Rehearsal | None) -> str:
 
 
 def _symptom(draft: Draft, rehearsal: Rehearsal | None) -> Iterator[str]:
-    if rehearsal is None or not rehearsal.merit[0]:
+    if rehearsal is None or not rehearsal.shows_fault:
         yield from _changed_tests(draft)
         return
     before, turned = rehearsal.before, set(rehearsal.turned)
@@ -68,19 +67,13 @@ def _failures(failures: dict[str, str]) -> Iterator[str]:
 
 
 def _changed_tests(draft: Draft) -> list[str]:
-    names = [
-        one_line(f"{path}::{name}")
-        for path, file in draft.hidden.items()
-        if path.endswith(".py")
-        for name in changed_tests(draft.starter.get(path, _NOTHING).data, file.data)
-    ]
-    return names[:_MOST_TESTS]
+    return [one_line(name) for name in draft.changed_tests[:_MOST_TESTS]]
 
 
 def _tidy(line: str) -> str:
     for pattern, plain in _PASSING_DETAIL:
         line = re.sub(pattern, plain, line)
-    line = printable(line).rstrip()
+    line = printable(line.replace("\x1b", "\\x1b")).rstrip()  # Colour codes may be the very symptom.
     return line if len(line) <= _LONGEST_LINE else line[: _LONGEST_LINE - 1] + "…"
 
 

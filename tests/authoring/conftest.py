@@ -1,0 +1,24 @@
+import pytest
+
+from runner.authoring.drafts import Wishes
+from runner.authoring.from_commit import Request, make_from_commit
+from tests.support.repository import Repo
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "the project")
+
+
+@pytest.fixture
+def cut(space, repo):
+    """Cuts a case from a commit without running anything, and gives what was made and the case as it loads."""
+
+    def cut(revision="HEAD", *, root=None, sandbox=None, **wishes):
+        request = Request(
+            name="pages", repository=root or repo.root, revision=revision, wishes=Wishes(**wishes), sandbox=sandbox
+        )
+        made = make_from_commit(space.workspace, request, lambda line: None)
+        return made, space.load(made.path.name)
+
+    return cut

@@ -1,0 +1,205 @@
+import pytest
+
+from runner.errors import InputError
+from runner.patch import read_patch
+from runner.prompt import messages_for, shown_files
+from tests.support.repository import BUGGY, FIXED, NEW_TEST, OLD_TEST, PROJECT, THE_FIX, Link, github_token, noise
+
+PAGER = "src/shop/pager.py"
+
+
+def solved(case):
+    return {path: file.data.decode() for path, file in read_patch(case.solution, case.starter).tree.items()}
+
+
+def with_head(head):
+    return {PAGER: head + BUGGY}, {PAGER: head + FIXED}
+
+
+def test_a_commit_is_taken_apart_into_starter_solution_and_hidden_tests(repo, cut):
+    commit = repo.fixed()
+    made, case = cut()
+    assert set(case.starter) == {"src/shop/__init__.py", PAGER, "tests/test_pager.py"}
+    assert case.starter["tests/test_pager.py"].data.decode() == OLD_TEST
+    assert {path: file.data.decode() for path, file in case.hidden.items()} == {"tests/test_pager.py": NEW_TEST}
+    assert solved(case)[PAGER] == FIXED
+    assert (case.name, case.source, str(case.date)) == ("2026-03_pages", commit, "2026-03-04")
+    assert "rounding up" in case.origin
+    assert not any(word in messages_for(case)[0]["content"] for word in ("rounding", "Round up"))
+    assert case.expect_log
+    assert (case.build_context, made.report.findings) == (None, ())
+
+
+@pytest.mark.parametrize(
+    ("head", "needed"),
+    [
+        ("from . import maths\n", {"src/shop/maths.py": "import shop.deep.er\n", "src/shop/deep/er.py": ""}),
+        ("def later():\n    from .lazy import x\n", {"src/shop/lazy.py": ""}),
+        ("", {"src/shop/templates/page.html": "<p>", "src/shop/rates.bin": b"\0"}),
+        ("PLUGIN = 'shop.plugin:run'\n", {"src/shop/plugin.py": ""}),
+        ("RATES = 'config/rates.json'\n", {"config/rates.json": "{}"}),
+        ("def load(name):\n    return __import__(name)\n", {"src/shop/drivers/any.py": ""}),
+        ("print 'Python 2'\nimport shop.old\n", {"src/shop/old.py": ""}),
+        ("", {"tests/conftest.py": "import helpers\n", "tests/helpers.py": "", "tox.ini": "[pytest]\n"}),
+        ("", {"conftest.py": "DATA = 'tests/data'\n", "tests/data/one.csv": ""}),
+    ],
+)
+def test_the_starter_holds_what_the_code_refers_to(repo, cut, head, needed):
+    before, after = with_head(head)
+    repo.fixed({**before, **needed}, after)
+    starter = cut()[1].starter
+    assert starter.keys() >= needed.keys()
+    assert not starter.keys() & {"tests/test_unrelated.py", "CHANGES.md"}
+
+
+def test_a_module_that_only_the_fix_imports_is_in_the_starter(repo, cut):
+    repo.fixed(after={PAGER: "from shop import unrelated\n" + FIXED})
+    assert "src/shop/unrelated.py" in cut()[1].starter
+
+
+def test_include_adds_files_and_says_when_it_matches_none(repo, cut):
+    repo.fixed({"fixtures/a.csv": "1"})
+    with pytest.raises(InputError, match="matches no file"):
+        cut(include=("fixture/",))
+    assert "fixtures/a.csv" in cut(include=("fixtures",))[1].starter
+
+
+def test_the_model_is_shown_the_fixed_file_and_some_neighbours(repo, cut):
+    before, after = with_head("from . import huge, unrelated\n")
+    repo.fixed({**before, "src/shop/huge.py": "x = 1\n" * 20_000}, after)
+    assert set(shown_files(cut()[1])) == {PAGER, "src/shop/unrelated.py"}
+
+
+def test_a_merge_is_cut_against_its_first_parent(repo, cut):
+    repo.commit("Start", PROJECT)
+    repo.git("switch", "--create", "topic")
+    repo.commit("Test the last page", {"tests/test_pager.py": NEW_TEST})
+    repo.commit("Round up", {PAGER: FIXED})
+    repo.git("switch", "main")
+    repo.commit("Meanwhile", {"src/shop/__init__.py": "NAME = 1\n"})
+    repo.git("merge", "topic", "--message", "Merge pull request #7 from a/topic\n\nCount the last page")
+    _, case = cut()
+    assert solved(case) == {PAGER: FIXED, "src/shop/__init__.py": "NAME = 1\n", "tests/test_pager.py": OLD_TEST}
+    assert case.origin.startswith("# Count the last page")
+    assert "Round up" in case.origin
+
+
+def test_a_revert_starts_from_the_bad_change_and_names_it(repo, cut):
+    repo.commit("Start", {**PROJECT, **THE_FIX})
+    repo.commit("Simplify the pager", {PAGER: BUGGY, "tests/test_pager.py": OLD_TEST})
+    repo.git("revert", "--no-edit", "HEAD")
+    _, case = cut()
+    assert solved(case)[PAGER] == FIXED
+    assert "What it reverted" in case.origin
+    assert "evert" not in case.prompt
+
+
+def test_renamed_source_is_in_the_solution_and_a_renamed_test_runs_only_as_it_is_now(repo, cut):
+    test = NEW_TEST.replace("shop.pager", "shop.paging")
+    repo.fixed(after={PAGER: None, "src/shop/paging.py": FIXED, "tests/test_pager.py": None, "tests/test_p.py": test})
+    _, case = cut()
+    assert solved(case) == {"src/shop/__init__.py": "", "src/shop/paging.py": FIXED}
+    assert list(case.hidden) == ["tests/test_p.py"]
+
+
+def test_binary_files_submodules_and_links(repo, cut):
+    links = {"src/shop/in.txt": Link("../../data/real.txt"), "src/shop/out.txt": Link("../../../outside")}
+    repo.commit("Start", {**PROJECT, **links, "data/real.txt": "1", "src/shop/table.bin": b"\0old"})
+    (repo.root / "vendored").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendored")
+    repo.commit("Add a submodule")
+    repo.commit("Fix", {**THE_FIX, "src/shop/table.bin": b"\0new"})
+    made, case = cut()
+    assert case.starter["src/shop/in.txt"].link
+    assert "data/real.txt" in case.starter
+    assert case.hidden["src/shop/table.bin"].data == b"\0new"
+    assert "table.bin" not in case.solution
+    assert all(word in " ".join(made.draft.notes) for word in ("out.txt", "vendored", "table.bin"))
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [({"tests/test_pager.py": NEW_TEST}, "only tests"), ({"CHANGES.md": "x"}, "docs"), ({}, "changes nothing")],
+)
+def test_a_commit_with_no_fix_makes_no_case(space, repo, cut, files, said):
+    repo.commit("Start", PROJECT)
+    with pytest.raises(InputError, match="is the first"):
+        cut()
+    repo.commit("Fix", files)
+    with pytest.raises(InputError, match=said):
+        cut()
+    assert not (space.root / "scars").exists()
+
+
+def test_a_fix_with_no_test_makes_a_case_that_is_not_finished(repo, cut):
+    repo.fixed(after={"tests/test_pager.py": OLD_TEST})
+    made, case = cut()
+    assert solved(case)[PAGER] == FIXED
+    assert [finding.rule for finding in made.report.findings] == ["placeholder"]
+
+
+def test_secrets_are_replaced_alike_everywhere_and_the_patch_still_applies(space, repo, cut):
+    token, password = github_token(), noise(18)
+    space.write("scar.toml", "[secrets]\ndeny = ['globex']\n")
+    before, after = with_head(f"from . import globex\nKEYS = ['{token}', '{password}', '.env']\n")
+    before |= {".env": f"DB_PASSWORD={password}\n", "src/shop/globex.py": ""}
+    repo.fixed(before, {**after, "tests/test_pager.py": f"{NEW_TEST}KEY = '{token}'\n"}, f"Fix Globex, with {token}")
+    made, case = cut()
+    written = "".join(f"{path} {path.read_text()}" for path in made.path.rglob("*") if path.is_file())
+    assert not any(secret.lower() in written.lower() for secret in (token, password, "globex"))
+    assert ".env" not in case.starter
+    stand_in = case.hidden["tests/test_pager.py"].data.decode().split("'")[-2]
+    assert stand_in in solved(case)[PAGER]
+    assert made.report.findings == ()
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        {"pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['PyYAML>=6', 'shop', 'x @ https://h/x.zip']\n"},
+        {"setup.cfg": "[options]\ninstall_requires =\n    PyYAML>=6\n"},
+        {"setup.py": "NEEDS = ['PyYAML>=6']\nsetup(name='shop', install_requires=NEEDS, version=read())\n"},
+        {"requirements.txt": "-e .\nPyYAML>=6  # for settings\n"},
+        {"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.9'\nPyYAML = '>=6'\n"},
+    ],
+)
+def test_a_dockerfile_installs_what_is_declared_and_never_the_project(repo, cut, declared):
+    before, after = with_head("import yaml\n")
+    repo.fixed({**before, **declared}, after)
+    recipe = cut()[1].build_context["Dockerfile"].data.decode()
+    assert recipe.endswith("FROM scar-default\nRUN pip install --no-cache-dir \\\n    'PyYAML>=6'\n")
+
+
+@pytest.mark.parametrize("head", ["import json\n", "try:\n    import yaml\nexcept ImportError:\n    pass\n"])
+def test_no_dockerfile_is_drafted_for_packages_that_the_case_does_without(repo, cut, head):
+    before, after = with_head(head)
+    repo.fixed({**before, "requirements.txt": "PyYAML\n"}, after)
+    assert cut()[1].build_context is None
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "test", "command", "base", "absent"),
+    [
+        (
+            {"go.mod": "module m\nrequire x v1\n", "b/b.go": "", "c/c.go": "", "a/more.go": 'import "m/b"'},
+            *("a/a.go", "a/a_test.go", "go test -v -vet=off ./a", "golang:", "c/c.go"),
+        ),
+        (
+            {"Cargo.toml": "", "docs/a.md": ""},
+            *("src/lib.rs", "tests/pages.rs", "cargo test --offline --no-fail-fast --test=pages", "rust:", "docs/a.md"),
+        ),
+        (
+            {"package.json": '{"devDependencies": {"mocha": "10"}}', "examples/a.js": ""},
+            *("index.js", "test/a.js", "mocha test/a.js", "node:", "examples/a.js"),
+        ),
+    ],
+    ids=["go", "rust", "node"],
+)
+def test_other_languages_get_their_usual_command_and_image(repo, cut, files, source, test, command, base, absent):
+    repo.commit("Start", {**files, source: "old\n"})
+    repo.commit("Fix", {source: "new\n", test: "test\n"})
+    _, case = cut()
+    assert set(case.starter) == {*files, source} - {absent}
+    assert case.verifier.text.endswith(f"\n{command}\n")
+    assert f"FROM {base}" in case.build_context["Dockerfile"].data.decode()
+    assert case.expect_log
