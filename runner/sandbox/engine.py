@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import docker
@@ -16,6 +17,7 @@ from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException
+from docker.transport.unixconn import UnixHTTPAdapter, UnixHTTPConnection
 from docker.utils import kwargs_from_env
 
 from runner.errors import SandboxFault
@@ -53,6 +55,21 @@ class _Address:
     tls: Any = False
 
 
+class _UnixConnection(UnixHTTPConnection):
+    def connect(self) -> None:
+        """The SDK's own holds on to its socket only once that is connected, and so leaks one that fails."""
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(self.unix_socket)
+
+
+class _UnixAdapter(UnixHTTPAdapter):
+    def get_connection(self, url: Any, proxies: Any = None) -> Any:
+        pool: Any = super().get_connection(url, proxies)
+        pool._new_conn = partial(_UnixConnection, url, self.socket_path, self.timeout)
+        return pool
+
+
 def connect() -> docker.APIClient:
     """A new client. Only the first for an engine costs a call: later ones reuse the API version it agreed."""
     address = _address()
@@ -88,16 +105,14 @@ def _client(address: _Address, version: str, seconds: int) -> docker.APIClient:
     client = docker.APIClient(address.url, version=version, timeout=seconds, tls=address.tls)
     # Otherwise REQUESTS_CA_BUNDLE would take the place of the engine's own ca.pem.
     client.trust_env = False
+    if isinstance(theirs := client.adapters.get("http+docker://"), UnixHTTPAdapter):
+        client._custom_adapter = ours = _UnixAdapter(theirs.socket_path, seconds)  # type: ignore[attr-defined]
+        client.mount("http+docker://", ours)
     return client
 
 
 def _agree_version(address: _Address) -> str:
     """The engine's own: no one version suits both Docker 20.10 and 29."""
-    if address.url.startswith("unix:///"):
-        # The SDK leaks its socket when it cannot connect.
-        with socket.socket(socket.AF_UNIX) as knock:
-            knock.settimeout(FIRST_ANSWER_SECONDS)
-            knock.connect(address.url.removeprefix("unix://"))
     with _client(address, DEFAULT_DOCKER_API_VERSION, FIRST_ANSWER_SECONDS) as client:
         return str(client.version(api_version=False)["ApiVersion"])
 

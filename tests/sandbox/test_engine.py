@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import json
 import os
@@ -7,6 +8,7 @@ import ssl
 import subprocess
 import tempfile
 import threading
+import warnings
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -184,3 +186,14 @@ def test_an_engine_that_goes_away_is_a_fatal_fault(folder, server, monkeypatch):
         with pytest.raises(SandboxFault, match="cannot ping: lost the Docker engine") as caught, engine.asking("ping"):
             client.ping()
     assert caught.value.fatal
+
+
+def test_a_unix_connection_that_fails_leaks_no_socket(folder):
+    engine._versions[engine.location()] = "1.43"
+    gc.collect()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with engine.connect() as client, pytest.raises(requests.ConnectionError):
+            client.ping()
+        gc.collect()
+    assert [str(each.message) for each in caught] == []
