@@ -12,6 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+from benchmarks.cluster import cluster
 from benchmarks.measure import FIX, SCAR, Figure, Timing, interleaved, print_figures, timed, write_cases
 from benchmarks.report import report
 from runner.sandbox.engine import connect
@@ -98,7 +99,9 @@ def flood(root: Path, rounds: int) -> Iterator[Figure]:
         yield Figure(what, f"{timing.megabytes:.0f} MB", "under 150 MB", timing.megabytes < 150)
 
 
-BENCHMARKS = {each.__name__.replace("_", "-"): each for each in (throughput, overlap, start_up, scale, flood, report)}
+BENCHMARKS = {
+    each.__name__.replace("_", "-"): each for each in (throughput, overlap, start_up, scale, flood, cluster, report)
+}
 
 
 def main() -> None:

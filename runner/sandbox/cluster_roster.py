@@ -80,6 +80,7 @@ class Roster:
         self._said: set[str] = set()
         self._failure: str | None = None
         self._watcher: asyncio.Task[None] | None = None
+        self._is_open = self._is_closing = self._lost_scheduler = False
         self.changed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done, and replaced, at each change of any member."""
 
@@ -94,13 +95,14 @@ class Roster:
         if not (first := list(self._members.values())):
             address = self._link.address
             raise SandboxFault(f"the cluster has no workers; start one with `dask worker {address}`", fatal=True)
+        self._watcher = asyncio.create_task(self._watch())
         await self.until(lambda: all(member.state is not State.JOINING for member in first))
         if not self.fit:
             raise SandboxFault(f"no worker of the cluster can run cases: {_reasons(first)}", fatal=True)
         kinds = " and ".join(sorted({member.kind for member in self.fit}))
         size = f"{counted(len(self.fit), 'worker')} ({kinds}), {counted(self._slots(), 'slot')}"
         self._say(f"Using the cluster at {self._link.address}: {size}.")
-        self._watcher = asyncio.create_task(self._watch())
+        self._is_open = True
         for member in first:
             self._report(member)
 
@@ -137,14 +139,17 @@ class Roster:
         self._change()
 
     async def close(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()
+        self._is_open, self._is_closing = False, True
         for member in self._members.values():
             for task in member.tasks:
                 task.cancel()
-        if self._link.is_up:
-            live = [m for m in self._members.values() if m.state in (State.JOINING, State.FIT)]
-            await asyncio.gather(*map(self._end, live))
+        if self._link.is_up and not self._lost_scheduler:
+            opened = [member for member in self._members.values() if member.kind or member.state is State.JOINING]
+            # The watcher goes on meanwhile, so that a worker that has just died is not waited for.
+            ends = [self._start(member, self._end(member)) for member in opened if member.state is not State.SILENT]
+            await asyncio.gather(*ends, return_exceptions=True)
+        if self._watcher:
+            self._watcher.cancel()
 
     async def _end(self, member: Member) -> None:
         # Where this fails, the lease runs out.
@@ -153,10 +158,13 @@ class Roster:
 
     async def _watch(self) -> None:
         vacant = 0.0
-        while not self._failure:
+        while not self._lost_scheduler:
             await asyncio.sleep(self._patience.poll)
             await self._look()
-            vacant = 0 if self.fit else vacant + self._patience.poll
+            if self.fit or not self._is_open:
+                vacant = 0
+                continue
+            vacant += self._patience.poll
             hopeless = not self._lost_one and all(member.state is State.UNFIT for member in self._members.values())
             if hopeless or vacant > self._patience.vacancy:
                 known = f" ({_reasons(left)})" if (left := [m for m in self._members.values() if m.why]) else ""
@@ -170,13 +178,13 @@ class Roster:
             return
         for address in self._members.keys() - workers.keys():
             self.drop(self._members.pop(address), State.GONE, "it has left the cluster")
-        for address, slots in workers.items():
+        for address, slots in () if self._is_closing else workers.items():
             if address not in self._members or self._members[address].state in (State.SILENT, State.GONE):
                 # A label of its own, or workers that share an engine would remove each other's containers.
                 member = self._members[address] = Member(address, slots, f"{self._run}.{secrets.token_hex(4)}")
                 self._start(member, self._attend(member))
 
-    def _start(self, member: Member, work: Coroutine[Any, Any, None]) -> None:
+    def _start(self, member: Member, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def ended(task: asyncio.Task[None]) -> None:
             if task.cancelled() or not (error := task.exception()):
                 return
@@ -187,15 +195,17 @@ class Roster:
             else:
                 self.drop(member, State.UNFIT, f"unexpected {error!r}")
 
-        member.tasks.append(asyncio.create_task(work))
-        member.tasks[-1].add_done_callback(ended)
+        task = asyncio.create_task(work)
+        task.add_done_callback(ended)
+        member.tasks.append(task)
+        return task
 
     async def _attend(self, member: Member) -> None:
         if problem := await self._begin(member):
             self.drop(member, State.UNFIT, problem)
             return
         member.state = State.FIT
-        if self._watcher:
+        if self._is_open:
             self._say(f"worker {one_line(member.address)} has joined ({member.kind}, {counted(member.slots, 'slot')})")
         for spec in self._specs:
             self._start(member, self._prepare(member, spec))
@@ -210,8 +220,10 @@ class Roster:
         """Gives what makes the worker unfit, if anything does."""
         try:
             theirs = await self._ask(member, remote.version)
-        except (ImportError, AttributeError) as error:
-            return f"scar cannot be imported there ({error}); {_INSTALL}"
+        except OSError:
+            raise
+        except Exception as error:  # By way of the scheduler, an ImportError arrives as a bare Exception.
+            return f"scar cannot be imported there ({one_line(str(error), 120)}); {_INSTALL}"
         if theirs != remote.version():
             return f"it has scar {theirs}, and this is {remote.version()}; {_INSTALL}"
         answer = await self._ask(member, remote.begin, self._terms, member.label)
@@ -254,13 +266,14 @@ class Roster:
         return await within(self._patience.silence, self._link.call(member.address, function, *arguments))
 
     def _report(self, member: Member) -> None:
-        if self._watcher and member.why and not self._failure and self._link.is_up:
+        if self._is_open and member.why and not self._failure and self._link.is_up:
             self._say(f"warning: worker {one_line(member.address)} gets no jobs: {member.why}")
 
     def _slots(self) -> int:
         return sum(member.slots for member in self.fit)
 
     def _lose_scheduler(self) -> None:
+        self._lost_scheduler = True
         self._fail(f"lost the scheduler at {self._link.address}; start it again, {_OR_HERE}")
 
     def _fail(self, why: str) -> None:
