@@ -20,7 +20,7 @@ from runner.text import counted, one_line
 
 
 class Action(StrEnum):
-    """Where a case's signs disagree, the later one wins: passes under a faulty verifier are no ground to retire it."""
+    """What to do about a case, in the order of the listing."""
 
     RETIRE = "retire"
     RERUN = "rerun"
@@ -52,6 +52,8 @@ class Seen:
     command: tuple[str, ...]
     """The words after `scar` of what to run next."""
     attempts: Sequence[Row] = ()
+    conclusive: bool = False
+    """Ground enough to retire the case with nobody looking. Age is not: an old case may still catch new models."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +72,12 @@ class Item:
     signs: tuple[Sign, ...]
     """The one that decides comes first."""
     scores: tuple[Score, ...]
+    safe: bool
+    """To retire with nobody looking."""
 
     @property
     def action(self) -> Action:
         return self.signs[0].action
-
-    @property
-    def safe(self) -> bool:
-        """To retire with nobody looking. Age alone is not enough: an old case may still catch new models."""
-        return self.action is Action.RETIRE and any(sign.rule == "solved" for sign in self.signs)
 
     @property
     def why(self) -> str:
@@ -110,7 +109,12 @@ def _solved(it: _Subject) -> Seen | None:
     last = "model" if len(perfect) == 1 else f"{len(perfect)} models"
     evidence = f"passed by every attempt of the last {last} ({some(map(str, perfect))})"
     rows = [row for score in perfect for row in it.attempts[score.model]]
-    return Seen(evidence, ("retire", it.case.name, "--why", f"solved by the last {last}"), rows)
+    # Among the models of one run, it is chance which answered last.
+    runs = {it.evidence.last_run[score.model] for score in perfect}
+    peers = [s for s in scores(it.attempts) if s.passed < s.judged and it.evidence.last_run[s.model] in runs]
+    if peers:
+        evidence += f"; but others of the same run failed it ({some(map(str, peers))})"
+    return Seen(evidence, ("retire", it.case.name, "--why", f"solved by the last {last}"), rows, conclusive=not peers)
 
 
 def _old(it: _Subject) -> Seen | None:
@@ -207,9 +211,10 @@ RULES = (
     ),
     Rule("never-passed", Action.MEND, _never_passed, "suspect the case: can it be solved from its prompt?"),
     Rule("schema-changed", Action.RERUN, _schema_changed, "judge it by today's schema"),
-    Rule("solved", Action.RETIRE, _solved, "it no longer tells models apart"),
+    Rule("solved", Action.RETIRE, _solved, "it no longer tells the latest models apart"),
     Rule("old", Action.RETIRE, _old, 'if its incident still matters, keep it with slice = "frozen"'),
 )
+"""The first that applies decides: passes under a faulty verifier are no ground to retire a case."""
 
 
 class Staleness:
@@ -236,8 +241,11 @@ class Staleness:
         attempts = self._evidence.attempts(case)
         subject = _Subject(case, attempts, self._evidence, self._flips, self._context, self._limits, self._today)
         rules = (rule for rule in RULES if rule.action is not Action.RETIRE or case.slice is not Slice.FROZEN)
-        signs = tuple(_sign(rule, seen) for rule in rules if (seen := rule.find(subject)))
-        return Item(case, signs, tuple(scores(attempts))) if signs else None
+        found = [(rule, seen) for rule in rules if (seen := rule.find(subject))]
+        if not found:
+            return None
+        safe = found[0][1].conclusive
+        return Item(case, tuple(_sign(rule, seen) for rule, seen in found), tuple(scores(attempts)), safe)
 
     def for_the_record(self, case: Case) -> tuple[str, ...]:
         """What is known of a case as it retires, whether or not it is stale."""

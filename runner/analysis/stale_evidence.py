@@ -47,6 +47,7 @@ class Evidence:
                 answered[model] = max(when, answered.get(model, when))
         self.models = sorted(answered, key=lambda model: (answered[model], model), reverse=True)
         """Every model that has had a verdict, the one that answered last first."""
+        self.last_run = {model: run for model, (_, run) in answered.items()}
 
     def model_of(self, row: Row) -> str:
         model = self._sources[row.run, row.model].model

@@ -1,8 +1,12 @@
 import click
 
+from runner.commands import _completion
+
 
 @click.command(short_help="Put retired cases back.")
-@click.argument("targets", nargs=-1, required=True, metavar="CASE...", type=click.Path())
+@click.argument(
+    "targets", nargs=-1, required=True, metavar="CASE...", type=click.Path(), shell_complete=_completion.retired_cases
+)
 def command(targets: tuple[str, ...]) -> None:
     """Put retired cases back where they were, as they were. CASE is a name or a path.
 

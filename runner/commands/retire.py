@@ -2,9 +2,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _options as shared
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from runner.analysis.stale import Item
     from runner.cases.find import Selection
     from runner.retiring import Moved
@@ -12,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="Move cases to retired/.")
-@click.argument("targets", nargs=-1, metavar="[CASE]...", type=click.Path())
+@click.argument("targets", nargs=-1, metavar="[CASE]...", type=click.Path(), shell_complete=_completion.cases)
 @click.option("--why", metavar="TEXT", help="The reason, for the record. With --stale, the evidence is the default.")
 @click.option("--stale", is_flag=True, help="Offer each case that `scar stale` lists (of CASE..., if any are given).")
 @click.option("-y", "--yes", is_flag=True, help="With --stale: ask nothing, and take those that are solved and sound.")
@@ -41,7 +44,8 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
     if stale:
         _offer(workspace, Selection(targets), why, yes)
     else:
-        retire(workspace, targets, why or "", lambda cases: staleness_of(workspace, cases).for_the_record, _tell)
+        reasons = dict.fromkeys(targets, why or "")
+        retire(workspace, reasons, lambda cases: staleness_of(workspace, cases).for_the_record, _tell)
 
 
 def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes: bool) -> None:
@@ -55,22 +59,36 @@ def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes:
     staleness = staleness_of(workspace, cases)
     items = staleness.items(cases)
     retired = refused = 0
-    for item in items:
-        answer = ("y" if item.safe else "n") if yes else _ask(item)
-        if answer == "q":
-            break
-        if answer == "y":
-            target = str(item.case.path) if item.case.path.is_dir() else item.case.name
-            try:
-                retire(workspace, [target], why or item.why, lambda _: staleness.for_the_record, _tell)
-                retired += 1
-            except InputError as error:
-                shared.say(f"error: {one_line(str(error), 2000)}")
-                refused += 1
-        elif yes:
-            shared.say(f"kept {item.case.name} ({', '.join(sign.rule for sign in item.signs)}): it needs a look")
+    for taken in [_safe(items)] if yes else _agreed(items):
+        reasons = {str(it.case.path) if it.case.path.is_dir() else it.case.name: why or it.why for it in taken}
+        try:
+            if reasons:
+                retire(workspace, reasons, lambda _: staleness.for_the_record, _tell)
+            retired += len(taken)
+        except InputError as error:
+            if yes:
+                raise
+            shared.say(f"error: {one_line(str(error), 2000)}")
+            refused += 1
     shared.say(f"retired {retired:,} of {counted(len(items), 'stale case')}" if items else "nothing is stale")
     raise SystemExit(shared.Exit.BAD_INPUT if refused else shared.Exit.DONE)
+
+
+def _safe(items: "list[Item]") -> "list[Item]":
+    for item in items:
+        if not item.safe:
+            shared.say(f"kept {item.case.name} ({', '.join(sign.rule for sign in item.signs)}): it needs a look")
+    return [item for item in items if item.safe]
+
+
+def _agreed(items: "list[Item]") -> "Iterator[list[Item]]":
+    """One at a time, so that each yes takes effect before the next question."""
+    for item in items:
+        answer = _ask(item)
+        if answer == "q":
+            return
+        if answer == "y":
+            yield [item]
 
 
 def _ask(item: "Item") -> str:

@@ -113,7 +113,7 @@ class Journal:
 
     def _trouble(self, error: OSError) -> str:
         path = error.filename2 or error.filename
-        return f"{shown(Path(path) if path else self._workspace.root)}: cannot write it: {error.strerror}"
+        return f"{shown(Path(path)) if path else self._workspace.root}: cannot write there: {error.strerror}"
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Retires and restores cases. All of a command's cases are checked before any of them moves."""
 
 import datetime
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from runner.cases.case import Case
@@ -20,9 +20,11 @@ Witness = Callable[[list[Case]], Callable[[Case], Sequence[str]]]
 _RETIRED, _RESTORED = "retired", "restored"
 
 
-def retire(workspace: Workspace, targets: Sequence[str], why: str, witness: Witness, tell: Tell) -> None:
+def retire(workspace: Workspace, reasons: Mapping[str, str], witness: Witness, tell: Tell) -> None:
+    """`reasons` gives the why of each case, by its name or path."""
     with journal_of(workspace) as journal:
-        batch = _Batch(workspace, journal, _RETIRED, targets, tell)
+        batch = _Batch(workspace, journal, _RETIRED, list(reasons), tell)
+        whys = {spot.where: reasons[target] for target, spot in batch.chosen}
         leaving = [spot for _, spot in batch.chosen]
         staying = [s.path for s in batch.spots if not s.retired and s not in leaving and s.path.is_dir()]
         for spot in leaving:
@@ -32,7 +34,7 @@ def retire(workspace: Workspace, targets: Sequence[str], why: str, witness: Witn
         evidence_on = witness([spot.entry for spot in leaving if isinstance(spot.entry, Case)])
 
         def plan(spot: Spot) -> Plan:
-            entry = spot.entry
+            entry, why = spot.entry, whys[spot.where]
             evidence = evidence_on(entry) if isinstance(entry, Case) else [f"it does not load: {entry.problem}"]
             facts = {"date": datetime.date.today(), "why": _storable(why), "from": relative(spot.path, workspace)}
             facts["evidence"] = [*map(_storable, evidence)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.cases.case import Case, ContractCase
-from runner.cases.contract import records_in
+from runner.cases.contract import LEDGER, records_in
 from runner.cases.find import Broken, Selection, survey
 from runner.errors import InputError, did_you_mean
 from runner.retiring.files import in_the_way
@@ -44,6 +44,8 @@ def spot_named(target: str, spots: list[Spot], workspace: Workspace, *, retired:
     if not found and os.path.exists(target):
         held = list(_spots(survey(workspace, Selection((target,))), workspace))
         found = [spot for spot in held if spot.line is None and _same(spot.path, target)]
+        if not found and held[0].line and not any(spot.path == held[0].path for spot in spots):
+            raise InputError(f"{target}: this is not one of the workspace's ledgers; move the record to {LEDGER} first")
         if not found:
             raise InputError(f"{target}: this holds {counted(len(held), 'case')}; name each, such as {held[0].name}")
     wanted = [spot for spot in found if spot.retired == retired]
@@ -98,7 +100,7 @@ def require_writable(path: Path) -> None:
         raise in_the_way(folder)
     for each in (folder, path):
         if each.exists() and not os.access(each, os.W_OK):
-            raise InputError(f"{shown(each)}: it is read-only; make it writable")
+            raise InputError(f"{each}: it is read-only; make it writable")
 
 
 def _same(path: Path, target: str) -> bool:

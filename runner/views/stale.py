@@ -38,8 +38,8 @@ def summary(items: Sequence[Item], cases: Sequence[Case], staleness: Staleness, 
     if len(models) == limits.models:
         lines.append(f"The last to answer: {some(models)}.")
     elif cases:
-        known = f"{counted(len(models), 'model')} ({some(models)})" if models else "no model"
-        lines.append(f"results/ has verdicts of {known}, and it takes {limits.models} to call a case solved.")
+        known = f"verdicts of only {counted(len(models), 'model')} ({some(models)})" if models else "no model's verdict"
+        lines.append(f"results/ has {known}; it takes {counted(limits.models, 'model')} to call a case solved.")
     if models and (unknown := [case.name for case in cases if not staleness.has_evidence(case)]):
         lines.append(f"No model's verdict at the current hash: {some(unknown)}.")
     if Action.RETIRE in actions:

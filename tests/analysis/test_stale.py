@@ -143,6 +143,12 @@ def test_a_label_stands_until_the_case_is_mended(finding, asked_then, since, sta
     assert rules(rows, labels=[label(finding, FAILURE, "then")]) == ([finding] if stands else [])
 
 
+def test_a_case_is_not_safe_to_retire_when_another_model_of_the_same_run_failed_it():
+    rows = [replace(one, run="r", time=f"2026-06-01T10:0{at}:00Z") for at, one in enumerate([row("d", False), *ABC])]
+    item = Staleness(Context(history=[Run("r", Path("r"), tuple(rows))]), Thresholds(), TODAY).item(CASE)
+    assert not item.safe and item.why.endswith("others of the same run failed it (d 0/1)")
+
+
 def test_a_later_label_replaces_an_earlier_one():
     labels = [label(Finding.CASE_UNCLEAR, FAILURE), label(Finding.MODEL_WRONG, FAILURE, time="2")]
     assert rules([FAILURE], labels=labels) == []

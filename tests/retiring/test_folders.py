@@ -41,6 +41,7 @@ def test_a_case_that_does_not_load_retires_with_that_as_its_evidence(space, desk
         (["a", "pagr"], 'no such case .did you mean "pager"'),
         (["a", ""], "name is empty"),
         (["tasks"], "name each"),
+        (["a", "other.jsonl"], "not one of the workspace's ledgers"),
         (["a", "old"], "already retired"),
         (["a", "twice"], "have that name"),
         (["tasks/twice", "scars/twice"], "is taken by"),
@@ -60,6 +61,7 @@ def test_one_case_that_cannot_retire_stops_them_all(space, desk, targets, messag
     space.case("back", {"retired.toml": "why = 'once'"})
     (space.root / "tasks/linked").symlink_to(space.case("outside", folder=".."))
     space.write("retired/pager/notes.txt", "mine")
+    space.write("other.jsonl", '{"id": "r", "prompt": "Go."}')
     before = desk.files()
     with pytest.raises(InputError, match=message):
         desk.retire(*targets)

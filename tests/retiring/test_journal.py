@@ -1,8 +1,10 @@
 import itertools
+import resource
 import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -114,7 +116,7 @@ ARRIVE = SetFile.creating("retired/corpus/fixture.json", b"copy")
         ([SetFile.creating("failures.jsonl", b"mine")], "in the way"),
         ([ARRIVE, SetFile.creating("corpus/fixture.json", b"as it was").inverse()], "changed during the move"),
         ([ARRIVE, SetLine("failures.jsonl", RECORDS[1], "\n", 1, 5, present=False)], "changed during the move"),
-        ([ARRIVE, SetFile.creating("failures.jsonl/below", b"")], "cannot write it.*stays where it was"),
+        ([ARRIVE, SetFile.creating("failures.jsonl/below", b"")], "cannot write there.*stays where it was"),
         ([ARRIVE, MoveFolder("tasks/folder", "../folder")], "out of the workspace"),
     ],
 )
@@ -123,6 +125,16 @@ def test_a_move_that_meets_a_change_since_it_was_planned_is_undone(space, desk, 
     with pytest.raises(InputError, match=message), journal_of(space.workspace) as journal:
         journal.make(Moved("retired", "x", "x", "retired/x"), steps)
     assert desk.files() == before
+
+
+def test_a_disk_with_no_room_leaves_the_ledger_as_it_was(space, desk):
+    space.write("failures.jsonl", "".join(f'{{"id": "r{number}", "prompt": "Go."}}\n' for number in range(500)))
+    before = desk.files()
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4096, 4096))
+    done = space.scar(
+        "retire", "r7", "--why", "done", status=2, preexec_fn=no_room, env={"PYTHONDONTWRITEBYTECODE": "1"}
+    )
+    assert "r7 stays where it was" in done.stderr and desk.files() == before
 
 
 def test_a_ledger_that_changed_since_it_was_read_is_not_rewritten(space):
