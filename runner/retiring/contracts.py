@@ -152,7 +152,7 @@ def _index(facts: Table, ledger: Path, gone: list[int]) -> int:
 
 
 def _is_named(record: Record) -> bool:
-    return record.name != record.where
+    return record.name == str(record.fields.get("id"))
 
 
 def _facts(record: Record) -> Table:
