@@ -70,7 +70,9 @@ def latency_chart(parts: Sequence[Part], limit_ms: float | None) -> LatencyChart
     if not every:
         return None
     every += [max(1, limit_ms)] if limit_ms else []
-    low, high = math.log10(min(every)) - 0.15, math.log10(max(every)) + 0.15
+    low, high = math.log10(min(every)), math.log10(max(every))
+    margin = max(0.15, (1 - (high - low)) / 2)  # At least a decade, so that the axis has ticks.
+    low, high = low - margin, high + margin
 
     def place(ms: float) -> float:
         return round(100 * (math.log10(max(1, ms)) - low) / (high - low), 2)

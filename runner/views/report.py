@@ -74,7 +74,12 @@ def _grid(report: Report) -> Iterator[Block]:
     yield Heading("Cases")
     if listed:
         headers = ["case", *(figures.short(column.title) for column in report.grid.columns)]
-        rows = [[line.case, *(figures.cell_words(cell, report.context) for cell in line.cells)] for line in listed]
-        yield from cut_table(MOST_LINES, Table(headers, rows, left=len(headers), folds=True), "case")
+        rows = [
+            [line.case, *(figures.cell_words(cell, report.context) for cell in line.cells)]
+            for line in listed[:MOST_LINES]
+        ]
+        yield Table(headers, rows, left=len(headers), folds=True)
+    if more := len(listed[MOST_LINES:]):
+        yield Line(f"And {counted(more, 'more case')} with a failure or an error; --format json has them all.")
     if len(listed) < len(lines):
         yield Line(f"Not listed: {counted(len(lines) - len(listed), 'case')} that passed at every attempt.")

@@ -10,6 +10,7 @@ from runner.analysis.wording import duration, moment
 from runner.cases.case import Case
 from runner.models.usage import plain_text
 from runner.prompt import Messages, messages_for
+from runner.results.legacy import LEGACY_VERSION
 from runner.results.read import Run
 from runner.results.row import Row
 from runner.text import counted, shown
@@ -18,6 +19,7 @@ from runner.views.document import Block, Heading, Line, Table, Verbatim
 from runner.views.figures import amount, short
 
 MOST_ATTEMPTS = 60
+_NOT_IN_LEGACY_ROWS = ("kind", "repairs", "dropped", "retries", "retry_ms", "settings", "cut_off")
 
 
 def history_of(name: str, runs: Sequence[Run]) -> list[tuple[Run, Row]]:
@@ -98,7 +100,9 @@ def attempt_blocks(row: Row, case: Case | None, context: Context) -> Iterator[Bl
 def attempt_json(row: Row, case: Case | None, context: Context) -> dict[str, Any]:
     messages, caveat = prompt_of(row, case)
     labels = [asdict(label) for label in context.labels.on(row)]
-    return row.to_json() | {"time": row.time or None, "messages": messages, "messages_note": caveat, "labels": labels}
+    unknown = dict.fromkeys(_NOT_IN_LEGACY_ROWS if row.v == LEGACY_VERSION else ())
+    more = {"time": row.time or None, "messages": messages, "messages_note": caveat, "labels": labels}
+    return row.to_json() | unknown | more
 
 
 def prompt_of(row: Row, case: Case | None) -> tuple[Messages | None, str | None]:

@@ -128,3 +128,10 @@ def test_out_never_writes_over_results(space, out):
 
 def test_with_no_runs_it_says_how_to_make_one(space):
     assert "no runs yet; make one with `scar run" in space.scar("report", status=2).stderr
+
+
+def test_a_long_table_keeps_to_the_failures_and_counts_the_rest(space):
+    save(space, run_of({f"case-{number:03}": "c" if number % 2 else "P" for number in range(130)}))
+    out = space.scar("report").stdout
+    assert "case-001" in out and "case-002" not in out
+    assert "And 5 more cases with a failure" in out and "Not listed: 65 cases" in out

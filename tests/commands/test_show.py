@@ -64,3 +64,11 @@ def test_a_contract_case_shows_its_messages_and_reply(space):
 )
 def test_a_name_that_means_nothing_is_refused(shown, args, message):
     assert message in shown.scar("show", *args, status=2).stderr
+
+
+def test_an_older_scripts_attempt_has_nulls_for_what_it_never_recorded(space):
+    space.write("results/was.jsonl", json.dumps({"model": "m", "case": "a", "ok": False, "sec": 1, "log": "boom"}))
+    (entry,) = json.loads(space.scar("show", "a", "--json").stdout)["history"]
+    attempt = json.loads(space.scar("show", entry["attempt"], "--json").stdout)
+    assert attempt["log_tail"] == "boom"
+    assert {attempt[name] for name in ("time", "case_hash", "failure_mode", "repairs", "retries")} == {None}
