@@ -5,12 +5,14 @@ import logging
 import math
 import pickle
 import secrets
+import socket
 import ssl
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from distributed import Client
 
@@ -21,18 +23,19 @@ T = TypeVar("T")
 THREAD = "scar-cluster"
 """The name of the thread on which all calls to Dask are made."""
 
-_START = "start one with `dask scheduler`, or correct --cluster"
+_KNOCK_AFTER_SECONDS = 0.5
+_START = "start one with `dask scheduler`, correct the address, or use this machine with `--cluster none`"
 _TLS = "check distributed.comm.tls in Dask's configuration"
 _CAUSES: tuple[tuple[type[BaseException], str], ...] = (
     (ssl.SSLError, "TLS failed ({cause}); " + _TLS),
     (FileNotFoundError, "a TLS file is missing; " + _TLS),
     (ImportError, "its Dask does not suit this one ({cause}); install the same version on both"),
+    (ConnectionRefusedError, f"nothing is listening; {_START}"),
+    (socket.gaierror, "there is no such host; correct the address"),
     (TimeoutError, f"no answer in time; {_START}"),
     (BaseException, "{cause}; " + _START),
 )
 _SIGNS = (
-    ("ConnectionRefusedError", f"nothing is listening; {_START}"),
-    ("gaierror", "there is no such host; correct --cluster"),
     ("ssl_context", f"no certificate is configured for tls://; {_TLS}"),
     ("encryption required", "Dask's configuration requires TLS; write the address with tls://"),
     ("CommClosedError", "it hung up; check the port, and whether it takes tcp:// or tls://"),
@@ -65,15 +68,26 @@ class Link:
         try:
             # By way of the scheduler alone, which may be all that this machine can reach.
             self._client = Client(  # type: ignore[no-untyped-call]
-                self.address, asynchronous=True, set_as_default=False, direct_to_workers=False, timeout=seconds
+                self.address, asynchronous=True, set_as_default=False, direct_to_workers=False, timeout=seconds + 1
             )
-            await within(seconds + 1, self._client)
+            await within(seconds, self._connected())
         except Exception as error:
             raise SandboxFault(f"no Dask scheduler at {self.address}: {_why(error)}", fatal=True) from None
         # Or what other people's tasks print would come out on our terminal.
         for topic in ("print", "warn"):
             with suppress(ValueError):
                 self._client.unsubscribe_topic(topic)
+
+    async def _connected(self) -> None:
+        connecting = asyncio.ensure_future(self._client)
+        try:
+            if not (await asyncio.wait([connecting], timeout=_KNOCK_AFTER_SECONDS))[0]:
+                # Dask tries again until its time is up, and then may not say that nothing was listening.
+                where = urlsplit("//" + self.address.rpartition("://")[2])
+                (await asyncio.open_connection(where.hostname, where.port))[1].close()
+            await connecting
+        finally:
+            connecting.cancel()
 
     async def workers(self) -> dict[str, int]:
         """The number of threads of each, by address."""

@@ -2,10 +2,11 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 from runner.errors import SandboxFault
@@ -24,7 +25,7 @@ _OR_HERE = "or use this machine with `--cluster none`"
 class Patience:
     """In seconds."""
 
-    connect: float = 4
+    connect: float = 8
     poll: float = 0.5
     """Between looks at the list of workers."""
     beat: float = 5
@@ -111,7 +112,7 @@ class Roster:
         if spec not in self._specs:
             self._specs.add(spec)
             for member in self.fit:
-                self._start(member, self._prepare(member, spec))
+                self._start(member, partial(self._prepare, member, spec))
 
     async def until(self, condition: Callable[[], object]) -> None:
         self.check()
@@ -146,7 +147,7 @@ class Roster:
         if self._link.is_up and not self._lost_scheduler:
             opened = [member for member in self._members.values() if member.kind or member.state is State.JOINING]
             # The watcher goes on meanwhile, so that a worker that has just died is not waited for.
-            ends = [self._start(member, self._end(member)) for member in opened if member.state is not State.SILENT]
+            ends = [self._start(m, partial(self._end, m)) for m in opened if m.state is not State.SILENT]
             await asyncio.gather(*ends, return_exceptions=True)
         if self._watcher:
             self._watcher.cancel()
@@ -182,23 +183,22 @@ class Roster:
             if address not in self._members or self._members[address].state in (State.SILENT, State.GONE):
                 # A label of its own, or workers that share an engine would remove each other's containers.
                 member = self._members[address] = Member(address, slots, f"{self._run}.{secrets.token_hex(4)}")
-                self._start(member, self._attend(member))
+                self._start(member, partial(self._attend, member))
 
-    def _start(self, member: Member, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        def ended(task: asyncio.Task[None]) -> None:
-            if task.cancelled() or not (error := task.exception()):
-                return
-            if isinstance(error, TimeoutError):
-                self.drop(member, State.SILENT, "it does not answer")
-            elif isinstance(error, OSError):
-                self.drop(member, State.SILENT, "the scheduler cannot reach it")
-            else:
+    def _start(self, member: Member, work: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        async def guarded() -> None:
+            try:
+                await work()
+            except OSError as error:
+                # Most likely it has died. Then the watcher drops it meanwhile, and Dask moves just the jobs it had.
+                await asyncio.sleep(4 * self._patience.poll)
+                why = "it does not answer" if isinstance(error, TimeoutError) else "the scheduler cannot reach it"
+                self.drop(member, State.SILENT, why)
+            except Exception as error:
                 self.drop(member, State.UNFIT, f"unexpected {error!r}")
 
-        task = asyncio.create_task(work)
-        task.add_done_callback(ended)
-        member.tasks.append(task)
-        return task
+        member.tasks.append(asyncio.create_task(guarded()))
+        return member.tasks[-1]
 
     async def _attend(self, member: Member) -> None:
         if problem := await self._begin(member):
@@ -208,7 +208,7 @@ class Roster:
         if self._is_open:
             self._say(f"worker {one_line(member.address)} has joined ({member.kind}, {counted(member.slots, 'slot')})")
         for spec in self._specs:
-            self._start(member, self._prepare(member, spec))
+            self._start(member, partial(self._prepare, member, spec))
         self._change()
         paused = 0.0
         while paused < self._patience.silence:

@@ -230,4 +230,6 @@ def test_a_dead_or_silent_address_is_one_line(listens, words):
             server.listen()
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
         with pytest.raises(SandboxFault, match=f"no Dask scheduler at {address}: {words}"):
-            ClusterSandbox(address, "auto", run="r", most=None, say=print, patience=Patience(connect=1))
+            ClusterSandbox(
+                address, "auto", run="r", most=None, say=print, patience=Patience(connect=1 if listens else 60)
+            )
