@@ -1,5 +1,6 @@
 """Bytes to text on the way in, and untrusted text made harmless on the way out."""
 
+import codecs
 import json
 import os
 import re
@@ -15,6 +16,14 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def decode(data: bytes, errors: str = "strict") -> str:
     """Text from UTF-8, UTF-16 or UTF-32, with or without a BOM. Line ends are left as they are."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def encoding_of(data: bytes) -> str:
+    """A codec that leaves the BOM in the text and keeps the byte order."""
+    name = json.detect_encoding(data).removesuffix("-sig")
+    if name in ("utf-16", "utf-32"):
+        return f"{name}-le" if data.startswith(codecs.BOM_UTF16_LE) else f"{name}-be"
+    return name
 
 
 def read_bytes(path: Path) -> bytes:

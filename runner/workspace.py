@@ -31,11 +31,8 @@ class Workspace:
         start = Path(os.path.abspath(start))
         # A starter may have a tasks/ folder of its own, so the search begins above any case that holds `start`.
         folders = [start, *start.parents]
-        cases = [at for at, up in enumerate(folders) if (up / "prompt.md").is_file() and (up / "starter").is_dir()]
-        for folder in folders[cases[-1] + 1 if cases else 0 :]:
-            if any((folder / mark).exists() for mark in _MARKS):
-                return folder
-        return start
+        cases = [at for at, up in enumerate(folders) if is_case_folder(up)]
+        return next(filter(is_workspace, folders[cases[-1] + 1 if cases else 0 :]), start)
 
     @property
     def results(self) -> Path:
@@ -44,3 +41,13 @@ class Workspace:
     @property
     def retired(self) -> Path:
         return self.root / "retired"
+
+
+def is_case_folder(folder: Path) -> bool:
+    return os.path.isfile(folder / "prompt.md") and os.path.isdir(folder / "starter")
+
+
+def is_workspace(folder: Path) -> bool:
+    """retired/ has a ledger and a corpus of its own, and a case may be named like any of the marks."""
+    marks = ("scar.toml",) if folder.name == "retired" else _MARKS
+    return any(os.path.exists(folder / mark) and not is_case_folder(folder / mark) for mark in marks)

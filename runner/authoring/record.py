@@ -12,7 +12,7 @@ from runner.cases.case import ContractCase
 from runner.cases.contract import LEDGER, Record, load_contract_case
 from runner.errors import InputError
 from runner.results.jsonl import as_line
-from runner.text import as_text, read_bytes, shown
+from runner.text import as_text, encoding_of, read_bytes, shown
 from runner.workspace import Workspace
 
 
@@ -38,7 +38,7 @@ def add_record(workspace: Workspace, name: str, prompt: str, rules: Invariants, 
     text = as_text(before, path)
     gap = "\n" if text and not text.endswith("\n") else ""
     case = load_contract_case(Record(path, (text + gap).count("\n") + 1, fields), workspace)
-    encoding = _encoding_without_mark(before)
+    encoding = encoding_of(before)
     line_end = "\r\n" if "\r\n".encode(encoding) in before else "\n"
     try:
         with open(path, "ab", buffering=0) as ledger:
@@ -88,10 +88,3 @@ def _value(word: str, types: list[str] | None) -> Any:
     except ValueError:
         return word
     return word if types == ["str"] and not isinstance(value, str) else value
-
-
-def _encoding_without_mark(data: bytes) -> str:
-    encoding = json.detect_encoding(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        return encoding + ("-le" if data.startswith(b"\xff\xfe") else "-be")
-    return encoding

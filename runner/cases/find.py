@@ -13,7 +13,7 @@ from runner.cases.contract import CORPUS, LEDGER, load_contract_case, records_in
 from runner.cases.folder import is_litter
 from runner.errors import InputError, did_you_mean
 from runner.text import shown
-from runner.workspace import Workspace
+from runner.workspace import Workspace, is_case_folder, is_workspace
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def cases_by_name(workspace: Workspace) -> dict[str, Case]:
 
 def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Place]]) -> list[Place]:
     path = Path(os.path.abspath(target))
-    at_path = list(_places(path, workspace)) if os.path.exists(path) else []
+    at_path = list(_named_places(path, workspace)) if os.path.exists(path) else []
     found = at_path or [place for place in live() if _matches(place.name, (target,))]
     found = found or [place for place in _places(workspace.retired, workspace) if place.name == target]
     if found:
@@ -106,41 +106,42 @@ def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:
         yield from _places(root / name, workspace)
 
 
-def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = ()) -> Iterator[Place]:
-    if path.is_file() and _holds_contracts(path, above):
-        for record in records_in(path):
-            yield Place(record.name, path, partial(load_contract_case, record, workspace), record.line)
+def _named_places(path: Path, workspace: Workspace) -> Iterator[Place]:
+    """What the user points at may also be a whole workspace, or a ledger or a fixture of any name."""
+    if path.is_file() and path.suffix.lower() in (".json", ".jsonl"):
+        return _records(path, workspace)
+    if is_workspace(path) and not is_case_folder(path):
+        return _live_places(path, workspace)
+    return _places(path, workspace, in_corpus=path.parent.name == CORPUS)
+
+
+def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = (), in_corpus: bool = False) -> Iterator[Place]:
+    if path.is_file() and (path.name == LEDGER or (in_corpus and path.suffix.lower() == ".json")):
+        yield from _records(path, workspace)
     if not path.is_dir() or path.resolve() in above:
         return
     try:
         names = sorted(os.listdir(path))
     except OSError as error:
         raise InputError(f"{shown(path)}: cannot read it: {error.strerror}") from None
-    if _is_case(path, names, workspace):
+    if is_case_folder(path) or (not in_corpus and _is_half_a_case(path, names, workspace)):
         yield Place(path.name, path, partial(load_coding_case, path, workspace))
-    elif not above and path.name != "retired" and {"tasks", "scars", "scar.toml", CORPUS} & set(names):
-        yield from _live_places(path, workspace)
-    else:
-        for name in names:
-            if not name.startswith(".") and not is_litter(name) and name != "retired":
-                yield from _places(path / name, workspace, (*above, path.resolve()))
+        return
+    for name in names:
+        if not name.startswith(".") and not is_litter(name) and (name != "retired" or is_case_folder(path / name)):
+            yield from _places(path / name, workspace, (*above, path.resolve()), in_corpus or path.name == CORPUS)
 
 
-def _holds_contracts(file: Path, above: tuple[Path, ...]) -> bool:
-    """A file that was named may have any name. One that is come upon is a case only where cases belong."""
-    if not above:
-        return file.suffix.lower() in (".json", ".jsonl")
-    in_corpus = any(folder.name == CORPUS for folder in (*above, above[0].parent))
-    return file.name == LEDGER or (in_corpus and file.suffix.lower() == ".json")
+def _records(path: Path, workspace: Workspace) -> Iterator[Place]:
+    for record in records_in(path):
+        yield Place(record.name, path, partial(load_contract_case, record, workspace), record.line)
 
 
-def _is_case(path: Path, names: list[str], workspace: Workspace) -> bool:
+def _is_half_a_case(path: Path, names: list[str], workspace: Workspace) -> bool:
     """Any one part makes a case, so that a half-made one is reported. But a folder of cases may share a script."""
-    if path == workspace.root and not {"prompt.md", "starter"} <= set(names):
+    if path == workspace.root or path.name in ("tasks", "scars", "retired", CORPUS):
         return False
-    if {"prompt.md", "starter"} & set(names):
-        return not (path / "starter" / "prompt.md").exists() or "prompt.md" in names
-    return bool(set(PARTS) & set(names)) and not any((path / name / "prompt.md").exists() for name in names)
+    return bool(set(PARTS) & set(names)) and not any(is_case_folder(path / name) for name in names)
 
 
 def _loaded(places: list[Place]) -> Iterator[Case | Broken]:

@@ -11,12 +11,12 @@ from runner.cases.contract import CORPUS, LEDGER, Record, records_in
 from runner.cases.hashing import hash_of
 from runner.errors import InputError
 from runner.retiring.files import changed, mode_of
-from runner.retiring.lines import BOM, ENCODINGS, Lines, encoding_of
+from runner.retiring.lines import BOM, ENCODINGS, Lines
 from runner.retiring.members import value_of, with_member, without_member
 from runner.retiring.spots import Spot, home_in, relative, require_free, require_writable
 from runner.retiring.steps import Plan, SetFile, SetLine, ledger_at
 from runner.settings_file import Table
-from runner.text import read_bytes
+from runner.text import encoding_of, read_bytes
 from runner.workspace import Workspace
 
 KEY = "retired"

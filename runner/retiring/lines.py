@@ -1,23 +1,13 @@
 """A user's file as lines that can be put together again to the same bytes."""
 
-import codecs
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.text import as_text
+from runner.text import as_text, encoding_of
 
 BOM = "\ufeff"
 ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
-
-
-def encoding_of(data: bytes) -> str:
-    """A codec that leaves the BOM in the text and keeps the byte order."""
-    name = json.detect_encoding(data).removesuffix("-sig")
-    if name in ("utf-16", "utf-32"):
-        return f"{name}-le" if data.startswith(codecs.BOM_UTF16_LE) else f"{name}-be"
-    return name
 
 
 @dataclass(frozen=True)

@@ -71,3 +71,22 @@ def test_a_loop_of_links_ends(suite):
 def test_the_workspace_is_found_from_inside_a_starter_that_looks_like_one(suite):
     suite.write("tasks/sum/starter/tasks/job.py", "")
     assert Workspace.find(suite.root / "tasks/sum/starter/tasks").root == suite.root
+
+
+@pytest.mark.parametrize("name", ["corpus", "tasks", "scars", "retired", "starter"])
+def test_a_case_named_like_a_folder_of_the_workspace_hides_no_other(suite, name):
+    suite.case(name)
+    assert {case.name for case in find_cases(suite.workspace)} == {"deep", "sum", "dst", name}
+    assert len(find_cases(suite.workspace, Selection(("tasks",)))) == 3
+    assert Workspace.root_of(suite.root / "tasks") == suite.root
+
+
+def test_a_shared_verifier_does_not_make_its_folder_a_case(space):
+    space.case(folder="scars")
+    space.write("tasks/check.py", "pass")
+    assert [case.name for case in find_cases(space.workspace)] == ["answer"]
+
+
+def test_retired_is_no_workspace_for_having_a_ledger(suite):
+    suite.write("retired/failures.jsonl", "")
+    assert Workspace.root_of(suite.root / "retired") == suite.root
