@@ -89,11 +89,10 @@ def _of_tests(source: Versions, tests: Versions, added: list[str]) -> Iterator[R
         return
     gone, testing = _changed_lines(tests)
     python = {path: pair for path, pair in tests.items() if path.endswith(".py")}
-    changed = [is_new for pair in python.values() for is_new in changed_tests(*pair).values()]
     counts = [sum(bool(re.match(_NEW_TEST, line)) for line in lines) for lines in (testing, gone)]
     if (new := counts[0] - counts[1]) > 0:
         yield Reason(2, f"it adds {counted(new, 'test')}")
-    elif testing and (changed or len(python) < len(tests)):
+    elif testing and (len(python) < len(tests) or any(changed_tests(*pair) for pair in python.values())):
         yield Reason(0, "it changes its tests")
     else:
         yield Reason(-5, "it adds nothing to the tests")
@@ -101,7 +100,7 @@ def _of_tests(source: Versions, tests: Versions, added: list[str]) -> Iterator[R
     names = {name for name in re.findall(_DEFINITION, "".join(added)) if name not in known}
     if used := sorted(names & set(re.findall(r"\w+", "".join(testing)))):
         yield Reason(-3, f"its tests call the new {used[0]}, which the prompt must then name")
-    if any(path.endswith(".py") and parse(new) is None for path, (_, new) in {**source, **tests}.items()):
+    if any(path.endswith(".py") and parse(new) is None for path, (_, new) in source.items()):
         yield Reason(-5, "it is not in this version of Python")
 
 

@@ -88,10 +88,10 @@ def _loose_imports(text: str) -> Iterator[Import]:
             yield Import(words[0], 0, (), not indent, bool(indent))
 
 
-def changed_tests(old: bytes, new: bytes) -> dict[str, bool]:
-    """The tests that are new (True) or altered (False), named as pytest names them within their file."""
+def changed_tests(old: bytes, new: bytes) -> list[str]:
+    """The tests that are new or altered, named as pytest names them within their file."""
     before = _tests(old)
-    return {name: name not in before for name, text in _tests(new).items() if before.get(name) != text}
+    return [name for name, text in _tests(new).items() if before.get(name) != text]
 
 
 def _tests(source: bytes) -> dict[str, bytes]:

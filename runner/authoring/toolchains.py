@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from runner.authoring.fix import Fix
+from runner.authoring.roles import Role, role_of
 from runner.authoring.snapshot import Snapshot
 from runner.tree import File, Tree, folders_of
 
@@ -55,11 +56,19 @@ def home_of(fix: Fix, toolchain: Toolchain) -> str:
 
 
 def usual_command(fix: Fix, toolchain: Toolchain) -> str | None:
-    """None where the changed tests do not tell."""
+    """For the changed tests or, failing that, those that are named after the fixed files. None if there are neither."""
     home = "" if toolchain is PYTHON else home_of(fix, toolchain)
-    tests = [path for path in sorted(fix.tests) if path.endswith(toolchain.endings) and path.startswith(home)]
+    subjects = set(map(_subject, fix.source))
+    namesakes = (path for path in fix.after if _subject(path) in subjects and role_of(path) is Role.TEST)
+    found = ([path for path in sorted(paths) if path.endswith(toolchain.endings)] for paths in (fix.tests, namesakes))
+    tests = [path for path in next(filter(None, found), []) if path.startswith(home)]
     command = toolchain.command(fix.after, home, [path.removeprefix(home) for path in tests])
     return f"cd {_words([home])} && {command}" if command and home else command
+
+
+def _subject(path: str) -> str:
+    """`pager` for pager.py, test_pager.py and pager_test.go alike."""
+    return re.sub(r"^test_|_test$", "", posixpath.basename(path).partition(".")[0]).strip("_")
 
 
 def _words(paths: list[str]) -> str:

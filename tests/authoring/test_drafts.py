@@ -131,8 +131,15 @@ def test_a_commit_with_no_fix_makes_no_case(space, repo, cut, files, said):
     assert not (space.root / "scars").exists()
 
 
-def test_a_fix_with_no_test_makes_a_case_that_is_not_finished(repo, cut):
+def test_a_fix_with_no_test_is_tried_on_the_tests_that_are_named_after_it(repo, cut):
     repo.fixed(after={"tests/test_pager.py": OLD_TEST})
+    made, case = cut()
+    assert (made.draft.command, case.hidden) == ("python3 -m pytest -q tests/test_pager.py", {})
+    assert "tests/test_pager.py" in case.starter
+
+
+def test_a_fix_with_no_test_at_all_makes_a_case_that_is_not_finished(repo, cut):
+    repo.fixed({"tests/test_pager.py": None}, {"tests/test_pager.py": None})
     made, case = cut()
     assert solved(case)[PAGER] == FIXED
     assert [finding.rule for finding in made.report.findings] == ["placeholder"]

@@ -54,7 +54,7 @@ def test_with_no_sandbox_the_case_is_written_and_said_to_be_unchecked(space, tmp
     assert "test_a_last_short_page_counts" in space.load("2026-03_pages").prompt
 
 
-def test_a_fix_with_no_test_says_to_write_one(space, tmp_path):
+def test_a_fix_with_no_test_says_to_write_one(sandboxed, tmp_path):
     repo = Repo(tmp_path / "project")
     repo.fixed(after={"tests/test_pager.py": OLD_TEST})
-    assert "came with no test" in space.scar("new", "pages", "--from-commit", "HEAD", "--repo", repo.root).stdout
+    assert "came with no test" in sandboxed.scar("new", "pages", "--from-commit", "HEAD", "--repo", repo.root).stdout

@@ -16,7 +16,8 @@ _LEAST_KEY = 60
 _LOGIN = r"://([^\s:/@'\"]{0,100})(?::([^\s/@'\"]{1,200}))?@([\w.-]{0,200})"
 _NAMES = ("key", "secret", "token", "passw", "pwd")
 _ASSIGNED = (
-    r"(?:(?:api|secret|access|private|auth|signing|encryption|master)[_-]?key(?:_base)?|secret|token|passw(?:or)?d|pwd)"
+    r"(?:(?:api|secret|access|private|auth|signing|encryption|master)[_-]?(?:key(?:_base)?|token)"
+    r"|secret|token|passw(?:or)?d|pwd)"
     r"""\\?["'`]?\]?(?:[ \t]{0,4}:[ \t]?&?(?:str|string))?[ \t]{0,40}(?::=|=>|[=:,])[ \t]{0,40}"""
     r"""(?:b?\\?(["'`])([^\s"'`\\]{12,200})\\?\1|([\w+/=.!#%^*~-]{12,200})(?![^\s"'&;]))"""
 )

@@ -8,21 +8,25 @@ from itertools import pairwise
 
 _STAND_IN = (
     r"(?i)example|redacted|placeholder|dummy|sample|change[-_]?(?:me|this)|your[-_]|not[-_]?(?:a[-_]?)?real|insecure"
-    r"|(?<![a-z])(?:fake|test|mock)(?![a-z])|(?-i:FAKE|TEST|fake|test|Fake|Test)|deadbeef"
-    r"|x{5}|0{7}|123456|abcdef|qwerty|\.\.\.|\*\*\*"
+    r"|(?<![a-z])(?:fake|test|mock)(?![a-z])|(?-i:FAKE|TEST|fake|test|Fake|Test)|x{5}|0{7}|\.\.\.|\*\*\*"
 )
+_TYPED = r"(?i)123456|abcdef|qwerty|deadbeef"
 _TEMPLATE = r"[{}<>`\\]|^[$%@]|\$[(A-Z_]{2}|%[(sdvr](?![a-zA-Z0-9])|%\("
 _COMMON_PASSWORD = (
     r"(?i)p[a@]ss|pwd|secret|token|hunter2|admin|guest|postgres|mysql|root|user|foo|bar|baz|letmein|oauth|api[-_]?key"
 )
 _SAMPLE_HOST = r"(?i)(?:^|\.)(?:example\.(?:com|org|net)|example|invalid|test|localhost)$|^127\.|^0\.0\.0\.0$|^host"
-_LEAST_VARIETY = 8
+_LEAST_VARIETY = 6
 _WORD = r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])"
 
 
+def is_stand_in(value: str) -> bool:
+    """It says so itself. Nothing less excuses a value that has exactly a provider's shape."""
+    return len(set(value[-24:])) < _LEAST_VARIETY or bool(re.search(_STAND_IN, value))
+
+
 def is_made_up(value: str) -> bool:
-    """For a value that has a provider's shape, which is itself strong evidence."""
-    return len(set(value)) < _LEAST_VARIETY or bool(re.search(_STAND_IN, value)) or _is_patterned(value)
+    return is_stand_in(value) or bool(re.search(_TYPED, value)) or _is_patterned(value)
 
 
 def _is_patterned(value: str) -> bool:
@@ -33,14 +37,18 @@ def _is_patterned(value: str) -> bool:
 
 def is_random(value: str) -> bool:
     """For a value that only its name speaks for: it must look like nothing that a person would type."""
-    if is_made_up(value) or re.search(_TEMPLATE, value) or not re.search(r"\d", value):
+    if is_made_up(value) or re.search(_TEMPLATE, value):
         return False
     if re.fullmatch(r"[0-9a-f]+|[0-9A-F]+", value):
         return len(value) >= 32
     kinds = ["d" if c.isdigit() else "l" if c.islower() else "u" if c.isupper() else "s" for c in value]
     turns = sum(one != other for one, other in pairwise(kinds))
     in_words = sum(len(word) for word in re.findall(_WORD, value) if re.search("[aeiouAEIOU]", word))
-    return turns >= len(value) * 0.3 and in_words < len(value) * 0.55 and not _is_encoded_text(value)
+    # Without a digit it may well be an identifier, so it takes more to convince.
+    least_turns, most_words = (0.3, 0.55) if "d" in kinds else (0.35, 0.4)
+    mixed = "d" in kinds or (value.isalpha() and value.isascii())
+    jumbled = turns >= len(value) * least_turns and in_words < len(value) * most_words
+    return mixed and jumbled and not _is_encoded_text(value)
 
 
 def _is_encoded_text(value: str) -> bool:
@@ -63,15 +71,15 @@ def is_real_password(password: str, host: str) -> bool:
     return bool(re.search("[A-Za-z]", plain) and re.search(r"\d|[!#$^&*]", plain)) or len(plain) >= 20
 
 
-def is_live_token(token: str) -> bool:
-    """Of a JSON web token: signed, not the one from the tutorials, and not expired."""
+def is_idle_token(token: str) -> bool:
+    """Of a JSON web token: unsigned, expired, or the one from the tutorials."""
     _, payload, signature = [*token.split("."), "", ""][:3]
     try:
         claims = json.loads(base64.urlsafe_b64decode(payload + "=="))
     except (ValueError, RecursionError):
-        return False
+        return True
     if not isinstance(claims, dict) or len(signature) < 32 or is_made_up(signature):
-        return False
+        return True
     expiry = claims.get("exp")
     expired = isinstance(expiry, int | float) and expiry < time.time()
-    return not expired and claims.get("sub") != "1234567890"
+    return expired or claims.get("sub") == "1234567890"

@@ -6,11 +6,11 @@ plain texts of which every such key holds one, and the library is loaded only fo
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from runner.cases.secrets.plausible import is_live_token, is_made_up
+from runner.cases.secrets.plausible import is_idle_token, is_made_up, is_stand_in
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,8 @@ class Provider:
     plugin: str = ""
     """A detector of the library, as MODULE.CLASS."""
     pattern: str = ""
+    harmless: Callable[[str], bool] = is_stand_in
 
-
-_JWT = "a JSON web token"
 
 PROVIDERS = (
     Provider("an AWS access key", ("AKIA", "ASIA", "ABIA"), "aws.AWSKeyDetector"),
@@ -37,10 +36,15 @@ PROVIDERS = (
     Provider("a Square secret", ("sq0csp-",), "square_oauth.SquareOAuthDetector"),
     Provider("a Stripe key", ("k_live_",), "stripe.StripeDetector"),
     Provider("a Telegram bot token", (":AA",), "telegram_token.TelegramBotTokenDetector"),
-    Provider(_JWT, (".eyJ",), pattern=r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"),
+    Provider("a JSON web token", (".eyJ",), pattern=r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+", harmless=is_idle_token),
     Provider("an Anthropic key", ("sk-ant-",), pattern=r"sk-ant-[a-z]+\d\d-[\w-]{32,}"),
     Provider("an OpenRouter key", ("sk-or-",), pattern=r"sk-or-v1-[0-9a-f]{64}"),
-    Provider("a model provider's key", ("sk-",), pattern=r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
+    Provider(
+        "a model provider's key",
+        ("sk-",),
+        pattern=r"sk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{32,})",
+        harmless=is_made_up,
+    ),
     Provider("a Google API key", ("AIza",), pattern=r"AIza[\w-]{35}"),
     Provider("a Google OAuth secret", ("GOCSPX-", "ya29."), pattern=r"GOCSPX-[\w-]{28}|ya29\.[\w-]{50,}"),
     Provider("a GitHub token", ("github_pat_",), pattern=r"github_pat_\w{60,}"),
@@ -84,7 +88,7 @@ def _length(pattern: re.Pattern[str], text: str) -> int:
 
 def _keys_between(provider: Provider, text: str, start: int, end: int) -> Iterator[tuple[str, int, int]]:
     parts = re.findall(r"[\w+/-]{20,}", text[start:end])
-    if provider.plugin and all(map(is_made_up, parts)) and "hooks.slack" not in text[start:end]:
+    if provider.plugin and all(map(is_stand_in, parts)) and "hooks.slack" not in text[start:end]:
         return
     for pattern in _patterns(provider):
         for found in pattern.finditer(text, start, end):
@@ -92,7 +96,7 @@ def _keys_between(provider: Provider, text: str, start: int, end: int) -> Iterat
             first, last = found.start(), found.end() + _length(_REST, text[found.end() : end])
             if _IN_A_BLOB.search(text, max(0, first - 40), first) and not text.endswith("bot", 0, first):
                 continue
-            if is_live_token(text[first:last]) if provider.kind == _JWT else not is_made_up(text[first:last]):
+            if not provider.harmless(text[first:last]):
                 yield provider.kind, first, last
 
 

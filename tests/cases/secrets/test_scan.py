@@ -114,6 +114,7 @@ def test_a_private_key_is_found_however_it_is_quoted(text):
         'aws_secret_access_key = "wJalrXUtnFEMI/K7MDENG/bPxRfiCY' + 'EXAMPLEKEY"',
         "gh" + "p_" + "x" * 36,
         "sk_" + "test_" + noise(24),
+        "sk-" + "1234567890abcdef" * 3,
         "task-" + noise(40),
         "postgres://user:password@localhost/db",
         "postgres://app:${DB_PASSWORD}@db/app",
