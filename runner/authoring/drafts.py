@@ -60,6 +60,7 @@ def drafts_of(fix: Fix, wishes: Wishes, policy: Policy) -> Iterator[tuple[Draft,
             image = replace(image, base=wishes.base) if image else Image(wishes.base)
         draft = _with_files(replace(plain, image=image), fix, paths, policy)
         draft = replace(draft, show=_shown(draft, fix, cut, included))
+        draft = replace(draft, hidden={**draft.hidden, **toolchain.missing(fix.after, home)})
         yield _scrubbed(_as_if_installed(draft, project, fix), fix, policy)
 
 
@@ -94,6 +95,7 @@ def _with_files(draft: Draft, fix: Fix, paths: set[str], policy: Policy) -> Draf
             f"and a case holds {limits.CASE_FILES:,} and {limits.size(limits.CASE_BYTES)}; "
             "write it by hand, with `scar new NAME`"
         )
+    paths = paths | {path for path in fix.given if role_of(path) is Role.SOURCE}
     secret = {path for path in paths if is_secret_file(path) and not policy.allows_file(path)}
     # A test that the commit deletes or moves may hold the fault to be right.
     dropped = {path for path in paths - fix.source if role_of(path) is Role.TEST and path not in fix.after}
@@ -101,7 +103,7 @@ def _with_files(draft: Draft, fix: Fix, paths: set[str], policy: Policy) -> Draf
     starter, astray = _without_stray_links(fix.before.only(paths))
     kept = {path: file for path, file in starter.items() if path not in fix.source}
     solved, _ = _without_stray_links({**kept, **fix.after.only(fix.source & paths)})
-    given = fix.after.only(path for path in fix.given if path in paths or role_of(path) is Role.SOURCE)
+    given = fix.after.only(fix.given & paths)
     hidden, _ = _without_stray_links({**fix.after.only(fix.tests & paths), **given})
     binary = [path for path, file in given.items() if file.binary]
     remarks = (

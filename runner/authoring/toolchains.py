@@ -35,6 +35,8 @@ class Toolchain:
     exports: Mapping[str, str] = field(default_factory=dict)
     followed: bool = False
     """Whether the starter can be cut down by following references."""
+    missing: Callable[[Snapshot, str], Tree] = lambda tree, home: {}
+    """Files that today's tools insist on, and that an old commit lacks."""
 
 
 def toolchain_of(fix: Fix) -> Toolchain:
@@ -136,6 +138,10 @@ def _go_image(tree: Snapshot, home: str) -> Image:
     return Image(base, steps, _copies(tree, home, ("go.mod", "go.sum")))
 
 
+def _go_module(tree: Snapshot, home: str) -> Tree:
+    return {} if f"{home}go.mod" in tree else {"go.mod": File(b"module starter\n")}
+
+
 def _rust_image(tree: Snapshot, home: str) -> Image:
     top = "" if "[workspace" in tree.text("Cargo.toml") else home
     paths = [path.removeprefix(top) for path in tree.under(top.rstrip("/"))]
@@ -153,7 +159,16 @@ def _rust_image(tree: Snapshot, home: str) -> Image:
 PYTHON = Toolchain("Python", (".py",), "pyproject.toml", _pytest, followed=True)
 TOOLCHAINS = (
     PYTHON,
-    Toolchain("Go", (".go",), "go.mod", _go_test, _go_image, {"CGO_ENABLED": "0", "GOPROXY": "off"}, followed=True),
+    Toolchain(
+        "Go",
+        (".go",),
+        "go.mod",
+        _go_test,
+        _go_image,
+        {"CGO_ENABLED": "0", "GOPROXY": "off"},
+        followed=True,
+        missing=_go_module,
+    ),
     Toolchain("Rust", (".rs",), "Cargo.toml", _cargo_test, _rust_image, {"CARGO_HOME": "$HOME/.cargo"}),
     Toolchain("Node", (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx"), "package.json", _node_test, _node_image),
 )

@@ -57,6 +57,14 @@ def test_a_module_that_only_the_fix_imports_is_in_the_starter(repo, cut):
     assert "src/shop/unrelated.py" in cut()[1].starter
 
 
+def test_line_ends_encodings_and_odd_names_survive(repo, cut):
+    path, old = "src/shop/pa ge[r]é.py", b"# \xe9\r\nVALUE = 1"
+    repo.fixed({path: old, "src/shop/data.txt": "x" * 60_000}, {path: old + b"1\r\n"})
+    made, case = cut()
+    assert read_patch(case.solution, case.starter).tree[path].data == old + b"1\r\n"
+    assert (path in shown_files(case), made.report.findings) == (True, ())
+
+
 def test_include_adds_files_and_says_when_it_matches_none(repo, cut):
     repo.fixed({"fixtures/a.csv": "1"})
     with pytest.raises(InputError, match="matches no file"):
@@ -150,11 +158,12 @@ def test_secrets_are_replaced_alike_everywhere_and_the_patch_still_applies(space
     space.write("scar.toml", "[secrets]\ndeny = ['globex']\n")
     before, after = with_head(f"from . import globex\nKEYS = ['{token}', '{password}', '.env']\n")
     before |= {".env": f"DB_PASSWORD={password}\n", "src/shop/globex.py": ""}
+    after |= {"deploy/signing.p12": b"\0"}
     repo.fixed(before, {**after, "tests/test_pager.py": f"{NEW_TEST}KEY = '{token}'\n"}, f"Fix Globex, with {token}")
     made, case = cut()
     written = "".join(f"{path} {path.read_text()}" for path in made.path.rglob("*") if path.is_file())
     assert not any(secret.lower() in written.lower() for secret in (token, password, "globex"))
-    assert ".env" not in case.starter
+    assert not {".env", "deploy/signing.p12"} & {*case.starter, *case.hidden}
     stand_in = case.hidden["tests/test_pager.py"].data.decode().split("'")[-2]
     assert stand_in in solved(case)[PAGER]
     assert made.report.findings == ()
@@ -210,3 +219,9 @@ def test_other_languages_get_their_usual_command_and_image(repo, cut, files, sou
     assert case.verifier.text.endswith(f"\n{command}\n")
     assert f"FROM {base}" in case.build_context["Dockerfile"].data.decode()
     assert case.expect_log
+
+
+def test_go_code_from_before_modules_gets_one(repo, cut):
+    repo.commit("Start", {"a.go": "old\n"})
+    repo.commit("Fix", {"a.go": "new\n", "a_test.go": "test\n"})
+    assert set(cut()[1].hidden) == {"a_test.go", "go.mod"}

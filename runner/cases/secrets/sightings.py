@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from runner.cases.case import Case, CodingCase
@@ -11,7 +12,7 @@ from runner.cases.secrets.policy import Policy
 from runner.cases.secrets.scan import Secret, secrets_in
 from runner.errors import InputError
 from runner.prompt import messages_for, shown_files
-from runner.text import counted, decode, shown
+from runner.text import counted, decode, read_bytes, shown
 from runner.tree import File
 
 
@@ -54,11 +55,30 @@ def sent_secrets(case: Case, policy: Policy) -> Iterator[Sighting]:
 def kept_secrets(case: Case, policy: Policy) -> Iterator[Sighting]:
     """In the files that no model sees, but that everyone with the suite's repository does."""
     if not isinstance(case, CodingCase):
+        yield from _beside_the_messages(case, policy)
         return
     files, sent = Folder.read(case.path).files, {"prompt.md", *_sent_files(case)}
     yield from _in_names(case.path, sorted(path for path in files if not path.startswith("starter/")), policy)
     for path in sorted(files.keys() - sent):
         yield from _in_text(case.path, path, _text(files[path]), policy)
+
+
+def _beside_the_messages(case: Case, policy: Policy) -> Iterator[Sighting]:
+    """A contract case is a file, or a line of a ledger."""
+    names = {json.dumps(case.name, ensure_ascii=escaped) for escaped in (True, False)}
+    sent = {sighting.secret.id for sighting in sent_secrets(case, policy)}
+    for sighting, line in _in_file(case.path, case.path.stat().st_mtime_ns, policy):
+        is_its_own = case.path.suffix.lower() != ".jsonl" or any(name in line for name in names)
+        if is_its_own and sighting.secret.id not in sent:
+            yield sighting
+
+
+@lru_cache(maxsize=4)
+def _in_file(path: Path, version: int, policy: Policy) -> list[tuple[Sighting, str]]:
+    """Each with its line. A ledger may hold thousands of cases, and is read once for them all."""
+    text = decode(read_bytes(path), "replace")
+    lines = text.split("\n")
+    return [(each, lines[each.secret.line - 1]) for each in _in_text(path.parent, path.name, text, policy)]
 
 
 def _sent_files(case: CodingCase) -> dict[str, File]:

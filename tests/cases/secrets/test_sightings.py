@@ -69,3 +69,10 @@ def test_a_contract_cases_messages_are_scanned(space):
     space.write("failures.jsonl", json.dumps({"id": "ask", "prompt": f"Use\n{TOKEN}", "requires": ["a"]}))
     assert "ask" in space.scar("run", "--dry-run", status=2).stderr
     assert [rule for rule, _ in findings(space, 1)] == ["secret-in-prompt"]
+
+
+def test_a_contract_cases_notes_only_warn(space):
+    entries = [{"id": "clean"}, {"id": "noted", "source": TOKEN}]
+    space.write("failures.jsonl", "".join(json.dumps({"prompt": "Hi", "requires": ["a"], **e}) + "\n" for e in entries))
+    ((rule, message),) = findings(space, 0)
+    assert (rule, message.partition(" ")[0]) == ("secret-in-case", "failures.jsonl:2:")
