@@ -153,6 +153,8 @@ def _before_list(run: list[str], end: int, fit: int | None, setting: Setting, fe
     """Leave off a list, a rule or a mail signature, if a blank line or the header's counts set it apart."""
     if fit == end - 1 and run[fit].rstrip("\r") == "-- " and end < len(run) and run[end].strip():
         return fit
+    if fit is not None and not fenced and _is_list(run[:fit], run[fit:end], setting):
+        return fit
     top, bullets = end, set()
     if fit is not None and fit < end and not run[fit].strip("\r") and not fenced:
         # Past met counts and a blank line, an item that quotes a line of the file is still an item.
@@ -182,6 +184,18 @@ def _before_list(run: list[str], end: int, fit: int | None, setting: Setting, fe
         plain_words = line.startswith("-") and _WORDY_BULLET.match(line) and line.count(" ") > 2 and not lookalike
         apart = counted or bool(_RULE.match(line) or plain_words or (after_blank and _BULLET.match(line)))
     return at if apart else end
+
+
+def _is_list(counted: list[str], rest: list[str], setting: Setting) -> bool:
+    """Whether a hunk that has met its counts is followed by an empty line and then only by items, of any wording."""
+    items = [line for line in rest if line.strip()]
+    return (
+        bool(items)
+        and not rest[0].strip("\r")
+        and any(line.startswith(_CHANGES) for line in counted)
+        and not any(re.match(r"[-+ ] \S", line) for line in counted)
+        and all(_BULLET.match(line) and not setting.in_file_as_indented(line[1:]) for line in items)
+    )
 
 
 def _before_padding(run: list[str], end: int, fit: int | None) -> int:
@@ -222,6 +236,8 @@ def _lost_lines(taken: list[str], rest: list[str], setting: Setting, *, fenced: 
         apart |= not line.strip() and not fenced
         if not line.startswith(_CHANGES) or _RULE.match(line) or _is_prose(line, setting):
             continue
-        if not (apart and ((counted and _BULLET.match(line)) or line[1:].strip() in changes)):
+        # Past met counts, a line that would remove what the file does not have is no part of the hunk: `--verbose`.
+        foreign = line.startswith("-") and not setting.in_file(line[1:])
+        if not (apart and ((counted and (foreign or _BULLET.match(line))) or line[1:].strip() in changes)):
             return flaw
     return None

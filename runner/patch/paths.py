@@ -16,6 +16,7 @@ _PATH_BYTES = 1000
 _MOST_LINKS_FOLLOWED = 40
 _GIT_FOLDER = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.IGNORECASE)
 _LEAVES = re.compile(r"/|\\|~/|[A-Za-z]:[/\\]|\.\.(?:$|[/\\])")
+_OUTPUT = re.compile(r"(?i)(?:expected|actual|want(?:ed)?|got|received)(?:[ _]output)?")
 _REMARK = re.compile(r" \([^()]{1,40}\)$")
 
 
@@ -85,6 +86,11 @@ class Paths:
         yield from (path, inner) if "starter" in self._folders else (inner, path)
         if top == "a":
             yield rest
+
+    def compares_outputs(self, edit: Edit) -> bool:
+        """Whether it is a test's `--- expected`, `+++ actual`, quoted in the reply, and no change to a file."""
+        names = [edit.old_name or "", edit.new_name or ""]
+        return not edit.git and all(_OUTPUT.fullmatch(name) and name not in self._files for name in names)
 
     def has_line(self, edit: Edit, text: str, *, as_indented: bool = False) -> bool:
         """Whether the file that an edit names has this line. Indentation is set aside, unless `as_indented`."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathspec import GitIgnoreSpec
 
 from runner.errors import InputError
+from runner.patch.shadows import FOR_PYTEST, RUNNERS
 from runner.text import one_line
 from runner.tree import Tree, folders_of
 
@@ -22,6 +23,9 @@ def _each(stems: str, endings: tuple[str, ...]) -> tuple[str, ...]:
 TESTS = {
     "any language": ("test/", "tests/", "Tests/", "testdata/", "*.bats"),
     "Python": ("test_*.py", "*_test.py", "*_tests.py", "test.py", "tests.py"),
+    # A package outranks the test module of the same name.
+    "Python packages": ("**/test_*/__init__.py", "**/*_test/__init__.py"),
+    "scripts that run tests": ("run_test*.sh", "run-test*.sh", "runtest*.sh", "runtests.py"),
     "JavaScript": (
         "__tests__/",
         "__mocks__/",
@@ -68,21 +72,6 @@ STEERING = {
     ),
 }
 
-_RUNNERS = frozenset({"pytest", "_pytest", "pluggy", "unittest", "doctest", "iniconfig"})
-
-_THEIR_IMPORTS = re.compile(
-    "__future__|_bisect|_blake2|_bz2|_compression|_csv|_datetime|_decimal|_elementtree|_hashlib|_heapq|_json|_lzma|"
-    "_opcode|_posixsubprocess|_random|_sha512|_socket|_struct|_typing|_uuid|_weakrefset|argparse|array|ast|asyncio|"
-    "base64|bdb|binascii|bisect|bz2|calendar|cmd|code|codeop|collections|contextlib|contextvars|copy|copyreg|csv|"
-    "dataclasses|datetime|decimal|difflib|dis|email|enum|exceptiongroup|fcntl|fnmatch|functools|gettext|glob|"
-    "hashlib|heapq|html|importlib|inspect|ipaddress|json|keyword|linecache|locale|logging|lzma|math|ntpath|"
-    "numbers|opcode|operator|packaging|pathlib|pdb|platform|pprint|py|pyexpat|pygments|quopri|random|re|readline|"
-    "reprlib|runpy|select|selectors|shlex|shutil|signal|socket|string|struct|subprocess|tempfile|textwrap|"
-    "threading|token|tokenize|tomli|tomllib|traceback|types|typing|typing_extensions|unicodedata|urllib|uuid|"
-    "warnings|weakref|xml|zipfile|zlib"
-)
-"""`python -m pytest` looks in the current folder first for these too, so a new file there would run in their place."""
-
 _DEFAULT_GLOBS = tuple(glob for table in (TESTS, STEERING) for globs in table.values() for glob in globs)
 _MOST_NAMED = 20
 
@@ -97,6 +86,8 @@ class Protection:
     exempt: frozenset[str] = frozenset()
     existing: frozenset[str] = frozenset()
     """The starter's files and folders."""
+    shadowable: frozenset[str] = FOR_PYTEST
+    """The library modules that the verifier may import from the starter's top folder."""
 
     def covers(self, path: str) -> bool:
         """Whether every change to this path is dropped."""
@@ -141,10 +132,10 @@ class Protection:
             module = name.partition(".")[0] if place == path else name
             if place in self.existing:
                 continue
-            if module in _RUNNERS and f"{folder}/__init__.py" not in self.existing:
+            if module in RUNNERS and f"{folder}/__init__.py" not in self.existing:
                 return True
             # A folder outranks the library only once it has an __init__.py.
-            if not folder and _THEIR_IMPORTS.fullmatch(module) and path in (place, f"{place}/__init__.py"):
+            if not folder and module in self.shadowable and path in (place, f"{place}/__init__.py"):
                 return True
         return False
 

@@ -21,6 +21,7 @@ from runner.text import one_line
 from runner.tree import File, Tree
 
 _NOT_A_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_OFFER = re.compile(r"(?i)\b(?:diff|patch|here|below|instead|however|try)\b")
 _OTHER_FORMATS = (
     (r"(?m)^\*{15}\r?\n\*\*\* \d", Reason.MALFORMED_DIFF, "the reply holds a context diff, not a unified one"),
     (r"(?m)^<{7} SEARCH", Reason.NO_DIFF, "the reply holds SEARCH/REPLACE blocks, but no unified diff"),
@@ -80,7 +81,10 @@ def _edits_in(reply: str, starter: Tree, cut_off: bool, repairs: set[Repair], bu
         raise Rejected(Reason.MALFORMED_DIFF, "the diff has a file header, but no hunk")
     if len(edits) < len(found.edits):
         repairs.add(Repair.FILE_HEADER)
-    return [paths.locate(edit) for edit in edits]
+    real = [edit for edit in edits if not paths.compares_outputs(edit)]
+    if real and len(real) < len(edits):
+        repairs.add(Repair.PROSE)
+    return [paths.locate(edit) for edit in real or edits]
 
 
 def _no_diff(answer: str, reply: str) -> Rejected:
@@ -91,7 +95,8 @@ def _no_diff(answer: str, reply: str) -> Rejected:
     for pattern, reason, detail in _OTHER_FORMATS:
         if re.search(pattern, answer):
             return Rejected(reason, detail)
-    if declines(answer) and "```" not in answer:
+    # "I can't make a diff, so here is the file" is an offer, though it has the words of a refusal.
+    if declines(answer) and not ("```" in answer and _OFFER.search(answer.partition("```")[0])):
         return Rejected(Reason.DECLINED, f"the model declined: {one_line(answer[:1000])}")
     return Rejected(Reason.NO_DIFF, f"the reply holds no unified diff: {one_line(answer[:1000])}")
 

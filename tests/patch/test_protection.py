@@ -7,6 +7,7 @@ import pytest
 from runner.errors import InputError
 from runner.patch import diff_trees, protection_for, read_patch
 from runner.patch.protection import STEERING, TESTS
+from runner.patch.shadows import shadowable
 from runner.tree import File
 
 STARTER = {
@@ -43,6 +44,18 @@ def test_a_new_module_that_shadows_a_runner_is_protected(path):
 )
 def test_ordinary_files_are_not(path):
     assert not DEFAULT.covers(path)
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the list was drawn up on Python 3.11")
+def test_a_case_that_uses_unittest_bars_every_module_that_it_loads(tmp_path):
+    script = (
+        "import sys; before = set(sys.modules); import unittest; unittest.main(exit=False)\n"
+        "print(*{name.partition('.')[0] for name in sys.modules.keys() - before} - set(sys.builtin_module_names))"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split())
+    assert "difflib" in loaded
+    public = {name for name in loaded if not name.startswith("_")}
+    assert public - shadowable([], [b"python3 -m unittest"], "") == {"unittest"}
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the list was drawn up on Python 3.11")
