@@ -12,12 +12,16 @@ from runner.text import one_line
 from runner.tree import digest
 from runner.verdict.judge import Rules, judge, plain
 from runner.verdict.marks import read_marks
-from runner.verdict.needs import ABSENT, Lack, Need, called_for, needs_in, probe
+from runner.verdict.needs import ABSENT, Lack, Need, called_for, needs_in, probe, tools_named_in, written_in
 from runner.verdict.verdict import Verdict
 from runner.verifier_job import MEND, is_launched, job_for, place, run_in_image, sources_of, spec_of
 from runner.verifier_syntax import does_not_parse, problem_in_image, verifier_problem
 
 __all__ = ["Verification", "spec_of", "verifier_problem", "verify"]
+
+_NOT_FOUND = 127
+"""Bash's exit status for an unknown command, which is all that shows if the script discards stderr."""
+_LIST_ABSENT = 'for name; do command -v -- "$name" >/dev/null || echo "$name"; done'
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,11 @@ def _case_fault(case: CodingCase, patch: Patch, result: Verification, sandbox: S
         for need in needs_in(plain(result.outcome.log))
         if not (need.lack is Lack.SYNTAX and patched.is_under_test(need.name))
     ]
+    inquiry = _Inquiry(case, sandbox, patch, result)
+    if not needs and result.outcome.exit_code == _NOT_FOUND and not is_launched(case):
+        needs = inquiry.absent_tools()
     if not needs:
         return None
-    inquiry = _Inquiry(case, sandbox, patch, result)
     control = inquiry.solution_control()
     if control and control.passed:
         return None
@@ -74,8 +80,10 @@ def _case_fault(case: CodingCase, patch: Patch, result: Verification, sandbox: S
 
 
 def _said(need: Need) -> str:
-    if need.lack is Lack.SYNTAX:
+    if need.lack in (Lack.SYNTAX, Lack.INLINE_SYNTAX):
         return f"{one_line(need.name)} does not parse"
+    if need.lack is Lack.WRITABLE:
+        return f'"{need.name}" is read-only, or not executable; the verifier may write only under /tmp and in starter/'
     return one_line(need.name) if need.lack is Lack.OTHER else f'"{need.name}" was not found'
 
 
@@ -118,12 +126,23 @@ class _Inquiry:
             if path not in sources.own or not path.endswith((".py", ".sh")):
                 return None
             return problem_in_image(case, path, sources.files[path].data, self.sandbox)
+        if need.lack in (Lack.INLINE_SYNTAX, Lack.WRITABLE):
+            where = written_in(need, sources)
+            return f"{place(case, where)}: {_said(need)}" if where and self._starter_has(need) else None
         call = called_for(need, sources, case.prompt)
-        if not call or not (call.certain or need in self._control(Patch(case.starter, "", 0), "").needs):
+        if not call or not (call.certain or self._starter_has(need)):
             return None
         if not self._is_absent(need):
             return None
         return f'{place(case, call.place)}: the image has no {need.lack} "{need.name}"; {MEND}'
+
+    def absent_tools(self) -> list[Need]:
+        """Of the commands in verify.sh, those that the image lacks."""
+        job = Job(("bash", "-c", _LIST_ABSENT, "bash", *tools_named_in(self.case.verifier.text)), spec_of(self.case))
+        return [Need(Lack.TOOL, name) for name in run_in_image(self.case, job, self.sandbox).log.split()]
+
+    def _starter_has(self, need: Need) -> bool:
+        return need in self._control(Patch(self.case.starter, "", 0), "").needs
 
     def _is_absent(self, need: Need) -> bool:
         try:

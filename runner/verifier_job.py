@@ -13,6 +13,7 @@ from runner.text import one_line, shown
 from runner.tree import File, Tree, overlay
 from runner.verdict import printed
 from runner.verdict.marks import LAUNCHER, OWN_LIST, mark_pattern
+from runner.verdict.needs import ABSENT
 from runner.verdict.sources import Sources
 
 CANDIDATE = "candidate.patch"
@@ -20,6 +21,7 @@ MEND = "add it with a Dockerfile in the case's folder, or name another image in 
 
 # `git apply` and `patch` fail on empty input, and the verifier would stop there without judging the code.
 _NO_CHANGE = {".scar-no-change": File(b"The patch changes nothing.\n")}
+_HAS_PROGRAM = ("sh", "-c", f'command -v "$0" || exit {ABSENT}')
 _TESTS = Protection((*(glob for globs in TESTS.values() for glob in globs), "conftest.py", "run*test*"))
 
 
@@ -80,7 +82,7 @@ def run_in_image(case: CodingCase, job: Job, sandbox: Sandbox) -> Outcome:
     try:
         return sandbox.run(job)
     except SandboxFault as fault:
-        if f"{job.command[0]} is not installed" not in str(fault):
+        if fault.fatal or sandbox.run(Job((*_HAS_PROGRAM, job.command[0]), job.spec)).exit_code != ABSENT:
             raise
         raise CaseFault(f'{place(case, case.verifier.name)}: the image has no "{job.command[0]}"; {MEND}') from None
 

@@ -14,6 +14,8 @@ from runner.verdict.signatures import reason_of_status, signal_of
 from runner.verdict.sources import Sources
 from runner.verdict.verdict import Verdict
 
+_PYTEST_EXIT = re.compile(r"! _pytest\.outcomes\.Exit: |^Exit: ", re.M)
+_CALLS_PYTEST_EXIT = re.compile(rb"pytest\.exit\b|from pytest import .{0,200}\bexit\b")
 _USUAL_REASON = {
     FailureMode.WRONG_OUTPUT: Reason.CHECK_FAILED,
     FailureMode.CRASH: Reason.EXCEPTION,
@@ -56,6 +58,8 @@ def _decide(outcome: Outcome, log: str, rules: Rules, marks: Marks | None) -> tu
         return Reason.TIME_LIMIT, f"stopped at the time limit of {rules.timeout:g} s" + (killed and f"; {killed}")
     if status == 0 and marks and not marks.done:
         return Reason.EARLY_EXIT, _ended_early(marks, status)
+    if status == 0 and _PYTEST_EXIT.search(log) and (path := _pytest_exit_caller(rules.sources)):
+        return Reason.EARLY_EXIT, f"starter code ({path}) ended the tests with pytest.exit and exit status 0"
     if status == 0 and not (rules.reads_json and says_failed(log)):
         if rules.expect_log is None or re.search(rules.expect_log, log, re.M):
             return None, ""
@@ -67,6 +71,14 @@ def _decide(outcome: Outcome, log: str, rules: Rules, marks: Marks | None) -> tu
     if killed:
         return Reason.OUT_OF_MEMORY, killed
     return _failure(status, log, rules, marks or Marks())
+
+
+def _pytest_exit_caller(sources: Sources) -> str | None:
+    """pytest does not say who called it. Where the verifier's own files may have, they get the benefit of the doubt."""
+    texts = {path: file.data for path, file in sources.files.items() if b"pytest" in file.data}
+    if any(_CALLS_PYTEST_EXIT.search(data) for path, data in texts.items() if path in sources.own):
+        return None
+    return next((path for path, data in texts.items() if path not in sources.own and b"exit" in data.lower()), None)
 
 
 def _failure(status: int, log: str, rules: Rules, marks: Marks) -> tuple[Reason, str]:

@@ -18,6 +18,10 @@ class Lack(StrEnum):
     NODE_MODULE = "Node module"
     SYNTAX = "syntax"
     """Named by the file that does not parse."""
+    INLINE_SYNTAX = "inline syntax"
+    """Named by the line that does not parse, in code given to `python3 -c` or on its stdin."""
+    WRITABLE = "writable"
+    """Named by the file beside the starter that could not be written."""
     OTHER = "other"
     """Named by the tool's own words."""
 
@@ -38,21 +42,34 @@ class Call:
 
 _NAME = r"([\w./+@-]{1,200}+)"
 _QUOTED = rf"['\"\u2018]{_NAME}['\"\u2019]"
+_DENIED = "(?:Permission denied|Read-only file system)"
 
 LACKS = {
     "bash": (Lack.TOOL, rf": (?:line \d++: )?{_NAME}: command not found"),
     "sh": (Lack.TOOL, rf": (?:line )?\d++: (?:exec: )?{_NAME}: not found"),
     "path": (Lack.TOOL, rf"(?:: line \d++|\bbash|\bmake|\bxargs|\benv): {_NAME}: No such file or directory"),
     "wrapper": (Lack.TOOL, rf"(?:\benv:|failed to run command) {_QUOTED}: No such file or directory"),
-    "subprocess": (Lack.TOOL, rf"FileNotFoundError: \[Errno 2\] No such file or directory: {_QUOTED}"),
+    "subprocess": (Lack.TOOL, rf"\[Errno 2\] No such file or directory: {_QUOTED}"),
     "spawn": (Lack.TOOL, rf"Error: spawn(?:Sync)? {_NAME} ENOENT"),
     "import": (Lack.PYTHON_MODULE, r"No module named \\?'?([\w.]{1,200}+)"),
     "require": (Lack.NODE_MODULE, rf"Cannot find (?:module|package) {_QUOTED}"),
     "python-syntax": (
         Lack.SYNTAX,
-        r'File "([^"\n]{1,300}+)", line \d++\n(?:.*+\n){0,3}?[E ]*+(?:Syntax|Indentation|Tab)Error',
+        r'File "([^"<\n]{1,300}+)", line \d++\n(?:.*+\n){0,3}?[E ]*+(?:Syntax|Indentation|Tab)Error',
     ),
     "bash-syntax": (Lack.SYNTAX, r"^([^\s:]{1,300}+): line \d++: syntax error(?: near|: unexpected| in conditional)"),
+    # With frames above it, it would be code that some running code compiles.
+    "inline-syntax": (
+        Lack.INLINE_SYNTAX,
+        r'(?:\A|^(?! |Traceback).*+\n)  File "<(?:string|stdin)>", line \d++\n ++(.{1,300}+)\n(?: .*+\n)?'
+        r"(?:Syntax|Indentation|Tab)Error",
+    ),
+    "python-write": (Lack.WRITABLE, rf"\[Errno (?:13|30)\] {_DENIED}: (?!'/(?!case/)){_QUOTED}"),
+    "shell-write": (
+        Lack.WRITABLE,
+        rf": (?:line \d++: |cannot [a-z ]{{1,30}}+['\u2018])(?=\.\./|/case/){_NAME}['\u2019]?: {_DENIED}",
+    ),
+    "linker-write": (Lack.WRITABLE, rf": cannot open output file {_NAME}: {_DENIED}"),
     "script": (Lack.OTHER, r"(can't open file '[^'\n]{1,300}+')"),
     "permission": (Lack.OTHER, rf": line \d++: ({_NAME}: (?:Permission denied|cannot execute))"),
     "header": (Lack.OTHER, rf"fatal error: ({_NAME}: No such file or directory)"),
@@ -88,6 +105,27 @@ def probe(need: Need) -> tuple[str, ...]:
     return (*_PROBES[need.lack], need.name)
 
 
+def tools_named_in(script: str) -> list[str]:
+    """The words that stand where a shell script names a command."""
+    command = re.compile(_SHELL_COMMAND.replace("NAME", r"([A-Za-z][\w.+-]*+)"))
+    lines = (line for line in commands_only(script).split("\n") if not _NOT_COMMANDS.search(line[:1000]))
+    return list(dict.fromkeys(name for line in lines for name in command.findall(line[:1000])))
+
+
+def written_in(need: Need, sources: Sources) -> str | None:
+    """`FILE:LINE` where the verifier's own code holds the line that does not parse, or the unwritable file's name."""
+    text = (need.name.rpartition("/")[2] if need.lack is Lack.WRITABLE else need.name).encode(errors="replace")
+    # A verifier may take a right away on purpose, to see how the code copes.
+    if need.lack is Lack.WRITABLE and any(b"chmod" in sources.files[path].data for path in sources.own):
+        return None
+    for path in sorted(sources.own):
+        data = sources.files[path].data
+        if path.endswith(_SHELL + _CODE) and (at := data.find(text)) >= 0:
+            line = data.count(b"\n", 0, at) + 1
+            return f"{path}:{line}"
+    return None
+
+
 def called_for(need: Need, sources: Sources, prompt: str) -> Call | None:
     """Where the verifier's own code needs it. None if the model may be meant to supply it."""
     name = need.name.partition(".")[0] if need.lack is Lack.PYTHON_MODULE else need.name
@@ -106,10 +144,17 @@ def called_for(need: Need, sources: Sources, prompt: str) -> Call | None:
 
 _SHELL = (".sh", ".bash", ".bats")
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", "Makefile")
+_ENDINGS = {
+    Lack.TOOL: ("",),
+    Lack.PYTHON_MODULE: ("", ".py", ".pyx", ".c"),
+    Lack.NODE_MODULE: ("", ".js", ".mjs", ".cjs", ".ts"),
+}
 _OPTIONAL = r"(?:command -v|which|type|hash) {0}\b|which\(['\"]{0}['\"]|try:\s+(?:import|from) {0}\b"
 _IDLE_LINE = re.compile(r"^\s*+(?:#|//)|\|\|\s*+(?:true|:|echo [^;&]*+)\s*+$")
 """A comment, or a command that is allowed to fail."""
 
+_NOT_COMMANDS = re.compile(r"^[^()]++\)|\(\(|\[\[")
+"""A `case` pattern, arithmetic or a condition, whose words only look like commands."""
 _SHELL_COMMAND = (
     r"(?:^|[;&|`!]|\{ |(?<![=(])\(|\b(?:if|then|else|do|while|until)\s)\s*+"
     r"(?:(?:\w+=\S*+|exec|env|time|xargs|nice|timeout|(?<=\s)[-\d]\S*+)\s++)*+NAME(?![^\s;&|)<>])"
@@ -134,8 +179,14 @@ def _calls(name: str, lack: Lack, path: str, text: str) -> Iterator[Call]:
         continued = shell and at > 0 and code[at - 1].endswith("\\")
         if re.search(use, code[at][:1000]) and not continued:
             yield Call(f"{path}:{at + 1}", certain=True)
-        elif lack is Lack.TOOL and re.search(rf"(?<!\w){word}(?![\w.-])", line):
+        elif lack is Lack.TOOL and re.search(rf"(?<!\w){word}(?![\w.-])", line) and not _is_data(name, line):
             yield Call(f"{path}:{at + 1}", certain=False)
+
+
+def _is_data(name: str, line: str) -> bool:
+    """Whether it is a file to read, which is missed in the same words as a program, or a message's own words."""
+    opened = rf"(?:\b(?:open|Path|stat|getsize|listdir|chdir|source)[( ]|< ?)[\\'\"]{{0,2}}{re.escape(name)}"
+    return bool(re.search(r"\.[A-Za-z]\w*$", name) or re.search(rf"{opened}|not found|No such file", line[:1000]))
 
 
 def _defines(name: str, script: bytes) -> bool:
@@ -147,8 +198,12 @@ def _belongs_to_starter(name: str, lack: Lack, sources: Sources, prompt: str) ->
     """Whether it is, was or is asked to be among the case's files, rather than something that an image would hold."""
     if name.startswith((".", "/case/", "/tmp/")) or (lack is Lack.TOOL and "/" in name.lstrip("/") and name[0] != "/"):
         return True
-    if any(part == name or part.partition(".")[0] == name for path in sources.files for part in path.split("/")):
+    # Not by any file's stem: go.mod is no `go`, and mypy.ini no `mypy`.
+    names = {name + ending for ending in _ENDINGS[lack]}
+    if any(not names.isdisjoint(path.split("/")[-1 if lack is Lack.TOOL else 0 :]) for path in sources.files):
         return True
+    if lack is Lack.TOOL and not any(b"PATH" in sources.files[path].data for path in sources.own):
+        return False
     word = re.escape(name)
     kind = r"(?:module|package|file)"
     return (
