@@ -50,7 +50,8 @@ class CommandModel:
                 raise ModelFault(f"cannot start the command: {error.strerror}") from None
             elapsed = round((time.monotonic() - start) * 1000)
         text = done.stdout.decode(errors="surrogateescape")
-        if not done.overflowed and (done.status != 0 or not text.strip()):
+        # No output is a reply too: an agent that changed nothing has an empty `git diff`, and that counts against it.
+        if not done.overflowed and done.status != 0:
             raise self._fault(done.status, (done.stderr or done.stdout).decode(errors="replace"))
         reply = Reply(text, cut_off=done.overflowed, model_ms=elapsed)
         return self._redactor.reply(reply, prompt_text(request.messages))
@@ -61,8 +62,6 @@ class CommandModel:
         if status is None:
             limit = self._settings.timeout
             return ModelFault(f"the command did not finish within {limit:g} s{detail}; raise --request-timeout")
-        if status == 0:
-            return ModelFault(f"the command printed nothing{detail}; it must write its reply to stdout")
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         mend = "try it by hand in an empty folder, with a prompt on stdin"
         return ModelFault(f"the command {how}{detail}; {mend}", fatal=status in _CANNOT_RUN)

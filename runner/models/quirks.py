@@ -54,7 +54,7 @@ QUIRKS = (
         "moderation",
         Kind.FILTERED,
         statuses=(400, 403),
-        words=r"(input|prompt|content) (was|has been) flagged|requires moderation|ContentPolicyViolation|"
+        words=r"(input|prompt|content) (was|has been) flagged|(requires|by|for) moderation|ContentPolicyViolation|"
         r"content (management|filtering) policy",
     ),
     Quirk("context-code", Kind.TOO_LONG, ("context_length_exceeded", "exceed_context_size_error")),

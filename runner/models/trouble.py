@@ -28,7 +28,7 @@ class Kind(Enum):
     NO_CREDIT = Policy("has no credit left", "add credit or raise the limit", stops=Stops.ALWAYS)
     UNKNOWN_MODEL = Policy('does not serve "{id}"', "`scar doctor` lists what it does serve", stops=Stops.ALWAYS)
     UNTRUSTED = Policy("has a certificate that is not trusted", "set SSL_CERT_FILE to its CA", stops=Stops.ALWAYS)
-    FORBIDDEN = Policy("forbade the request", '{key}, and that it may use "{id}"', stops=Stops.IF_NEVER_ANSWERED)
+    FORBIDDEN = Policy("forbade the request", '{key}, and that it may use "{id}"', stops=Stops.IN_A_STREAK)
     NOT_FOUND = Policy(
         "has no such path or model",
         'check "{id}", and {source} (most end in /v1)',

@@ -96,7 +96,6 @@ def test_a_command_that_cannot_run_is_found_before_any_call(command, message):
     [
         ("echo half; echo log in >&2; exit 3", "status 3 (log in)", False),
         ("echo half; kill -9 $$", "signal 9", False),
-        ("true", "printed nothing", False),
         ("cat | no-such-program", "status 127", True),
     ],
 )
@@ -104,6 +103,10 @@ def test_a_command_that_fails_is_not_the_models_failure(command, message, fatal)
     error = fault(command)
     assert message in str(error)
     assert error.fatal is fatal
+
+
+def test_a_command_that_ends_well_and_prints_nothing_has_given_an_empty_reply():
+    assert ask("true").text == ""
 
 
 def test_keys_in_its_environment_are_masked():

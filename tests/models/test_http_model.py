@@ -54,7 +54,7 @@ def test_a_wait_of_hours_is_not_sat_out():
         (failing(429, code="insufficient_quota"), True, "add credit"),
         (failing(404, code="model_not_found"), True, "scar doctor"),
         (failing(404), True, "EVAL_BASE_URL"),
-        (failing(403), True, "EVAL_API_KEY"),
+        (failing(403), False, "EVAL_API_KEY"),
         (failing(400, code="context_length_exceeded"), False, "`show`"),
         (failing(400, "Bad role."), False, "Bad role."),
     ],
@@ -66,8 +66,8 @@ def test_a_lasting_error_is_not_retried(step, fatal, mend):
     assert mend in str(error)
 
 
-def test_a_403_from_a_model_that_has_answered_is_about_that_prompt_alone():
-    with Endpoint(["fix", failing(403)]) as endpoint, opened(url=endpoint.url) as model:
+def test_a_404_from_a_model_that_has_answered_is_about_that_prompt_alone():
+    with Endpoint(["fix", failing(404)]) as endpoint, opened(url=endpoint.url) as model:
         model.ask(request())
         with pytest.raises(ModelFault) as caught:
             model.ask(request())
@@ -80,9 +80,10 @@ def test_an_endpoint_that_never_took_a_connection_stops_the_run(no_waits):
     assert caught.value.fatal
 
 
-def test_an_endpoint_that_stays_closed_to_us_stops_the_run_in_the_end():
+@pytest.mark.parametrize("status", [403, 429])
+def test_an_endpoint_that_stays_closed_to_us_stops_the_run_in_the_end(status):
     fatal = []
-    with Endpoint(failing(429)) as endpoint, opened(url=endpoint.url, retries=0) as model:
+    with Endpoint(failing(status)) as endpoint, opened(url=endpoint.url, retries=0) as model:
         for _ in range(5):
             with pytest.raises(ModelFault) as caught:
                 model.ask(request())
