@@ -31,6 +31,19 @@ SETTINGS = """\
 # [models.local]
 # id = "qwen3:8b"
 # base_url = "http://localhost:11434/v1"
+
+# When `scar compare` holds a candidate back.
+# [gate]
+# min_repeats = 3
+# latency_budget = 30
+
+# When `scar stale` proposes a case.
+# [stale]
+# max_age_days = 365
+
+# Words that must never reach a model, such as customers' names and internal hosts.
+# [secrets]
+# deny = ["db.internal.example"]
 """
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from runner.cases.case import Case
@@ -166,14 +166,6 @@ def by_labels(items: Iterable[Item], labels: Labels) -> tuple[list[Item], list[I
 def handle_of(row: Row) -> str:
     """A name for an attempt that is unique and stays the same, whatever its row says."""
     return hashlib.sha256(ascii((row.run, *row.key)).encode()).hexdigest()[:12]
-
-
-def with_ids(runs: Iterable[Run]) -> list[Run]:
-    """Rows of older scripts name no attempt, and one needs a name to be labelled."""
-    return [
-        replace(run, rows=tuple(row if row.attempt else replace(row, attempt=handle_of(row)) for row in run.rows))
-        for run in runs
-    ]
 
 
 def matches(name: str, globs: Sequence[str]) -> bool:

@@ -1,7 +1,6 @@
 """The command line. Each public module here defines one `command`."""
 
 import importlib
-import os
 import signal
 import sys
 from typing import Any
@@ -11,11 +10,34 @@ import click
 from runner import __version__
 from runner.commands._options import Exit
 
+_SECTIONS = {
+    "Replay": ("run", "report", "compare", "show"),
+    "Read the quiet failures": ("review", "label", "rescore"),
+    "Keep the suite": ("new", "mine", "check", "list", "stale", "retire", "restore"),
+    "Set up": ("init", "doctor", "image"),
+}
+
 
 class _Commands(click.Group):
+    """Imports only the command that is run."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(os.path.dirname(__file__))
-        return sorted(name[:-3] for name in files if name.endswith(".py") and not name.startswith("_"))
+        return [name for names in _SECTIONS.values() for name in names]
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _SECTIONS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", each.get_short_help_str(80)) for name, each in commands if each])
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0].isalpha() and args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
+            from runner.errors import did_you_mean
+
+            ctx.fail(f'No such command "{args[0]}"{did_you_mean(args[0], self.list_commands(ctx))}.')
+        return super().resolve_command(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

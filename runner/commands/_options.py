@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from runner.commands import _completion
+
 
 class Exit(IntEnum):
     DONE = 0
@@ -72,7 +74,7 @@ def judging_options(function: Callable[..., None]) -> Callable[..., None]:
 def selection_options(function: Callable[..., None]) -> Callable[..., None]:
     """Adds [PATH]..., --case, --family and --slice, and hands them on as one `selection`."""
 
-    @click.argument("targets", nargs=-1, metavar="[PATH]...", type=click.Path())
+    @click.argument("targets", nargs=-1, metavar="[PATH]...", type=click.Path(), shell_complete=_completion.cases)
     @click.option("-k", "--case", "names", multiple=True, metavar="GLOB", help="Only cases with a matching name.")
     @click.option("--family", "families", multiple=True, metavar="GLOB", help="Only cases of this family.")
     @click.option(

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _formats as formats
 from runner.commands import _options as shared
 from runner.commands._options import Exit, Number
@@ -13,8 +14,8 @@ _COUNT = click.IntRange(min=0)
 
 
 @click.command(short_help="Compare two runs, and say promote or hold.")
-@click.argument("baseline")
-@click.argument("candidate")
+@click.argument("baseline", shell_complete=_completion.runs)
+@click.argument("candidate", shell_complete=_completion.runs)
 @click.option("--diff", "diffs", is_flag=True, help="Show the candidate's patch and log for each regressed case.")
 @click.option("--by-name", is_flag=True, help="Also compare a case for which only one run has a hash.")
 @formats.output_options

@@ -26,7 +26,6 @@ def command(
     """
     from dataclasses import asdict
 
-    from runner.analysis.queue import with_ids
     from runner.cases.find import cases_by_name
     from runner.labelling import Labeller, author_of
     from runner.results.labels import Finding, read_labels
@@ -38,7 +37,7 @@ def command(
 
     workspace = Workspace.find()
     runs = find_runs(name, workspace, shared.say) if name else history(workspace, shared.say)
-    row = find_attempt(with_ids(runs), attempt)
+    row = find_attempt(runs, attempt)
     labeller = Labeller(workspace, cases_by_name(workspace), author_of(author, workspace))
     step = labeller.label(row, Finding(finding), note, keep=keep)
     if as_json:

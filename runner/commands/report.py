@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _formats as formats
 from runner.commands import _options as shared
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="Say what runs show, and what to do next.")
-@click.argument("names", nargs=-1, metavar="[RUN]...")
+@click.argument("names", nargs=-1, metavar="[RUN]...", shell_complete=_completion.runs)
 @formats.output_options
 @formats.latency_budget_option
 def command(names: tuple[str, ...], output: formats.Output, latency_budget: float | None) -> None:

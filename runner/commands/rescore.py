@@ -2,11 +2,12 @@ from typing import Any
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _options as shared
 
 
 @click.command(short_help="Judge stored replies again with today's verifiers.")
-@click.argument("name", metavar="RUN")
+@click.argument("name", metavar="RUN", shell_complete=_completion.runs)
 @shared.out_option
 @shared.judging_options
 @shared.json_option

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _options as shared
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ _MODES = ("wrong-output", "crash", "timeout", "refused")
 
 
 @click.command(short_help="Read and label the quiet failures.")
-@click.argument("names", nargs=-1, metavar="[RUN]...")
+@click.argument("names", nargs=-1, metavar="[RUN]...", shell_complete=_completion.runs)
 @click.option("--run", "runs", multiple=True, metavar="RUN", help="Only this run: an id, a file or a model's name.")
 @click.option("-m", "--model", "models", multiple=True, metavar="GLOB", help="Only what this model gave.")
 @click.option("-k", "--case", "cases", multiple=True, metavar="GLOB", help="Only cases with a matching name.")

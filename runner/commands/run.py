@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _options as shared
 from runner.commands._options import Exit, Number
 
@@ -14,7 +15,15 @@ _COUNT = click.IntRange(min=1)
 
 
 @click.command(short_help="Run the cases against one or more models.")
-@click.option("-m", "--model", "models", multiple=True, metavar="MODEL", help="A model to run. Repeat it for several.")
+@click.option(
+    "-m",
+    "--model",
+    "models",
+    multiple=True,
+    metavar="MODEL",
+    help="A model to run. Repeat it for several.",
+    shell_complete=_completion.models,
+)
 @shared.selection_options
 @click.option("--repeat", type=_COUNT, metavar="N", help="Attempts a case and model (default 1).")
 @click.option("-j", "--jobs", type=_COUNT, metavar="N", help="Model calls at once (default 4).")

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from runner.commands import _completion
 from runner.commands import _options as shared
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ _SHORTEST_PREFIX = 4
 
 
 @click.command(short_help="Show a case's origin and history, or one attempt.")
-@click.argument("name", metavar="CASE|ATTEMPT")
+@click.argument("name", metavar="CASE|ATTEMPT", shell_complete=_completion.cases)
 @click.argument("attempt", required=False)
 @click.option("--run", "names", multiple=True, metavar="RUN", help="Look only here: a run, a file or a model.")
 @shared.json_option

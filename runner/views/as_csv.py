@@ -29,7 +29,7 @@ def _attempts(it: Report) -> Iterator[list[object]]:
         run, prices = part.column.run, it.context.prices.get(part.column.model)
         for row in (row for cell in part.column.cells.values() for row in cell.rows):
             tries = (row, *row.feedback) if part.paid else ()
-            label = it.context.labels.standing(row) if row.passed is False else None
+            label = it.context.labels.standing(row)
             yield [
                 *(getattr(row, name) for name in _OF_A_ROW),
                 None if run.legacy else row.retry_ms,

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from runner.analysis.tally import tally
+from runner.analysis.wording import percent
 from runner.driver import Ending
 from runner.failures import FailureMode
 from runner.rescore import Change, Skipped
 from runner.results.read import Run
 from runner.text import counted, one_line, shown
-from runner.views.terminal import percent, styled, table
+from runner.views.terminal import styled, table
 
 _MOST_LISTED = 20
 

@@ -31,10 +31,3 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, left: int
     cells = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
     align = ["left" if at < left else "right" for at in range(len(headers))]
     return tabulate(cells, headers, colalign=align if cells else None, disable_numparse=True)
-
-
-def percent(share: float | None) -> str:
-    """Never 0% or 100% unless it is exactly that."""
-    if share is None:
-        return "-"
-    return f"{min(99, max(1, round(share * 100))) if 0 < share < 1 else round(share * 100)}%"

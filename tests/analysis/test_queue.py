@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.analysis.queue import Record, Regression, Wanted, with_ids
+from runner.analysis.queue import Record, Regression, Wanted
 from runner.cases.case import Case
 from runner.failures import FailureMode
 from runner.results.read import Run
@@ -130,13 +130,6 @@ def test_without_a_patch_the_reply_groups_and_a_log_alone_shows_no_agreement():
     replies = [attempt("contract", model=model, patch=None, reply="{}") for model in "mn"]
     logs = [attempt("bare", model=model, patch=None, reply=None) for model in "mn"]
     assert [(item.row.case, item.agreement) for item in queue(*replies, *logs)] == [("contract", 2), ("bare", 1)]
-
-
-def test_rows_with_no_id_get_one_that_is_their_own_and_the_same_every_time():
-    runs = runs_of([attempt(attempt=None), attempt(attempt=None, repeat=2), attempt(attempt="given", repeat=3)])
-    ids = [row.attempt for row in with_ids(runs)[0].rows]
-    assert all(ids) and len(set(ids)) == 3 and ids[2] == "given"
-    assert with_ids(runs) == with_ids(runs)
 
 
 def test_runs_that_claim_to_rescore_each_other_do_not_hang_it():

@@ -25,6 +25,9 @@ def test_the_settings_that_init_suggests_are_valid(space):
     space.write("scar.toml", "\n".join(line[2:] for line in lines if line.startswith("# [") or " = " in line))
     space.case()
     assert "1 prompt" in space.scar("run", "--dry-run").stderr
+    assert space.scar("stale", "--json").stdout.strip() == "[]"
+    space.write("a.jsonl", json.dumps({"run": "r", "model": "m", "case": "answer", "passed": True}))
+    assert "latency" in space.scar("compare", "a.jsonl", "a.jsonl", status=1).stdout
 
 
 def test_list_names_a_broken_case_and_lists_the_rest(space):

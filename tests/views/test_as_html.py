@@ -1,7 +1,7 @@
 """The HTML report and comparison in a real Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from runner.analysis.comparison import compare
 from runner.analysis.context import Context
@@ -9,7 +9,6 @@ from runner.analysis.gate import Thresholds, decide
 from runner.analysis.report import report_of
 from runner.views import as_html
 from tests.support import hostile
-from tests.support.review import program
 from tests.support.rows import run_of
 
 FIRST = run_of({"x/a": "www", "y/b": "www", "y/c": "PPP"}, "r1", "old")
@@ -33,13 +32,6 @@ CONTRAST = """element => {
     const style = getComputedStyle(element);
     return light(style.backgroundColor) / light(style.color);
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

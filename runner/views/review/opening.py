@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.analysis.queue import Item, Record, Wanted, by_labels, matches, with_ids
+from runner.analysis.queue import Item, Record, Wanted, by_labels, matches
 from runner.cases.case import Case
 from runner.cases.find import cases_by_name
 from runner.errors import did_you_mean
@@ -29,8 +29,8 @@ class Opening:
 def open_queue(workspace: Workspace, names: Sequence[str], wanted: Wanted, warn: Warn) -> Opening:
     """Whichever runs are named, the whole history has a say in what is mended, agreed on, or a regression."""
     warnings: dict[str, None] = {}  # A named run's file is read twice, and its damage is told once.
-    past = with_ids(history(workspace, warnings.setdefault))
-    named = _merged(with_ids(run for name in names for run in find_runs(name, workspace, warnings.setdefault)))
+    past = history(workspace, warnings.setdefault)
+    named = _merged([run for name in names for run in find_runs(name, workspace, warnings.setdefault)])
     runs = named if names else past
     cases, labels = cases_by_name(workspace), read_labels(workspace, warnings.setdefault)
     for warning in (*warnings, *_idle_filters(runs, cases, wanted)):
