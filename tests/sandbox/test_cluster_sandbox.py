@@ -17,6 +17,7 @@ from runner.sandbox.choose import open_sandbox
 from runner.sandbox.cluster_roster import Patience
 from runner.sandbox.cluster_sandbox import ClusterSandbox
 from runner.sandbox.engine import connect, location
+from runner.sandbox.images import default_tag
 from runner.sandbox.sandbox import Build, Job, Spec
 from runner.tree import File
 from tests.support.cluster import Cluster, starting_with, without_scar
@@ -178,6 +179,10 @@ def test_a_late_joiner_gets_the_images_ready_and_takes_over_from_a_dead_engine(c
             sandbox.prepare(spec)
             assert sandbox.run(Job(("cat", "/mark"), spec)).log == "built"
             assert pids() == first, "the second worker on this engine swept the first one's container"
+            with connect() as engine:
+                # As a worker leaves one that it had made but not started.
+                labels = engine.inspect_container(containers(run)[-1])["Config"]["Labels"]
+                engine.create_container(default_tag(), "true", labels=labels)
             relay.close()
             eventually(lambda: set(pids()) - set(first))
             assert sandbox.capacity == 2
