@@ -37,7 +37,7 @@ lint:
 	$(BIN)/mypy --strict runner
 
 bench:
-	@sh scripts/venv.sh
+	@sh scripts/venv.sh cluster
 	@sh scripts/sandbox.sh
 	$(BIN)/python benchmarks/run.py $(ARGS)
 

@@ -1,6 +1,6 @@
 """From a reply to its verdict, for each kind of case."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from runner.cases.case import Apply, Case, CodingCase, ContractCase
 from runner.contract_check import run_check
@@ -14,7 +14,6 @@ from runner.verdict.answer import read_answer
 from runner.verdict.contract import broken_rules
 from runner.verdict.verdict import Verdict
 from runner.verification import verify
-from runner.verifier_imports import shadowable_in
 
 # Under `apply = "verbatim"` the verifier has its own way of reading a reply, which may manage where ours did not.
 _VERIFIER_MAY_READ = (Reason.NO_DIFF, Reason.MALFORMED_DIFF, Reason.DOES_NOT_APPLY)
@@ -42,8 +41,7 @@ def judge(case: Case, reply: Reply, sandbox: Sandbox | None, *, strict: bool = F
 
 
 def _judge_diff(case: CodingCase, reply: Reply, sandbox: Sandbox, strict: bool) -> Judgement:
-    protection = replace(protection_of(case), shadowable=shadowable_in(case))
-    read = read_patch(reply.text, case.starter, protection=protection, cut_off=reply.cut_off)
+    read = read_patch(reply.text, case.starter, protection=protection_of(case), cut_off=reply.cut_off)
     if isinstance(read, Rejection) and not (case.apply is Apply.VERBATIM and read.reason in _VERIFIER_MAY_READ):
         return Judgement(Verdict(read.reason, read.detail), repairs=read.repairs)
     patch = read if isinstance(read, Patch) else None

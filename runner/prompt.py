@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from runner import limits
@@ -10,6 +11,7 @@ from runner.errors import InputError
 from runner.patch import Protection, protection_for
 from runner.text import shown
 from runner.tree import File
+from runner.verifier_imports import shadowable_in
 
 Messages = tuple[Mapping[str, Any], ...]
 
@@ -40,7 +42,7 @@ def messages_for(case: Case) -> Messages:
 
 
 def protection_of(case: CodingCase) -> Protection:
-    return protection_for(case.starter, case.protect, case.solution)
+    return replace(protection_for(case.starter, case.protect, case.solution), shadowable=shadowable_in(case))
 
 
 def shown_files(case: CodingCase) -> dict[str, File]:

@@ -59,6 +59,7 @@ def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
         job,
         command=("python3", f"/case/{LAUNCHER}", token, case.verifier.name),
         folder="/case",
+        adds_files=True,  # It is the current folder, where checks and the code that they run put their output.
         fixed=overlay(fixed, {LAUNCHER: _launcher(), OWN_LIST: _file(own)}),
         watch=(mark_pattern(token), *job.watch),
     )

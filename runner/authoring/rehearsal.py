@@ -3,6 +3,7 @@
 import math
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,8 @@ _LACKS = r"ModuleNotFoundError|FileNotFoundError|NotFound\b|fixture '\w+' not fo
 class Rehearsal:
     before: Results
     after: Results
+    changed: tuple[str, ...] = ()
+    """The Python tests that the commit adds or alters."""
 
     @property
     def turned(self) -> list[str]:
@@ -37,12 +40,14 @@ class Rehearsal:
             return []
         if self.before.runner and self.before.failed:  # The rest may only have been cut short.
             return [name for name in self.after.passed if name in self.before.failed]
+        if self.after.by_pytest and not self.before.by_pytest:  # The starter hung or died, so no test reported.
+            return _among(self.after.passed, self.changed)
         earlier = set(self.before.passed)
         return [name for name in self.after.passed if name not in earlier]
 
     @property
     def shows_fault(self) -> bool:
-        return bool(self.turned) or (self.after.ok and not self.before.ok)
+        return bool(self.turned) or (self.after.ok and not self.before.ok) or self.before.outcome.timed_out
 
 
 def with_the_fix(draft: Draft, path: Path, sandbox: Sandbox) -> Results:
@@ -57,7 +62,7 @@ def without_the_fix(draft: Draft, after: Results, path: Path, sandbox: Sandbox) 
     if not after.ok and not after.passed:
         return Rehearsal(after, after)
     case = replace(draft, left_out=after.late).for_rehearsal(path, 30 + 3 * after.outcome.ms / 1000)
-    return Rehearsal(_run(case, draft.starter, sandbox), after)
+    return Rehearsal(_run(case, draft.starter, sandbox), after, tuple(draft.changed_tests))
 
 
 def _run(case: CodingCase, tree: Tree, sandbox: Sandbox) -> Results:
@@ -67,10 +72,15 @@ def _run(case: CodingCase, tree: Tree, sandbox: Sandbox) -> Results:
 
 def shortfall(draft: Draft, after: Results) -> tuple[bool, int, int]:
     """How far the fix is from passing for want of files or packages, gravest first. Zeros if nothing hints at it."""
-    changed = {name.rpartition("/")[2] for name in draft.changed_tests}
-    own = [name for name in after.failed if name.partition("[")[0].rpartition("/")[2] in changed or "::" not in name]
+    own = [*_among(after.failed, draft.changed_tests), *(name for name in after.failed if "::" not in name)]
     lacking = [message for message in after.failed.values() if re.search(_LACKS, message)]
     return not after.ok and not after.passed, len(own), len(lacking)
+
+
+def _among(names: Iterable[str], functions: Iterable[str]) -> list[str]:
+    """Folders are not compared, since pytest names a test from its own root, which need not be ours."""
+    wanted = {name.rpartition("/")[2] for name in functions}
+    return [name for name in names if name.partition("[")[0].rpartition("/")[2] in wanted]
 
 
 def unrehearsed(draft: Draft) -> Draft:
@@ -94,9 +104,8 @@ def settled(draft: Draft, rehearsal: Rehearsal) -> Draft:
 
 
 def _settled_by_pytest(draft: Draft, rehearsal: Rehearsal) -> Draft:
-    before, after, turned = rehearsal.before, rehearsal.after, rehearsal.turned
-    # If the starter hangs or dies, no test reports, and which of them show the fault is not known.
-    must_pass = sorted({name.partition("[")[0] for name in turned}) if before.by_pytest else []
+    after = rehearsal.after
+    must_pass = sorted({name.partition("[")[0] for name in rehearsal.turned})
     draft = replace(draft, expect_log=PYTEST_ENDING, must_pass=tuple(must_pass))
     left_out = tuple(sorted([*after.failed, *after.late]))
     draft = replace(draft, left_out=left_out, timeout=_timeout(after.outcome.ms / 1000))
@@ -119,7 +128,7 @@ def _with_last_words(draft: Draft) -> Draft:
 
 
 def _narrowed(command: str, after: Results) -> str | None:
-    if "go test " in command:
+    if re.search(r"(?:^| )go test ", command):
         names = "|".join(sorted(set(after.passed) - set(after.failed)))
         return command.replace("go test ", f"go test -run {shlex.quote(f'^({names})$')} ", 1)
     if "cargo test " in command:

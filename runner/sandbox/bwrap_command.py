@@ -15,6 +15,8 @@ WRITABLE = (f"{CASE}/{STARTER}", HOME, "/tmp", "/dev/shm")
 
 _FEW_FILES = 48
 """Up to this many fixed files are handed over one by one, at a file descriptor each."""
+_MOST_MOUNTS = 500
+"""Each takes bwrap longer than the last. A /case with more entries than this takes no new files."""
 _MOST_OPEN_FILES = 1024 * 1024
 
 _MADE_UP = {
@@ -43,7 +45,7 @@ class Command:
             *self._isolation(),
             *host.system,
             *self._settings(),
-            *(self._one_by_one(fixed) if few else ("--ro-bind", "/tmp/case", CASE)),
+            *self._case(fixed, few),
             *self._folders(),
             *("/bin/sh", "-c", self._script()),
         ]
@@ -61,6 +63,23 @@ class Command:
             yield from ("--setenv", name, value)
         for path, text in _MADE_UP.items():
             yield from ("--perms", "644", "--file", str(self._file(text.encode())), path)
+
+    def _case(self, fixed: list[Entry], few: bool) -> Iterator[str]:
+        """With one user for all files, only a mount keeps a file from change: one for /case, or one an entry of it."""
+        top = [entry for entry in fixed if "/" not in entry.path]
+        if not self._job.adds_files or len(top) > _MOST_MOUNTS or any(entry.file and entry.file.link for entry in top):
+            yield from self._one_by_one(fixed) if few else ("--ro-bind", "/tmp/case", CASE)
+            return
+        yield from self._tmpfs(CASE)
+        for entry in top:
+            path = f"{CASE}/{entry.path}"
+            if not few:
+                yield from ("--ro-bind", f"/tmp/case/{entry.path}", path)
+            elif entry.file:
+                yield from ("--perms", f"{entry.mode:o}", "--ro-bind-data", str(self._file(entry.file.data)), path)
+            else:
+                inside = [each for each in fixed if each.path.startswith(f"{entry.path}/")]
+                yield from ("--tmpfs", path, *self._one_by_one(inside), "--remount-ro", path)
 
     def _one_by_one(self, fixed: list[Entry]) -> Iterator[str]:
         for entry in fixed:
@@ -83,10 +102,13 @@ class Command:
     def _folders(self) -> Iterator[str]:
         yield from ("--proc", "/proc", "--dev", "/dev")
         for folder in WRITABLE:
-            if self._host.sizes_folders:
-                yield from ("--size", str(layout.folder_bytes(self._job.spec)))
-            yield from ("--perms", "1777" if folder in ("/tmp", "/dev/shm") else "755", "--tmpfs", folder)
+            yield from self._tmpfs(folder)
         yield from ("--remount-ro", "/dev", "--remount-ro", "/")
+
+    def _tmpfs(self, folder: str) -> Iterator[str]:
+        if self._host.sizes_folders:
+            yield from ("--size", str(layout.folder_bytes(self._job.spec)))
+        yield from ("--perms", "1777" if folder in ("/tmp", "/dev/shm") else "755", "--tmpfs", folder)
 
     def _script(self) -> str:
         tasks = self._host.most_tasks

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from runner.limits import KIB
 from runner.sandbox.bwrap_command import WRITABLE
 from runner.sandbox.clock import Sample
+from runner.sandbox.layout import CASE
 
 _TICKS = os.sysconf("SC_CLK_TCK")
 _PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -43,7 +44,7 @@ class Processes:
     def enforce(self, memory: int) -> bool:
         """As the kernel would, kills the largest process if they and their files are over the limit."""
         found = [each for each in self._all() if each.pid != _INIT]
-        files = sum(map(self._bytes_in, WRITABLE))
+        files = sum(map(self._bytes_in, (CASE, *WRITABLE)))
         if not found or files + sum(each.resident for each in found) <= memory:
             return False
         # That sum counts a shared page once for each process. The true one is too dear to take every time.

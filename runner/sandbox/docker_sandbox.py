@@ -78,7 +78,7 @@ class DockerSandbox:
     def run(self, job: Job) -> Outcome:
         with self._admitted.entered():
             label = self._template(job.spec).image.label
-            archive = layout.pack(layout.entries(job))
+            archive = layout.pack(layout.entries(job), sticky=job.adds_files)
             try:
                 try:
                     outcome = self._run_in(self._pool.take(job.spec), job, archive)

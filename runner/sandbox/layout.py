@@ -86,12 +86,16 @@ def _problems(path: str, *, clash: bool) -> Iterator[str]:
         yield f"a name may have {_NAME_BYTES} bytes at most"
 
 
-def pack(contents: Iterable[Entry]) -> bytes:
-    """A tar to unpack in /case. Root owns all but the starter."""
+def pack(contents: Iterable[Entry], *, sticky: bool = False) -> bytes:
+    """A tar to unpack in /case. Root owns all but the starter. With `sticky`, /case takes new files as /tmp does."""
     # In the past, so that what a build makes is newer than its sources even if the engine's clock is behind ours.
     made = int(time.time()) - _FILE_AGE_SECONDS
     whole = io.BytesIO()
     with tarfile.open(fileobj=whole, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
+        if sticky:
+            top = tarfile.TarInfo(".")
+            top.type, top.mode, top.mtime = tarfile.DIRTYPE, 0o1777, made
+            archive.addfile(top)
         for entry in contents:
             member = tarfile.TarInfo(entry.path)
             member.mode, member.mtime = entry.mode, made

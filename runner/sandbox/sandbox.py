@@ -38,7 +38,9 @@ class Job:
     folder: str = "/case"
     """Where the command starts."""
     fixed: Tree = field(default_factory=dict)
-    """Laid out in /case. The command can neither change, add nor remove anything there."""
+    """Laid out in /case. The command can neither change nor remove them."""
+    adds_files: bool = False
+    """Whether the command may make files of its own in /case, beside the fixed ones."""
     starter: Tree = field(default_factory=dict)
     """Laid out in /case/starter, which belongs to the command's user."""
     empty_folders: tuple[str, ...] = ()

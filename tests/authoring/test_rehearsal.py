@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from runner.authoring.draft import Draft
 from runner.authoring.logs import RUNNERS, learned_ending, read_results
+from runner.authoring.rehearsal import Rehearsal, settled
 from runner.patch import diff_trees
 from runner.sandbox.sandbox import Outcome
 from runner.tree import File
@@ -46,6 +48,12 @@ def test_unchanged_tests_that_do_not_fit_the_time_are_left_out(repo, checked, mo
     made, case = checked()
     assert (made.report.findings, made.draft.left_out) == ((), (f"{TESTS}::test_full_pages",))
     assert "to keep the verifier quick" in case.origin
+
+
+def test_where_the_starter_dies_the_changed_tests_must_pass(repo, checked):
+    repo.fixed({PAGER: "import os\n\n\ndef pages(items, size):\n    return 2 if items == 10 else os._exit(9)\n"})
+    made, _ = checked()
+    assert (made.report.level, made.draft.must_pass) == (None, (f"{TESTS}::test_a_last_short_page_counts",))
 
 
 def test_a_package_can_read_its_own_version(repo, checked):
@@ -110,3 +118,16 @@ def test_expect_log_is_the_line_of_a_test_that_turns_green(runner, logs):
     before, after = read_results(Outcome(1, logs[0])), read_results(Outcome(0, logs[1]))
     assert (before.runner, tuple(before.failed)) == (runner, after.passed)
     assert learned_ending(before, after, list(after.passed)) == logs[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "passed", "failed", "narrowed"),
+    [
+        ("go test -v ./", "--- PASS: {} (0s)\n", "--- FAIL: {} (0s)\n", "go test -run '^(last)$' -v ./"),
+        ("cargo test -q", "test {} ... ok\n", "test {} ... FAILED\n", "cargo test -q -- --exact --skip broken"),
+    ],
+)
+def test_the_default_command_is_narrowed_to_what_the_fix_passes(command, passed, failed, narrowed):
+    before, after = (read_results(Outcome(1, failed.format("broken") + end.format("last"))) for end in (failed, passed))
+    draft = Draft(starter={}, solved={}, hidden={}, command=command, inferred=True)
+    assert settled(draft, Rehearsal(before, after)).command == narrowed

@@ -205,3 +205,25 @@ def test_a_job_that_cannot_start_is_a_fault_and_never_an_exit_code(sandbox, job,
     with pytest.raises(SandboxFault, match=words) as raised:
         sandbox.run(job)
     assert not raised.value.fatal
+
+
+@pytest.mark.parametrize("more", [0, 100], ids=["few", "many"])
+def test_a_job_that_may_add_files_beside_the_fixed_ones_still_cannot_touch_those(sandbox, more):
+    fixed = {"check.py": File(b"1"), "data/deep/want": File(b"2"), **{f"data/{n}": File(b"") for n in range(more)}}
+    code = """
+        import os
+        os.mkdir("out")
+        os.close(os.open("out/made", os.O_CREAT))
+        os.close(os.open("starter/made", os.O_CREAT))
+        for path in ("check.py", "data", "data/deep", "data/deep/want"):
+            moves = (os.chmod, path, 0o777), (os.rename, path, "gone"), (os.remove, path), (os.rename, "out/made", path)
+            for action, *arguments in (*moves, (open, path, "a"), (open, path + "/new", "w")):
+                try:
+                    action(*arguments)
+                    print("could", action.__name__, arguments)
+                except OSError:
+                    pass
+        print(open("check.py").read() + open("data/deep/want").read(), sorted(os.listdir()))
+    """
+    outcome = sandbox.run(python(code, fixed=fixed, adds_files=True))
+    assert outcome.log == "12 ['check.py', 'data', 'out', 'starter']\n"
