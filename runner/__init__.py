@@ -33,11 +33,11 @@ if TYPE_CHECKING:
     from runner.errors import InputError, ModelFault, ScarError
     from runner.failures import FailureMode
     from runner.models.model import Model, Reply, Request
-    from runner.options import RunOptions
     from runner.results.read import Run
     from runner.results.row import Row
+    from runner.runs.options import RunOptions
 else:
-    _HOMES = ("errors", "failures", "cases.case", "models.model", "options", "results.read", "results.row", "api")
+    _HOMES = ("errors", "failures", "cases.case", "models.model", "runs.options", "results.read", "results.row", "api")
 
     def __getattr__(name: str) -> object:
         """Each name is imported on first use, since every start of the command line passes through this module."""

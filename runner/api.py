@@ -10,14 +10,14 @@ from pathlib import Path
 
 from runner.cases.case import Case
 from runner.cases.find import Selection, find_cases
-from runner.driver import Watcher, drive
 from runner.errors import InputError
 from runner.models.model import Model, Reply, Request
 from runner.models.resolve import ModelOptions, open_models
-from runner.options import RunOptions, options_for
 from runner.results.read import Run, find_runs, history, read_runs
-from runner.resume import find_earlier
-from runner.start import attempts_of, new_work, take_up
+from runner.runs.driver import Watcher, drive
+from runner.runs.options import RunOptions, options_for
+from runner.runs.resume import find_earlier
+from runner.runs.start import attempts_of, new_work, take_up
 from runner.workspace import Workspace
 
 PathLike = str | os.PathLike[str]

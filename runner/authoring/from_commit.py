@@ -18,9 +18,9 @@ from runner.cases.find import Selection, survey
 from runner.cases.secrets import Policy
 from runner.cases.secrets.scrub import Scrubber
 from runner.errors import Fault, InputError
-from runner.options import configured
 from runner.patch import diff_trees
 from runner.results.row import new_run_id
+from runner.runs.options import configured
 from runner.sandbox.choose import open_sandbox
 from runner.sandbox.sandbox import Sandbox
 from runner.soundness import CaseReport, check_cases

@@ -11,11 +11,11 @@ from runner.authoring.draft import PYTEST_ENDING, Draft
 from runner.authoring.fix import listed
 from runner.authoring.logs import REHEARSAL_LINE, Results, guessed_ending, learned_ending, read_results
 from runner.cases.case import CodingCase
+from runner.judging.job import job_for, run_in_image, spec_of
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
 from runner.text import counted
 from runner.tree import Tree
-from runner.verifier_job import job_for, run_in_image, spec_of
 
 _PATIENCE = 600
 """Seconds for the solution's first run, which may be of a whole slow suite."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from runner.cases.case import Case, CodingCase
+from runner.cases.prompt import messages_for
 from runner.errors import InputError
-from runner.prompt import messages_for
 from runner.text import shown
 
 MARK = "TODO(scar)"

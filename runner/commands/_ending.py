@@ -7,7 +7,7 @@ import click
 
 from runner.analysis.tally import tally
 from runner.commands._options import Exit, print_json
-from runner.driver import Ending
+from runner.runs.driver import Ending
 from runner.views.ending import next_steps, summary
 from runner.workspace import Workspace
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from runner.cases.case import Case
     from runner.cases.find import Broken, Selection
-    from runner.options import RunOptions
+    from runner.runs.options import RunOptions
     from runner.soundness import CaseReport
 
 
@@ -55,7 +55,7 @@ def command(
     """
     from runner.cases.case import CodingCase
     from runner.cases.find import survey
-    from runner.options import RunOptions, configured
+    from runner.runs.options import RunOptions, configured
     from runner.soundness import Level, check_cases
     from runner.soundness.accept import accept
     from runner.soundness.mutants import MOST_MUTANTS
@@ -90,8 +90,8 @@ def command(
 def _tried(entries: "Sequence[Case | Broken]", options: "RunOptions", most: int) -> "list[CaseReport]":
     from runner.cases.case import Case
     from runner.errors import SandboxFault
-    from runner.preflight import sandbox_for
     from runner.results.row import new_run_id
+    from runner.runs.preflight import sandbox_for
     from runner.soundness import check_cases
     from runner.views.check import progress
 

@@ -24,7 +24,7 @@ def command(sandbox: str | None, base_url: str | None, no_endpoint: bool, as_jso
     import os
     from dataclasses import asdict
 
-    from runner.doctor import Status, examine
+    from runner.setup.doctor import Status, examine
     from runner.text import counted, one_line
     from runner.views.terminal import styled
 

@@ -36,10 +36,10 @@ def command(
     from contextlib import closing
     from dataclasses import asdict, replace
 
-    from runner.case_images import images_of, make_ready
     from runner.cases.find import Selection
     from runner.sandbox.engine import connect
     from runner.sandbox.inventory import inventory
+    from runner.setup.case_images import images_of, make_ready
 
     selected = selection != Selection()
     if rebuild + only_list + prune > 1:

@@ -14,7 +14,7 @@ def command(folder: str, empty: bool) -> None:
     import shlex
     from pathlib import Path
 
-    from runner.scaffold import make_workspace
+    from runner.setup.scaffold import make_workspace
     from runner.text import counted, printable
 
     made = make_workspace(Path(folder), examples=not empty)

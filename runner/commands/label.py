@@ -27,7 +27,7 @@ def command(
     from dataclasses import asdict
 
     from runner.cases.find import cases_by_name
-    from runner.labelling import Labeller, author_of
+    from runner.labelling.labeller import Labeller, author_of
     from runner.results.labels import Finding, read_labels
     from runner.results.read import find_attempt, find_runs, history
     from runner.text import one_line, shown

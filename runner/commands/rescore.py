@@ -26,11 +26,11 @@ def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
 
     from runner.cases.find import Selection, survey
     from runner.commands._ending import print_ending, status_of
-    from runner.driver import drive
     from runner.errors import InputError
-    from runner.rescore import changes, rescoring, rescoring_options
     from runner.results.read import find_runs
     from runner.results.row import new_run_id
+    from runner.runs.driver import drive
+    from runner.runs.rescore import changes, rescoring, rescoring_options
     from runner.views.ending import rescored
     from runner.views.progress import progress
     from runner.workspace import Workspace

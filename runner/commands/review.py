@@ -48,7 +48,7 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
     """
     from runner.analysis.queue import Wanted
     from runner.failures import FailureMode
-    from runner.labelling import Labeller, author_of
+    from runner.labelling.labeller import Labeller, author_of
     from runner.views.review.desk import Desk
     from runner.views.review.opening import disputes, open_queue, why_empty
     from runner.workspace import Workspace

@@ -9,7 +9,7 @@ from runner.commands._options import Exit, Number
 if TYPE_CHECKING:
     from runner.cases.case import Case
     from runner.cases.find import Selection
-    from runner.driver import Ending
+    from runner.runs.driver import Ending
 
 _COUNT = click.IntRange(min=1)
 
@@ -72,9 +72,9 @@ def command(
     from pathlib import Path
 
     from runner.commands._ending import print_ending, status_of
-    from runner.order import make_order, ordered_cases
-    from runner.resume import find_earlier
-    from runner.start import carry_out, check_prompts
+    from runner.runs.order import make_order, ordered_cases
+    from runner.runs.resume import find_earlier
+    from runner.runs.start import carry_out, check_prompts
     from runner.views.progress import progress
     from runner.workspace import Workspace
 
@@ -96,7 +96,7 @@ def command(
 
 
 def _print_prompts(cases: "list[Case]", as_json: bool) -> None:
-    from runner.prompt import messages_for
+    from runner.cases.prompt import messages_for
     from runner.text import counted, printable
 
     if as_json:

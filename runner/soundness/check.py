@@ -7,10 +7,11 @@ from dataclasses import replace
 from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.find import Broken
 from runner.errors import CaseFault, InputError, SandboxFault
-from runner.judging import judge
+from runner.judging.judge import judge
+from runner.judging.verification import spec_of, verifier_problem
 from runner.models.model import Reply
-from runner.options import RunOptions
-from runner.preflight import require_network_consent
+from runner.runs.options import RunOptions
+from runner.runs.preflight import require_network_consent
 from runner.sandbox.sandbox import Sandbox
 from runner.soundness.finding import CaseReport, Finding, Level
 from runner.soundness.mutants import MOST_MUTANTS
@@ -18,7 +19,6 @@ from runner.soundness.reading import findings_of
 from runner.soundness.static import VERIFIER_SYNTAX, static_findings
 from runner.soundness.trials import try_cases
 from runner.text import one_line
-from runner.verification import spec_of, verifier_problem
 
 
 class Progress:

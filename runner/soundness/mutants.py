@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
 from runner.cases.case import CodingCase
+from runner.cases.prompt import protection_of
 from runner.patch import Patch, diff_trees, protection_for, read_patch, without_each_hunk
 from runner.patch.compare import bytes_of, changes_between, lines_of
-from runner.prompt import protection_of
 from runner.soundness.early_exit import EXITS, exiting
 from runner.soundness.operators import mutations_of
 from runner.soundness.probe import Probe, Role

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from runner.cases.case import Apply, CodingCase
+from runner.cases.prompt import protection_of, shown_files
 from runner.patch import Patch, Rejection, diff_objects, read_patch
-from runner.prompt import protection_of, shown_files
 from runner.soundness.finding import Finding, Level
 from runner.soundness.probe import Probe, Role
 from runner.text import counted, one_line

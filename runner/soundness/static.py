@@ -7,13 +7,13 @@ from typing import Any
 
 from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.folder import is_litter
+from runner.cases.prompt import check_size, shown_files
 from runner.errors import InputError, did_you_mean
-from runner.prompt import check_size, shown_files
+from runner.judging.verification import verifier_problem
 from runner.soundness import patches
 from runner.soundness.finding import Finding, Level
 from runner.soundness.sharing import fit_to_share
 from runner.text import one_line
-from runner.verification import verifier_problem
 
 VERIFIER_SYNTAX = "verifier-syntax"
 

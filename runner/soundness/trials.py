@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from runner.cases.case import CodingCase
 from runner.errors import Fault
-from runner.judging import Judgement, judge
+from runner.judging.judge import Judgement, judge
+from runner.judging.verification import verify
 from runner.models.model import Reply
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
 from runner.soundness.mutants import mutants_of, not_accepted
 from runner.soundness.patches import usable_probes
 from runner.soundness.probe import Probe, Role, Trial
-from runner.verification import verify
 
 _STARTER = Probe(Role.STARTER, "the starter")
 _LEAST_PATIENCE = 3.0

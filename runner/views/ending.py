@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from runner.analysis.tally import tally
 from runner.analysis.wording import percent
-from runner.driver import Ending
 from runner.failures import FailureMode
-from runner.rescore import Change, Skipped
 from runner.results.read import Run
+from runner.runs.driver import Ending
+from runner.runs.rescore import Change, Skipped
 from runner.text import counted, one_line, shown
 from runner.views.terminal import styled, table
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import click
 
-from runner.driver import Watcher
 from runner.results.row import Row
+from runner.runs.driver import Watcher
 from runner.text import counted, one_line, printable
 from runner.views.terminal import COLOURS, styled
 

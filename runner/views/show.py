@@ -8,8 +8,8 @@ from runner.analysis.context import Context
 from runner.analysis.grid import Cell
 from runner.analysis.wording import duration, moment
 from runner.cases.case import Case
+from runner.cases.prompt import Messages, messages_for
 from runner.models.usage import plain_text
-from runner.prompt import Messages, messages_for
 from runner.results.legacy import LEGACY_VERSION
 from runner.results.read import Run
 from runner.results.row import Row

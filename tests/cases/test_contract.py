@@ -3,7 +3,7 @@ import json
 import pytest
 
 from runner.cases.find import Broken, Selection, find_cases, survey
-from runner.judging import judge
+from runner.judging.judge import judge
 from runner.models.model import Reply
 from tests.support.endpoint import Endpoint
 

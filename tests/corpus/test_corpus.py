@@ -8,12 +8,12 @@ from collections import Counter
 
 import pytest
 
-from runner import preflight
-from runner.attempt import Attempt, Context, run_attempt
 from runner.models.model import Request
 from runner.models.resolve import ModelOptions, open_models
-from runner.options import RunOptions
-from runner.start import check_prompts
+from runner.runs import preflight
+from runner.runs.attempt import Attempt, Context, run_attempt
+from runner.runs.options import RunOptions
+from runner.runs.start import check_prompts
 from tests.support.corpus import DOMAINS, KEY, samples
 from tests.support.endpoint import Endpoint
 from tests.support.sandboxes import KINDS, why_missing

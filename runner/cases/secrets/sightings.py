@@ -8,10 +8,10 @@ from pathlib import Path
 
 from runner.cases.case import Case, CodingCase
 from runner.cases.folder import Folder
+from runner.cases.prompt import messages_for, shown_files
 from runner.cases.secrets.policy import Policy
 from runner.cases.secrets.scan import Secret, secrets_in
 from runner.errors import InputError
-from runner.prompt import messages_for, shown_files
 from runner.text import counted, decode, read_bytes, shown
 from runner.tree import File
 

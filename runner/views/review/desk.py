@@ -7,8 +7,8 @@ from pathlib import Path
 
 from runner.analysis.queue import Item
 from runner.errors import InputError, ScarError
-from runner.keeping import FOLDERS, known_as, why_not_keepable
-from runner.labelling import Labeller, Step
+from runner.labelling.keeping import FOLDERS, known_as, why_not_keepable
+from runner.labelling.labeller import Labeller, Step
 from runner.results.labels import Finding, Label
 from runner.text import counted, one_line, shown
 from runner.views.review.sheet import Sheet, sheet_of

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from runner.analysis.queue import Item
 from runner.cases.case import Case, CodingCase, Kind
-from runner.keeping import known_as
-from runner.prompt import messages_for
+from runner.cases.prompt import messages_for
+from runner.labelling.keeping import known_as
 from runner.results.labels import Label, disagree
 from runner.results.row import Row
 from runner.text import one_line, printable

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from runner.analysis.grid import grid_of
 from runner.analysis.queue import Item, Record, handle_of
-from runner.labelling import why_not
+from runner.labelling.labeller import why_not
 from runner.limits import MIB
 from runner.results.labels import Finding, Labels
 from runner.results.read import Run

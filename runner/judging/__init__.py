@@ -1,0 +1,1 @@
+"""Takes a reply through patch, sandbox and verdict."""

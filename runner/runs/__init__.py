@@ -1,0 +1,1 @@
+"""Runs: what to attempt, each attempt's steps, and stopping and resuming."""

@@ -1,0 +1,131 @@
+"""One attempt: ask the model, apply its diff, run the verifier, and say what happened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from runner import limits
+from runner.cases.case import Case, CodingCase, ContractCase
+from runner.cases.prompt import Messages, messages_for
+from runner.errors import Cancelled, CaseFault, Fault, StorageError
+from runner.judging.judge import Judgement, judge
+from runner.models.model import Model, Reply
+from runner.results.row import Key, Row, new_attempt_id, now
+from runner.runs.feedback import follow_up
+from runner.runs.options import RunOptions
+from runner.sandbox.sandbox import Sandbox
+from runner.text import one_line, without_colour
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    model: Model
+    case: Case
+    repeat: int
+    stored: tuple[Reply, ...] = ()
+    """Replies that are already paid for, one a try."""
+    problem: str | None = None
+    """Why it cannot be judged, if that is known before the model is asked."""
+
+    @property
+    def key(self) -> Key:
+        return self.model.name, self.case.name, self.repeat
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the attempts of a run share."""
+
+    run: str
+    options: RunOptions
+    sandbox: Sandbox | None
+    """None if no case needs one."""
+    ask: Callable[[Attempt, Messages, int], Reply]
+    """Gets the reply for a try, and has stored it by the time it returns."""
+    halt: Callable[[str], None]
+    """Starts no further attempt, for the reason given."""
+
+
+def run_attempt(attempt: Attempt, context: Context) -> Row:
+    """The first try gives the verdict. With feedback a failure is followed by further tries, kept beside it."""
+    messages = messages_for(attempt.case)
+    tries = [_try(attempt, messages, 0, context)]
+    while tries[-1].passed is False and len(tries) <= max(context.options.feedback, len(attempt.stored) - 1):
+        messages += follow_up(attempt.case, tries[-1])
+        tries.append(_try(attempt, messages, len(tries), context))
+    return replace(tries[0], time=now(), feedback=tuple(tries[1:]))
+
+
+def _try(attempt: Attempt, messages: Messages, turn: int, context: Context) -> Row:
+    case, options = attempt.case, context.options
+    row = _blank_row(attempt, context.run)
+    try:
+        reply = attempt.stored[turn] if turn < len(attempt.stored) else None
+        if reply is None and not attempt.problem:
+            reply = context.ask(attempt, messages, turn)
+        if reply is not None:
+            row = row.with_reply(replace(reply, settings=_settings(reply, options)))
+        if reply is None or attempt.problem:
+            raise CaseFault(attempt.problem or "")
+        if options.timeout is not None and isinstance(case, CodingCase | ContractCase):
+            case = replace(case, timeout=options.timeout)
+        return _judged(row, judge(case, reply, context.sandbox, strict=options.strict))
+    except (Cancelled, StorageError):
+        raise
+    except Fault as fault:
+        if fault.fatal:
+            context.halt(str(fault))
+        return replace(row, error=one_line(str(fault), 1000), log_tail=_tail(str(fault)))
+    except Exception as error:  # A bug, ours or in the user's own Model, must cost one attempt and not the run.
+        import traceback
+
+        return replace(row, error=one_line(f"unexpected {error!r}"), log_tail=_tail(traceback.format_exc()))
+
+
+def judging_settings(options: RunOptions) -> dict[str, object]:
+    """The flags that can change a verdict, as a row's `settings` records them."""
+    flags = {"timeout": options.timeout, "strict": options.strict}
+    return {name: value for name, value in flags.items() if value}
+
+
+def _settings(reply: Reply, options: RunOptions) -> dict[str, object]:
+    sampling = {name: value for name, value in reply.settings.items() if name not in ("timeout", "strict")}
+    return sampling | judging_settings(options)
+
+
+def _blank_row(attempt: Attempt, run: str) -> Row:
+    case = attempt.case
+    return Row(
+        run=run,
+        attempt=new_attempt_id(),
+        time=now(),
+        model=attempt.model.name,
+        case=case.name,
+        repeat=attempt.repeat,
+        kind=case.kind,
+        family=case.family,
+        slice=case.slice,
+        case_hash=case.hash,
+        input_hash=case.input_hash,
+        schema_hash=case.schema.hash if isinstance(case, ContractCase) and case.schema else None,
+    )
+
+
+def _judged(row: Row, judgement: Judgement) -> Row:
+    verdict, patch, outcome = judgement.verdict, judgement.patch, judgement.outcome
+    row = replace(
+        row,
+        passed=verdict.passed,
+        failure_mode=verdict.mode,
+        reason=verdict.reason,
+        repairs=judgement.repairs,
+        log_tail=_tail(verdict.log),
+    )
+    if patch:
+        row = replace(row, diff_size=patch.size, dropped=patch.dropped, patch=patch.diff)
+    if outcome:
+        row = replace(row, verify_ms=outcome.ms, sandbox=outcome.sandbox, image=outcome.image)
+    return row
+
+
+def _tail(log: str) -> str:
+    return without_colour(log[-4 * limits.LOG_TAIL_CHARS :])[-limits.LOG_TAIL_CHARS :]

@@ -1,0 +1,187 @@
+"""Drives a run: gets the sandbox ready, stores each reply, appends each row, and stops cleanly."""
+
+import contextlib
+import math
+import sys
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from runner.cases.prompt import Messages
+from runner.errors import Fault, InputError, StorageError
+from runner.models.model import Reply, Request
+from runner.models.resolve import is_free
+from runner.results.journal import Journal, StoredReply
+from runner.results.jsonl import Appender
+from runner.results.read import Run
+from runner.results.row import Row, now
+from runner.runs import preflight
+from runner.runs.attempt import Attempt, Context, run_attempt
+from runner.runs.options import RunOptions
+from runner.runs.schedule import Schedule
+from runner.sandbox.sandbox import Sandbox
+from runner.text import counted
+
+_GRACE_SECONDS = 3
+"""How long an interrupted run waits for replies on their way, when nobody is there to press Ctrl-C again."""
+
+
+class Watcher:
+    """Is told how a run goes, from any thread. This one says nothing."""
+
+    def say(self, line: str) -> None:
+        """Progress or a warning."""
+
+    def started(self, run: str, attempts: int) -> None:
+        """All is ready, and the first attempt is about to begin."""
+
+    def asking(self, calls: int) -> None:
+        """The number of model calls under way has changed."""
+
+    def ended(self, row: Row) -> None:
+        """An attempt's row has been written."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one sitting of a run has to do."""
+
+    run: str
+    results: Path
+    attempts: Sequence[Attempt]
+    standing: Sequence[Row] = ()
+    """Rows that the run already has, and that need no redoing."""
+    plan: Mapping[str, Any] = field(default_factory=dict)
+    """For the journal: what `--resume` needs to know."""
+    rescored_from: str | None = None
+    unasked: Mapping[str, int] = field(default_factory=dict)
+    """By model: attempts that count as planned, but that this sitting cannot make."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    run: Run
+    """Its rows lack their long texts, which are in the file."""
+    missing: int
+    """Attempts that have no row."""
+    stopped_by: str | None = None
+    interrupted: bool = False
+
+    @property
+    def complete(self) -> bool:
+        return not self.missing and not self.run.errors
+
+
+def drive(work: Work, options: RunOptions, watcher: Watcher, journal: Journal | None = None) -> Ending:
+    """Raises InputError or SandboxFault if it cannot begin. A resumed run passes the journal that it has claimed."""
+    cases = list({attempt.case.name: attempt.case for attempt in work.attempts}.values())
+    preflight.require_network_consent(cases, options)
+    with contextlib.ExitStack() as stack:
+        sandbox = stack.enter_context(preflight.sandbox_for(cases, options, work.run, watcher.say))
+        problems = preflight.unready(cases, sandbox)
+        try:
+            rows = stack.enter_context(contextlib.closing(Appender(work.results)))
+            journal = journal or stack.enter_context(contextlib.closing(Journal(work.results, work.run)))
+            journal.write_plan({**work.plan, "results": work.results.name})
+        except StorageError as error:
+            raise InputError(f"{error}; make room there, or name another file with --out") from None
+        rows.mend()
+        attempts = [replace(a, problem=problems[a.case.name]) if a.case.name in problems else a for a in work.attempts]
+        return _Sitting(replace(work, attempts=attempts), options, watcher, sandbox, journal, rows).go()
+
+
+class _Sitting:
+    def __init__(
+        self,
+        work: Work,
+        options: RunOptions,
+        watcher: Watcher,
+        sandbox: Sandbox | None,
+        journal: Journal,
+        rows: Appender,
+    ) -> None:
+        self._work, self._options, self._watcher = work, options, watcher
+        self._sandbox, self._journal, self._file = sandbox, journal, rows
+        self._schedule = Schedule(work.attempts, options.jobs)
+        self._context = Context(work.run, options, sandbox, self._ask, self._schedule.halt)
+        self._planned = Counter(work.unasked)
+        self._planned.update([row.model for row in work.standing] + [attempt.model.name for attempt in work.attempts])
+        self._rows = [row.slim() for row in work.standing]
+        self._spent = 0.0
+        self._lock = threading.Lock()
+
+    def go(self) -> Ending:
+        interrupted = False
+        self._restate_shrunken_plans()
+        try:
+            self._watcher.started(self._work.run, len(self._work.attempts))
+            self._schedule.run(self._attempt, self._sandbox.capacity if self._sandbox else 1)
+        except KeyboardInterrupt:
+            interrupted = True
+            self._wind_down()
+        run = Run(self._work.run, self._work.results, tuple(self._rows))
+        return Ending(run, self._planned.total() - len(run.rows), self._schedule.stopped_by, interrupted)
+
+    def _attempt(self, attempt: Attempt) -> None:
+        row = run_attempt(attempt, self._context)
+        row = replace(row, planned=self._planned[row.model], rescored_from=self._work.rescored_from)
+        with self._lock:
+            self._file.append(row.to_json())
+            self._rows.append(row.slim())
+            self._watcher.ended(row)
+
+    def _ask(self, attempt: Attempt, messages: Messages, turn: int) -> Reply:
+        model, case = attempt.model, attempt.case
+        try:
+            with self._schedule.call(model):
+                self._watcher.asking(self._schedule.asking)
+                if self._sandbox and (spec := preflight.sandbox_spec(case)):
+                    self._sandbox.expect(spec)
+                # What stops the run must do so before the next call is let through.
+                try:
+                    reply = model.ask(Request(case.name, messages, attempt.repeat, turn, self._schedule.stop))
+                    self._journal.store(StoredReply(attempt.key, turn, case.input_hash, reply), paid=not is_free(model))
+                except (Fault, StorageError) as error:
+                    if not isinstance(error, Fault) or error.fatal:
+                        self._schedule.halt(str(error))
+                    raise
+                if not is_free(model):
+                    self._spend(model.name, reply)
+                return reply
+        finally:
+            self._watcher.asking(self._schedule.asking)
+
+    def _spend(self, model: str, reply: Reply) -> None:
+        most = self._options.max_cost
+        with self._lock:
+            self._spent += reply.cost or 0
+        if most is None:
+            return
+        if reply.cost is None and reply.refusal is None:
+            why = f"a reply of {model} came with no cost, so --max-cost cannot be kept"
+            self._schedule.halt(f"{why}; give the model prices in scar.toml, or leave the flag out")
+        elif self._spent >= most:
+            self._schedule.halt(f"the replies so far cost {self._spent:.4g}, which reaches --max-cost {most:g}")
+
+    def _wind_down(self) -> None:
+        """Verifiers can be run again for nothing, so they end now. A reply on its way is paid for, so it is awaited."""
+        self._schedule.halt()
+        with contextlib.suppress(KeyboardInterrupt):
+            patient = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+            if calls := self._schedule.asking:
+                how = "Ctrl-C again gives up on that" if patient else f"for {_GRACE_SECONDS} s at most"
+                self._watcher.say(f"stopping: waiting to store {counted(calls, 'reply', 'replies')} on the way ({how})")
+            if self._sandbox:
+                self._sandbox.close()
+            self._schedule.wait(math.inf if patient else _GRACE_SECONDS)
+
+    def _restate_shrunken_plans(self) -> None:
+        """When cases have left a run and no new row will say so, it would look incomplete for ever."""
+        busy = {attempt.model.name for attempt in self._work.attempts}
+        latest = {row.model: row for row in sorted(self._work.standing, key=lambda row: row.time)}
+        for model, row in latest.items():
+            if model not in busy and (row.planned or 0) > self._planned[model]:
+                self._file.append(replace(row, time=now(), planned=self._planned[model]).to_json())

@@ -1,0 +1,60 @@
+"""What a model is told after a failed try. It learns what went wrong, and never how it is checked."""
+
+import json
+import re
+
+from runner import limits
+from runner.cases.case import Case, CodingCase
+from runner.cases.prompt import Messages
+from runner.patch import answer_of
+from runner.results.row import Row
+from runner.text import printable
+
+MOST_CHARS = 2000
+_WITHHELD = "[withheld]"
+_SHORTEST_QUOTE = 8
+"""A shorter line of source, such as `done` or `42`, is withheld only where it is a log line of its own."""
+
+_MARGIN = re.compile(r"^(?:[\s>|+-]|E\s|\d+\s*[|:])*")
+_ECHOED_SOURCE = re.compile(r'(?m)^\++ .*$|(?<=\n)(?P<frame>\s*File "<(?:string|stdin)>", line .*\n) {4}.*')
+
+
+def follow_up(case: Case, failed: Row) -> Messages:
+    """The failed reply, and the message that answers it."""
+    log = failed.log_tail
+    if len(log) >= limits.LOG_TAIL_CHARS:
+        log = log.partition("\n")[2]  # The cut may have left part of a line of source, which would not be recognised.
+    log = printable(_without(log, _private_lines(case)))[-MOST_CHARS:].strip()
+    again = "Answer again."
+    if isinstance(case, CodingCase):
+        again = "The files are back as they were at first. Reply with a new, complete unified diff against them."
+    told = [f"That did not pass: {failed.failure_mode} ({failed.reason}).", log, again]
+    said = answer_of(failed.reply or "").encode(errors="replace").decode()
+    return (
+        {"role": "assistant", "content": said if said.strip() else "(no answer)"},
+        {"role": "user", "content": "\n\n".join(filter(None, told))},
+    )
+
+
+def _private_lines(case: Case) -> set[str]:
+    """The lines of the verifier, its helpers and the hidden files, less those that the starter has too."""
+    if not isinstance(case, CodingCase):
+        return set()
+
+    def lines(*texts: bytes) -> set[str]:
+        return {line.strip() for text in texts for line in text.decode(errors="replace").splitlines()}
+
+    private = [file.data for tree in (case.hidden, case.helpers) for file in tree.values() if not file.binary]
+    known = [file.data for file in case.starter.values() if not file.binary]
+    return lines(case.verifier.text.encode(errors="replace"), *private) - lines(*known) - {""}
+
+
+def _without(log: str, private: set[str]) -> str:
+    if not private:
+        return log
+    log = _ECHOED_SOURCE.sub(lambda found: (found["frame"] or "") + _WITHHELD, log)
+    for line in sorted((line for line in private if len(line) >= _SHORTEST_QUOTE), key=len, reverse=True):
+        for spelling in (line, json.dumps(line)[1:-1], repr(line)[1:-1]):
+            log = log.replace(spelling, _WITHHELD)
+    kept = (_WITHHELD if {line.strip(), _MARGIN.sub("", line).strip()} & private else line for line in log.split("\n"))
+    return re.sub(rf"(?m)(^[ >]*{re.escape(_WITHHELD)}\n\s*?){{2,}}", _WITHHELD + "\n", "\n".join(kept))

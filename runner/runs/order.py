@@ -1,0 +1,113 @@
+"""An order for a run: what the flags, the run being resumed and scar.toml ask for, in that order of say."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from runner.cases.case import Case
+from runner.cases.find import Selection, find_cases, survey
+from runner.errors import InputError
+from runner.models.resolve import ModelOptions
+from runner.runs.options import RunOptions, configured, options_for
+from runner.runs.resume import Earlier
+from runner.workspace import Workspace
+
+_SAMPLING = ("temperature", "max_tokens", "seed")
+_NOT_INHERITED = ("max_cost", "allow_network", "allow_secrets")
+"""A spending limit is for one sitting, and consent (to the network, to sending secrets) is never taken from a file."""
+
+
+@dataclass(frozen=True)
+class Order:
+    models: tuple[str, ...]
+    selections: tuple[Selection, ...]
+    """A resumed run takes its earlier cases, and any that are named now."""
+    options: RunOptions
+    model_options: ModelOptions
+    fail_under: float | None
+    """A share, from 0 to 1."""
+    plan: Mapping[str, Any]
+    """All this as the journal keeps it."""
+
+
+def make_order(workspace: Workspace, selection: Selection, flags: Mapping[str, Any], earlier: Earlier | None) -> Order:
+    """`flags` goes by the names of RunOptions and ModelOptions, with `models` and `fail_under`. None is not given."""
+    given = {name: value for name, value in flags.items() if value is not None and value != ()}
+    before = earlier.plan if earlier else {}
+    inherited = dict(before.get("options", {}))
+    for name in _SAMPLING if "selections" in before else ():
+        if name in given and given[name] != inherited.get(name):
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag}: the run being resumed had another value; leave the flag out, or start a new run")
+    values = {**configured(workspace), **inherited, **given}
+    models = [*before.get("models", ()), *given.get("models", ())] if earlier else values.get("models", ())
+    if earlier:
+        models = list(dict.fromkeys(models))
+    elif "models" not in given and os.environ.get("MODEL_ID"):
+        models = ()
+    selections = [_from_plan(stored, workspace) for stored in before.get("selections", ())]
+    if not selections or (selection != Selection() and _for_plan(selection, workspace) not in before["selections"]):
+        selections.append(selection)
+    fail_under = values.get("fail_under")
+    plan = {
+        "models": list(models),
+        "selections": [_for_plan(selection, workspace) for selection in selections],
+        "options": {name: value for name, value in values.items() if _is_kept(name, value)},
+    }
+    return Order(
+        tuple(models),
+        tuple(selections),
+        options_for(workspace, values),
+        ModelOptions(**{entry.name: values[entry.name] for entry in fields(ModelOptions) if entry.name in values}),
+        fail_under / 100 if fail_under is not None and fail_under > 1 else fail_under,
+        plan,
+    )
+
+
+def ordered_cases(order: Order, workspace: Workspace, resumed: bool, warn: Callable[[str], None]) -> list[Case]:
+    cases: dict[str, Case] = {}
+    for selection in order.selections:
+        if resumed and selection.targets:
+            selection = replace(selection, targets=_still_there(selection.targets, workspace, warn))
+            if not selection.targets:
+                continue
+        cases |= {case.name: case for case in find_cases(workspace, selection)}
+    return list(cases.values())
+
+
+def _still_there(targets: tuple[str, ...], workspace: Workspace, warn: Callable[[str], None]) -> tuple[str, ...]:
+    kept = []
+    for target in targets:
+        try:
+            survey(workspace, Selection((target,)))
+            kept.append(target)
+        except InputError as error:
+            warn(f"left out of the run: {error}")
+    return tuple(kept)
+
+
+def _is_kept(name: str, value: object) -> bool:
+    if name == "base_url":
+        try:
+            return "@" not in str(value) and not urlsplit(str(value)).query  # Either may hold a secret.
+        except ValueError:
+            return False
+    return name != "models" and name not in _NOT_INHERITED
+
+
+def _for_plan(selection: Selection, workspace: Workspace) -> dict[str, Any]:
+    """Paths are kept relative to the workspace, behind `./`, so that the run can be resumed from any folder."""
+    targets = [f"./{os.path.relpath(t, workspace.root)}" if os.path.exists(t) else t for t in selection.targets]
+    lists = {name: list(value) for name, value in asdict(selection).items() if isinstance(value, tuple)}
+    return {**lists, "targets": targets}
+
+
+def _from_plan(stored: Mapping[str, Any], workspace: Workspace) -> Selection:
+    names, families, slices, targets = (
+        tuple(stored.get(key, ())) for key in ("names", "families", "slices", "targets")
+    )
+    targets = tuple(str(Path(workspace.root, target)) if target.startswith("./") else target for target in targets)
+    return Selection(targets, names, families, slices)

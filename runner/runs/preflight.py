@@ -1,0 +1,75 @@
+"""Everything that can be found wrong before a model is paid."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+
+from runner.cases.case import Case, CodingCase, ContractCase
+from runner.errors import InputError, SandboxFault
+from runner.judging.verification import spec_of, verifier_problem
+from runner.runs.options import RunOptions
+from runner.sandbox.choose import open_sandbox
+from runner.sandbox.sandbox import Sandbox, Spec
+from runner.text import shown
+from runner.workspace import Workspace
+
+
+def sandbox_spec(case: Case) -> Spec | None:
+    """None for a case that is judged without a sandbox."""
+    if isinstance(case, CodingCase):
+        return spec_of(case)
+    return Spec() if isinstance(case, ContractCase) and case.check else None
+
+
+def require_network_consent(cases: Sequence[Case], options: RunOptions) -> None:
+    for case in cases:
+        if isinstance(case, CodingCase) and case.network and not options.allow_network:
+            raise InputError(
+                f"{shown(case.path / 'case.toml')}: it asks for the network, which model-written code would get too; "
+                "pass --allow-network if you accept that, or leave the case out"
+            )
+
+
+@contextlib.contextmanager
+def sandbox_for(
+    cases: Sequence[Case], options: RunOptions, run: str, say: Callable[[str], None]
+) -> Iterator[Sandbox | None]:
+    if not any(map(sandbox_spec, cases)):
+        yield None
+        return
+    # A workspace holds solutions, and may lie among the system's folders, such as in /usr/src/app.
+    private = {Workspace.root_of(folder) for folder in {case.path.parent for case in cases}}
+    sandbox = open_sandbox(
+        options.sandbox, run=run, slots=options.sandboxes, say=say, private=private, cluster=options.cluster
+    )
+    with contextlib.closing(sandbox):
+        yield sandbox
+
+
+def unready(cases: Sequence[Case], sandbox: Sandbox | None) -> dict[str, str]:
+    """Builds the images, and gives the problem of each case that could judge no reply.
+
+    Raises SandboxFault when the trouble is no single case's: the engine, or the default image.
+    """
+    problems: dict[str, str] = {}
+    prepared: dict[Spec, str | None] = {}
+    for case in cases:
+        spec = sandbox_spec(case)
+        if spec is None or sandbox is None:
+            continue
+        if spec not in prepared:
+            prepared[spec] = _prepare(spec, sandbox)
+        if prepared[spec]:
+            problems[case.name] = f"{shown(case.path)}: {prepared[spec]}"
+        elif isinstance(case, CodingCase) and (problem := verifier_problem(case, sandbox)):
+            problems[case.name] = problem
+    return problems
+
+
+def _prepare(spec: Spec, sandbox: Sandbox) -> str | None:
+    try:
+        sandbox.prepare(spec)
+    except SandboxFault as fault:
+        if fault.fatal or spec.image is None:
+            raise
+        return str(fault)
+    return None

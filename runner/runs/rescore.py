@@ -1,0 +1,87 @@
+"""Judges a run's stored replies again, with today's verifiers, as a new run."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from runner.cases.case import Case
+from runner.cases.find import Broken
+from runner.errors import ModelFault
+from runner.models.model import Reply, Request
+from runner.results.read import Run
+from runner.results.row import Row
+from runner.runs.attempt import Attempt
+from runner.runs.driver import Work
+from runner.runs.options import RunOptions, options_for
+from runner.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Skipped:
+    case: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Row
+    after: Row
+
+    def to_json(self) -> dict[str, object]:
+        names = {name: getattr(self.after, name) for name in ("case", "model", "repeat", "attempt")}
+        return {**names, "was": self.before.outcome, "now": self.after.outcome}
+
+
+@dataclass(frozen=True)
+class _Absent:
+    """Stands for a model by name alone, so that rescoring cannot reach one."""
+
+    name: str
+
+    def ask(self, request: Request) -> Reply:
+        raise ModelFault("no reply is stored for this attempt")
+
+
+def rescoring(source: Run, cases: Mapping[str, Case | Broken], run: str, results: Path) -> tuple[Work, list[Skipped]]:
+    attempts, skipped = [], {}
+    for row in source.rows:
+        case = cases.get(row.case)
+        if why := _why_not(row, case):
+            skipped[row.case] = Skipped(row.case, why)
+        elif isinstance(case, Case):
+            # An attempt that got no reply stays an error. Left out, it would make a broken run look whole.
+            problem = None if row.reply is not None else f"no reply is stored: {row.error}"
+            attempts.append(Attempt(_Absent(row.model), case, row.repeat, row.stored_replies(), problem))
+    unasked = Counter({model: source.of(model).missing for model in source.models})
+    work = Work(run, results, attempts, plan={"rescored_from": source.id}, rescored_from=source.id, unasked=unasked)
+    return work, list(skipped.values())
+
+
+def rescoring_options(source: Run, workspace: Workspace, flags: Mapping[str, Any]) -> RunOptions:
+    """The run's own --timeout and --strict hold unless `flags` sets them: only the verifiers are meant to differ."""
+    settings = next((row.settings for row in reversed(source.rows) if row.reply is not None), {})
+    as_it_was = {"timeout": settings.get("timeout"), "strict": bool(settings.get("strict")), "feedback": 0}
+    return options_for(workspace, as_it_was | {name: value for name, value in flags.items() if value is not None})
+
+
+def changes(before: Run, after: Run) -> list[Change]:
+    """The attempts that now have another verdict."""
+    earlier = {row.key: row for row in before.rows}
+    pairs = (Change(earlier[row.key], row) for row in sorted(after.rows, key=lambda row: (row.case, row.key)))
+    return [pair for pair in pairs if pair.before.outcome != pair.after.outcome]
+
+
+def _why_not(row: Row, case: Case | Broken | None) -> str | None:
+    if row.reply is None and row.error is None:
+        return "its rows hold no reply"
+    if case is None:
+        return "the workspace has no such case any more"
+    if isinstance(case, Broken):
+        return f"it does not load: {case.problem}"
+    if case.retired:
+        return "it is retired"
+    if row.input_hash != case.input_hash:
+        return "its prompt or starter changed, so the stored reply answers another question"
+    return None

@@ -1,0 +1,113 @@
+"""Runs attempts side by side. Model calls have one limit, and sandboxes their own."""
+
+import contextlib
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+
+from runner.errors import Cancelled, StorageError
+from runner.models.model import Model
+from runner.runs.attempt import Attempt
+
+
+class Schedule:
+    def __init__(self, attempts: Iterable[Attempt], jobs: int) -> None:
+        self.stop = threading.Event()
+        self.stopped_by: str | None = None
+        """Why no further attempt is started, if it was not an interrupt."""
+        self._jobs = jobs
+        self._waiting: dict[str, deque[Attempt]] = {}
+        for attempt in attempts:
+            self._waiting.setdefault(attempt.model.name, deque()).append(attempt)
+        self._begun = Counter[str]()
+        self._asking = Counter[str]()
+        self._changed = threading.Condition()
+        self._workers = 0
+        self._idle = threading.Event()
+        self._failure: BaseException | None = None
+
+    @property
+    def asking(self) -> int:
+        """Model calls under way."""
+        with self._changed:
+            return self._asking.total()
+
+    def run(self, work: Callable[[Attempt], None], others: int) -> None:
+        """Returns when all is done. `others` attempts may be at another step than asking while all calls are in use."""
+        self._workers = min(self._jobs + others, sum(map(len, self._waiting.values())))
+        if not self._workers:
+            return
+        for _ in range(self._workers):
+            # Daemons, so that a second Ctrl-C can leave a silent endpoint behind.
+            threading.Thread(target=self._serve, args=(work,), daemon=True).start()
+        # A signal may be delivered to any thread, and Python acts on it only when this one wakes.
+        while not self._idle.wait(0.1):
+            pass
+        if self._failure:
+            raise self._failure
+
+    def halt(self, why: str | None = None) -> None:
+        """Start no further attempt or model call. What is under way goes on."""
+        with self._changed:
+            if not self.stop.is_set():
+                self.stopped_by = why
+            self.stop.set()
+            self._changed.notify_all()
+
+    def wait(self, seconds: float) -> None:
+        """After `halt`: wait for the attempts under way, but no longer than this."""
+        deadline = time.monotonic() + seconds
+        while self._workers and time.monotonic() < deadline:
+            self._idle.wait(0.1)
+
+    @contextlib.contextmanager
+    def call(self, model: Model) -> Iterator[None]:
+        """Waits for room to call the model. Raises Cancelled if the run stops first."""
+        with self._changed:
+            while not self.stop.is_set() and (
+                self._asking.total() >= self._jobs or self._asking[model.name] >= self._limit(model)
+            ):
+                self._changed.wait(1)  # A model's own limit may rise with no word to us.
+            if self.stop.is_set():
+                raise Cancelled
+            self._asking[model.name] += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._asking[model.name] -= 1
+                self._changed.notify_all()
+
+    def _limit(self, model: Model) -> int:
+        own: int | None = getattr(model, "concurrency", None)
+        return min(own or self._jobs, self._jobs)
+
+    def _serve(self, work: Callable[[Attempt], None]) -> None:
+        attempt = None
+        try:
+            while attempt := self._next(attempt):
+                with contextlib.suppress(Cancelled):
+                    work(attempt)
+        except StorageError as error:
+            self.halt(str(error))
+        except BaseException as error:
+            self._failure = error
+            self.halt(repr(error))
+        finally:
+            with self._changed:
+                self._workers -= 1
+                if not self._workers:
+                    self._idle.set()
+
+    def _next(self, ended: Attempt | None) -> Attempt | None:
+        """An attempt of the model with most room, so that a slow or rate-limited one does not hold up the others."""
+        with self._changed:
+            if ended:
+                self._begun[ended.model.name] -= 1
+            queues = [queue for queue in self._waiting.values() if queue]
+            if self.stop.is_set() or not queues:
+                return None
+            queue = min(queues, key=lambda q: (self._begun[q[0].model.name] / self._limit(q[0].model), -len(q)))
+            self._begun[queue[0].model.name] += 1
+            return queue.popleft()

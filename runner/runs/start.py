@@ -1,0 +1,82 @@
+"""Starts a run, or takes one up again."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from runner.cases.case import Case, ContractCase
+from runner.cases.placeholders import require_finished
+from runner.cases.prompt import check_size
+from runner.cases.secrets import Policy, require_no_secrets
+from runner.errors import InputError
+from runner.models.model import Model
+from runner.models.resolve import is_free, open_models
+from runner.models.stored import Reference
+from runner.results.journal import Journal
+from runner.results.row import new_run_id
+from runner.runs.attempt import Attempt
+from runner.runs.driver import Ending, Watcher, Work, drive
+from runner.runs.options import RunOptions
+from runner.runs.order import Order, ordered_cases
+from runner.runs.resume import Earlier, what_is_left
+from runner.text import counted
+from runner.workspace import Workspace
+
+
+def carry_out(
+    order: Order, workspace: Workspace, out: Path | None, earlier: Earlier | None, watcher: Watcher
+) -> Ending:
+    if earlier and earlier.plan.get("python"):
+        raise InputError(f"{earlier.run}: this run was started from Python; resume it there, with resume=True")
+    cases = ordered_cases(order, workspace, earlier is not None, watcher.say)
+    with open_models(order.models, order.model_options, workspace, cases, os.environ) as models:
+        attempts = attempts_of(cases, models, workspace, order.options, watcher)
+        if earlier:
+            return take_up(earlier, attempts, order.plan, order.options, watcher)
+        return drive(new_work(attempts, workspace, out, order.plan), order.options, watcher)
+
+
+def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None, plan: Mapping[str, Any]) -> Work:
+    run = new_run_id()
+    return Work(run, out or workspace.results / f"{run}.jsonl", attempts, plan=plan)
+
+
+def take_up(
+    earlier: Earlier, attempts: Sequence[Attempt], plan: Mapping[str, Any], options: RunOptions, watcher: Watcher
+) -> Ending:
+    if "rescored_from" in earlier.plan:
+        raise InputError(f"{earlier.run}: a rescored run is not resumed; run `scar rescore` again, which is free")
+    with contextlib.closing(Journal(earlier.results, earlier.run)) as journal:
+        left, standing = what_is_left(attempts, earlier, journal, options, watcher.say)
+        return drive(Work(earlier.run, earlier.results, left, standing, plan), options, watcher, journal)
+
+
+def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptions) -> None:
+    """Raises InputError for a prompt that must not be sent."""
+    for case in cases:
+        check_size(case)
+        require_finished(case)
+    if not options.allow_secrets:
+        require_no_secrets(cases, Policy.of(workspace))
+
+
+def attempts_of(
+    cases: Sequence[Case], models: Sequence[Model], workspace: Workspace, options: RunOptions, watcher: Watcher
+) -> list[Attempt]:
+    """Every case once before any twice, so that a run that is cut short has seen as many as it could."""
+    if not all(map(is_free, models)):
+        check_prompts(cases, workspace, options)
+    pairs = [(model, case) for case in cases for model in models if not _has_no_reference(model, case)]
+    if left_out := len(cases) * len(models) - len(pairs):
+        note = f"reference leaves out {counted(left_out, 'contract case')} with no `solution`"
+        if not pairs:
+            raise InputError(f"{note}, and that is all there is; give one a solution, or run a model")
+        watcher.say(note)
+    return [Attempt(model, case, repeat) for repeat in range(1, options.repeat + 1) for model, case in pairs]
+
+
+def _has_no_reference(model: Model, case: Case) -> bool:
+    """Few contracts have a solution, and those without are not broken."""
+    return isinstance(model, Reference) and isinstance(case, ContractCase) and case.solution is None

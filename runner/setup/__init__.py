@@ -1,0 +1,1 @@
+"""Makes a workspace and its images, and checks the machine."""

@@ -1,0 +1,4 @@
+import app
+
+assert app.answer() == 42
+print("ok")

@@ -1,0 +1,97 @@
+"""The manual says what the product does."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import runner
+from runner.cases.find import cases_by_name
+from runner.cases.prompt import messages_for
+from runner.commands import main
+from runner.failures import Reason
+from runner.workspace import Workspace
+from tests.support.endpoint import Endpoint
+from tests.support.repository import Repo
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TOP = click.Context(main)
+COMMANDS = {name: main.get_command(TOP, name) for name in main.list_commands(TOP)}
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def test_the_readmes_commands_work(sandboxed, tmp_path):
+    """All but the make targets and the install, which .ci/run tries itself."""
+    blocks = re.findall(r"```sh\n(.*?)```", PAGES[0].read_text(), re.S)
+    lines = [line for block in blocks for line in block.splitlines() if line.startswith("scar ")]
+    assert len(lines) >= 8
+    Repo(tmp_path / "src/billing").fixed()
+    solutions = {messages_for(c)[-1]["content"]: c.solution for c in cases_by_name(Workspace.at(ROOT)).values()}
+    with Endpoint(lambda request: solutions[request["messages"][-1]["content"]]) as endpoint:
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        env = {**os.environ, "PATH": path, "HOME": str(tmp_path), "EVAL_BASE_URL": endpoint.url}
+        script = ["bash", "-exc", "\n".join(lines)]
+        done = subprocess.run(script, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "PROMOTE new-model" in done.stdout
+
+
+def test_the_command_reference_is_up_to_date():
+    reference = runpy.run_path(str(ROOT / "scripts/command_reference.py"))["reference"]()
+    assert (ROOT / "docs/commands.md").read_text() == reference, "run: make docs"
+
+
+def test_every_command_is_listed_and_its_help_has_an_example():
+    modules = {path.stem for path in (ROOT / "runner/commands").glob("[!_]*.py")}
+    assert set(COMMANDS) == modules
+    for name, command in COMMANDS.items():
+        assert re.search(rf"(?s)Examples?:.*scar {name}\b", command.help), name
+
+
+@every_page
+def test_the_commands_that_a_page_shows_have_those_flags(page):
+    for name, rest in re.findall(r"(?m)(?:^|`|\$ )scar ([a-z]+)\b([^`#|\n]*)", page.read_text()):
+        if name in COMMANDS:
+            known = {flag for each in COMMANDS[name].params for flag in (*each.opts, *each.secondary_opts)}
+            used = re.findall(r"(?<= )--?[a-z][a-z-]*", re.sub(r"""'[^']*'|"[^"]*\"""", "", rest))
+            assert set(used) <= {*known, "--help"}, f"scar {name}{rest}"
+
+
+@every_page
+def test_its_links_lead_somewhere(page):
+    text = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_the_readme_lists_every_page():
+    assert {page.name for page in PAGES[1:]} == set(re.findall(r"docs/([\w-]+\.md)", PAGES[0].read_text()))
+
+
+def test_every_reason_is_explained():
+    assert [reason for reason in Reason if f"`{reason}`" not in (ROOT / "docs/verdicts.md").read_text()] == []
+
+
+def test_version_names_the_release(space):
+    assert space.scar("--version").stdout == f"scar, version {runner.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("scar res", ["rescore", "restore"]), ("scar run an", ["answer"]), ("scar run -m lo", ["local"])],
+)
+def test_tab_completes_commands_cases_and_models(space, typed, offered):
+    space.case()
+    space.write("scar.toml", "[models.local]\n")
+    env = {"_SCAR_COMPLETE": "bash_complete", "COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
+    assert space.scar(env=env).stdout.split() == [f"plain,{word}" for word in offered]
