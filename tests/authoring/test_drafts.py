@@ -1,8 +1,8 @@
 import pytest
 
+from runner.cases.prompt import messages_for, shown_files
 from runner.errors import InputError
 from runner.patch import read_patch
-from runner.prompt import messages_for, shown_files
 from tests.support.repository import BUGGY, FIXED, NEW_TEST, OLD_TEST, PROJECT, THE_FIX, Link, github_token, noise
 
 PAGER = "src/shop/pager.py"
