@@ -50,6 +50,8 @@ class _Commands(click.Group):
         from runner.errors import ScarError, StorageError
         from runner.text import one_line
 
+        # httpx loads its own command line, and rich and pygments with it, unless that import fails.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         # A cancelled CI job or a closed terminal deserves the same clean-up as Ctrl-C.
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:

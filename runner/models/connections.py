@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import httpcore  # noqa: F401  httpx would load it at the first request, when starting sandboxes have the CPUs.
 import httpx
 
 from runner.errors import Cancelled, InputError
