@@ -103,7 +103,9 @@ class Record:
     def item_of(self, row: Row) -> Item:
         subject = subject_of(row)
         same = self._same_patch.get((row.case, subject), [row])
-        votes = {self._vote(one): one for one in same}
+        # With only a log to go by, a pass and a failure are not the same answer, however alike the logs.
+        alike = (one for one in same if _has_answer(row) or one.passed == row.passed)
+        votes = {self._vote(one): one for one in alike}
         failures = (one for one in same if one.passed is False and not row.passed)
         regressions = [found for one in failures if (found := self._regression(one))]
         regression = max(reversed(regressions), key=lambda found: found.model == found.baseline, default=None)

@@ -58,4 +58,5 @@ def make_skeleton(workspace: Workspace, name: str, *, task: bool) -> Path:
     texts = {"prompt.md": _PROMPT, "verify.sh": _VERIFIER, "case.toml": settings}
     texts |= {} if task else {"origin.md": _ORIGIN}
     write_case(path, {name: File(text.encode(), executable=name == "verify.sh") for name, text in texts.items()})
+    (path / "hidden").mkdir()
     return path

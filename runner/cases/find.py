@@ -1,7 +1,8 @@
 """Finds the cases that a command was asked about."""
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, partial
@@ -88,11 +89,25 @@ def cases_by_name(workspace: Workspace) -> dict[str, Case]:
     return {entry.name: entry for entry in map(_load, places) if isinstance(entry, Case)}
 
 
+def full_name(word: str, names: Collection[str]) -> str:
+    """`scar new pager` makes 2026-04_pager, so `pager` names it, unless that fits another too. Otherwise, the word."""
+    dated = {name for name in names if re.fullmatch(rf"\d{{4}}-\d\d(-\d\d)?_{re.escape(word)}", name)}
+    if word in names or not dated:
+        return word
+    if len(dated) > 1:
+        raise InputError(f"{word}: this fits {' and '.join(sorted(dated))}; give the whole name")
+    return dated.pop()
+
+
 def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Place]]) -> list[Place]:
     path = Path(os.path.abspath(target))
     at_path = list(_named_places(path, workspace)) if os.path.exists(path) else []
     found = at_path or [place for place in live() if _matches(place.name, (target,))]
     found = found or [place for place in _places(workspace.retired, workspace) if place.name == target]
+    if not found:
+        places = [*live(), *_places(workspace.retired, workspace)]
+        name = full_name(target, {place.name for place in places})
+        found = [place for place in places if place.name == name]
     if found:
         return found
     if os.path.exists(path):

@@ -1,6 +1,8 @@
 """The command line. Each public module here defines one `command`."""
 
+import errno
 import importlib
+import os
 import signal
 import sys
 from typing import Any
@@ -10,6 +12,7 @@ import click
 from runner import __version__
 from runner.commands._options import Exit
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _SECTIONS = {
     "Replay": ("run", "report", "compare", "show"),
     "Read the quiet failures": ("review", "label", "rescore"),
@@ -64,9 +67,35 @@ class _Commands(click.Group):
         except ScarError as error:
             click.echo(f"error: {one_line(str(error), 2000)}", err=True)
             ctx.exit(Exit.INCOMPLETE if isinstance(error, StorageError) else Exit.BAD_INPUT)
+        except BrokenPipeError:
+            # Click would exit 1, which from `scar compare | head` reads as a hold.
+            _drop_unwritten_output()
+            ctx.exit(Exit.READER_LEFT)
+        except OSError as error:
+            _drop_unwritten_output()
+            click.echo(f"error: {one_line(_in_words(error), 2000)}", err=True)
+            ctx.exit(Exit.INCOMPLETE if error.errno in _DISK_FULL else Exit.BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(Exit.INTERRUPTED)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try it again as it exits, and complain."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _in_words(error: OSError) -> str:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return "the current folder has been removed; cd to your workspace"
+    cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or repr(error)
+    return f"{cause}; make room, and try again" if error.errno in _DISK_FULL else cause
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

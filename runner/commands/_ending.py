@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 import click
 
-from runner.analysis.tally import tally
+from runner.analysis.tally import Tally, tally
 from runner.commands._options import Exit, print_json
 from runner.runs.driver import Ending
+from runner.text import shown
 from runner.views.ending import next_steps, summary
 from runner.workspace import Workspace
 
@@ -18,13 +19,21 @@ def print_ending(
     run = ending.run
     if as_json:
         tallies = {model: tally(run.of(model).rows) for model in sorted(run.models)}
-        models = [{"model": model, "rate": counts.rate, **asdict(counts)} for model, counts in tallies.items()]
+        models = [_model_json(model, counts) for model, counts in tallies.items()]
         state = {"complete": ending.complete, "missing": ending.missing, "stopped_by": ending.stopped_by}
-        print_json({"run": run.id, "results": str(run.path), **state, "models": models, **more})
+        print_json({"run": run.id, "file": shown(run.path), **state, "models": models, **more})
         return
     in_results = run.path.resolve().parent == workspace.results.resolve() and run.path.suffix == ".jsonl"
     click.echo(err=True)
     click.echo(f"{summary(ending)}\n\n{next_steps(ending, in_results, resumable=resumable)}".lstrip())
+
+
+def _model_json(model: str, counts: Tally) -> dict[str, object]:
+    """Each key as `scar report --json` has it."""
+    figures = asdict(counts)
+    count = figures.pop("passed_with_feedback")
+    share = None if count is None else {"rate": count / counts.judged, "count": count, "of": counts.judged}
+    return {"model": model, "rate": counts.rate, **figures, "with_feedback": share}
 
 
 def status_of(ending: Ending) -> Exit:

@@ -16,6 +16,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     INCOMPLETE = 3
     INTERRUPTED = 130
+    READER_LEFT = 141
 
 
 class Number(click.FloatRange):
@@ -49,7 +50,7 @@ allow_network_option = click.option(
 
 
 out_option = click.option(
-    "--out", type=click.Path(dir_okay=False), metavar="FILE", help="Append rows here, not to results/RUN.jsonl."
+    "-o", "--out", type=click.Path(dir_okay=False), metavar="FILE", help="Append rows here, not to results/RUN.jsonl."
 )
 
 

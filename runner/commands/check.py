@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 @click.option(
     "--accept", "accepted", multiple=True, metavar="ID", help="Keep a survivor in known-good/, as a right fix."
 )
-@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Verifiers at once (default: by CPUs).")
 @shared.sandbox_option
+@click.option(
+    "--sandboxes", "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Verifiers at once (default: by CPUs)."
+)
 @shared.cluster_option
 @shared.allow_network_option
 @shared.json_option
@@ -33,8 +35,8 @@ def command(
     strict: bool,
     mutants: int | None,
     accepted: tuple[str, ...],
-    jobs: int | None,
     sandbox: str | None,
+    sandboxes: int | None,
     cluster: str | None,
     allow_network: bool | None,
     as_json: bool,
@@ -73,7 +75,7 @@ def command(
     entries = survey(workspace, selection)
     options = RunOptions(
         sandbox=sandbox or defaults.get("sandbox", "auto"),
-        sandboxes=jobs or defaults.get("sandboxes"),
+        sandboxes=sandboxes or defaults.get("sandboxes"),
         cluster=defaults.get("cluster") if cluster is None else cluster,
         allow_network=bool(allow_network),
     )

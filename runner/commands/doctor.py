@@ -7,10 +7,11 @@ _COLOURS = {"ok": "green", "note": "yellow", "fail": "red"}
 
 @click.command(short_help="Check the workspace, the sandbox and the endpoint.")
 @shared.sandbox_option
+@shared.cluster_option
 @click.option("--base-url", metavar="URL", help="Try this endpoint in place of the default one.")
 @click.option("--no-endpoint", is_flag=True, help="Contact no endpoint.")
 @shared.json_option
-def command(sandbox: str | None, base_url: str | None, no_endpoint: bool, as_json: bool) -> None:
+def command(sandbox: str | None, cluster: str | None, base_url: str | None, no_endpoint: bool, as_json: bool) -> None:
     """Check that a run would work here, and say how to mend what would not.
 
     The sandbox's isolation is tried from the inside, not read off its settings. The default image is built if it is
@@ -30,12 +31,17 @@ def command(sandbox: str | None, base_url: str | None, no_endpoint: bool, as_jso
 
     findings = []
     for finding in examine(
-        sandbox=sandbox, base_url=base_url, endpoint=not no_endpoint, environ=os.environ, say=shared.say
+        sandbox=sandbox,
+        cluster=cluster,
+        base_url=base_url,
+        endpoint=not no_endpoint,
+        environ=os.environ,
+        say=shared.say,
     ):
         findings.append(finding)
         if not as_json:
             status = styled(f"{finding.status:<5}", _COLOURS[finding.status], bold=finding.status is Status.FAIL)
-            click.echo(f"{status} {finding.check:<13} {one_line(finding.detail, 2000)}")
+            click.echo(f"{status} {finding.check:<13} {one_line(finding.message, 2000)}")
             if finding.mend:
                 click.echo(f"{'':<19} {styled('mend:', bold=True)} {one_line(finding.mend, 2000)}")
     failures = sum(finding.status is Status.FAIL for finding in findings)

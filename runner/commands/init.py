@@ -18,7 +18,8 @@ def command(folder: str, empty: bool) -> None:
     from runner.text import counted, printable
 
     made = make_workspace(Path(folder), examples=not empty)
-    lines = [f"Workspace ready in {Path(folder).absolute()}: added {counted(len(made.added), 'example')}."]
+    retired = f", {len(made.retired)} of them in retired/" if made.retired else ""
+    lines = [f"Workspace ready in {Path(folder).absolute()}: added {counted(len(made.added), 'example')}{retired}."]
     if made.kept:
         lines.append(f"Already there, and left alone: {', '.join(made.kept)}")
     lines += ["Next:", *([f"  cd {shlex.quote(folder)}"] if Path(folder).resolve() != Path.cwd() else [])]

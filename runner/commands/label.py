@@ -27,6 +27,8 @@ def command(
     from dataclasses import asdict
 
     from runner.cases.find import cases_by_name
+    from runner.errors import InputError
+    from runner.labelling.keeping import CannotKeep
     from runner.labelling.labeller import Labeller, author_of
     from runner.results.labels import Finding, read_labels
     from runner.results.read import find_attempt, find_runs, history
@@ -39,7 +41,10 @@ def command(
     runs = find_runs(name, workspace, shared.say) if name else history(workspace, shared.say)
     row = find_attempt(runs, attempt)
     labeller = Labeller(workspace, cases_by_name(workspace), author_of(author, workspace))
-    step = labeller.label(row, Finding(finding), note, keep=keep)
+    try:
+        step = labeller.label(row, Finding(finding), note, keep=keep)
+    except CannotKeep as refusal:
+        raise InputError(f"{refusal}; nothing was saved, and without --keep the label alone would be") from None
     if as_json:
         shared.print_json({"attempt": row.attempt, **asdict(step.label), "patch_file": step.kept and shown(step.kept)})
     else:

@@ -39,10 +39,9 @@ def command(selection: "Selection", retired: bool, as_json: bool) -> None:
             ]
         )
     elif cases:
-        rows = (
-            (c.name, shown(c.path.parent if c.path.is_dir() else c.path), c.kind, c.family, c.slice, c.date)
-            for c in cases
-        )
+        # A ledger holds many cases, as a folder does. A fixture's own file would only say its name again.
+        homes = (c.path if c.path.suffix.lower() == ".jsonl" and c.path.is_file() else c.path.parent for c in cases)
+        rows = ((c.name, shown(home), c.kind, c.family, c.slice, c.date) for c, home in zip(cases, homes, strict=True))
         click.echo(table(("case", "in", "kind", "family", "slice", "date"), rows, left=6))
     broken = [case for case in found if isinstance(case, Broken)]
     for case in broken:

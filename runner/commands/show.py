@@ -8,8 +8,10 @@ from runner.commands import _options as shared
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
 
+    from runner.cases.case import Case
     from runner.results.read import Run
     from runner.results.row import Row
+    from runner.retiring import Retirement
 
 _SHORTEST_PREFIX = 4
 
@@ -46,11 +48,23 @@ def command(name: str, attempt: str | None, names: tuple[str, ...], as_json: boo
         context = replace(context_of(workspace, results, {}), history=runs)
         name, row = _meant(name, attempt, runs, cases)
     case = cases.get(name)
+    about = (name, case, _retirement(case) if case and not row else None, context)
     if as_json:
-        shared.print_json(show.attempt_json(row, case, context) if row else show.case_json(name, case, context))
+        shared.print_json(show.attempt_json(row, case, context) if row else show.case_json(*about))
     else:
-        blocks = show.attempt_blocks(row, case, context) if row else show.case_blocks(name, case, context)
-        click.echo(for_terminal(blocks), nl=False)
+        click.echo(for_terminal(show.attempt_blocks(row, case, context) if row else show.case_blocks(*about)), nl=False)
+
+
+def _retirement(case: "Case") -> "Retirement | None":
+    """A damaged record hides nothing else."""
+    from runner.errors import InputError
+    from runner.retiring import retirement_of
+
+    try:
+        return retirement_of(case)
+    except InputError as error:
+        shared.say(f"warning: {error}")
+        return None
 
 
 def _meant(name: str, attempt: str | None, runs: "Sequence[Run]", cases: "Collection[str]") -> "tuple[str, Row | None]":
@@ -58,12 +72,14 @@ def _meant(name: str, attempt: str | None, runs: "Sequence[Run]", cases: "Collec
     import os
     from dataclasses import replace
 
+    from runner.cases.find import full_name
     from runner.errors import InputError, did_you_mean
     from runner.results.read import find_attempt
 
     known = {*cases, *(row.case for run in runs for row in run.rows)}
     if name not in known and os.path.isdir(name):
         name = os.path.basename(os.path.abspath(name))
+    name = full_name(name, known)
     if name in known:
         its = [replace(run, rows=tuple(row for row in run.rows if row.case == name)) for run in runs]
         return name, None if attempt is None else find_attempt(its, attempt)

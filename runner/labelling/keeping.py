@@ -13,6 +13,10 @@ from runner.text import one_line, shown
 FOLDERS = {Finding.MODEL_WRONG: "known-bad", Finding.VERIFIER_TOO_STRICT: "known-good"}
 
 
+class CannotKeep(InputError):
+    """The label would do, but its patch cannot go into the case."""
+
+
 @dataclass(frozen=True)
 class Spot:
     name: str
@@ -89,5 +93,5 @@ def _free_name(row: Row, folder: str, case: CodingCase) -> str:
     return name
 
 
-def _refusal(why: str) -> InputError:
-    return InputError(f"cannot keep the patch: {why}")
+def _refusal(why: str) -> CannotKeep:
+    return CannotKeep(f"cannot keep the patch: {why}")

@@ -2,5 +2,6 @@
 
 from runner.retiring.journal import Moved
 from runner.retiring.move import finish_interrupted, restore, retire
+from runner.retiring.record import Retirement, retirement_of
 
-__all__ = ["Moved", "finish_interrupted", "restore", "retire"]
+__all__ = ["Moved", "Retirement", "finish_interrupted", "restore", "retire", "retirement_of"]

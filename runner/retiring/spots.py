@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.cases.case import Case, ContractCase
 from runner.cases.contract import LEDGER, records_in
-from runner.cases.find import Broken, Selection, survey
+from runner.cases.find import Broken, Selection, full_name, survey
 from runner.errors import InputError, did_you_mean
 from runner.retiring.files import in_the_way
 from runner.retiring.steps import inside
@@ -41,6 +41,9 @@ def spot_named(target: str, spots: list[Spot], workspace: Workspace, *, retired:
     # Lines shift as records leave, so a number stands only for a record that its name cannot pick out.
     numbered = (s for s in spots if isinstance(s.entry, Broken) and str(s.line) == line and _same(s.path, file))
     found = [*numbered] or [s for s in spots if s.name == target or (s.line is None and _same(s.path, target))]
+    if not found:
+        name = full_name(target, {spot.name for spot in spots})
+        found = [spot for spot in spots if spot.name == name]
     if not found and os.path.exists(target):
         held = list(_spots(survey(workspace, Selection((target,))), workspace))
         found = [spot for spot in held if spot.line is None and _same(spot.path, target)]

@@ -15,7 +15,7 @@ from runner.models.endpoint import NO_ENDPOINT_MEND
 from runner.models.probe import DEFAULT, probe_endpoints
 from runner.runs.options import configured
 from runner.sandbox import engine, probe
-from runner.sandbox.choose import open_sandbox
+from runner.sandbox.choose import NO_CLUSTER, open_sandbox
 from runner.sandbox.images import default_tag, find_image
 from runner.sandbox.sandbox import Sandbox, Spec
 from runner.settings_file import Table
@@ -36,7 +36,7 @@ class Status(StrEnum):
 class Finding:
     check: str
     status: Status
-    detail: str
+    message: str
     mend: str | None = None
 
 
@@ -52,7 +52,13 @@ _MENDS = {
 
 
 def examine(
-    *, sandbox: str | None, base_url: str | None, endpoint: bool, environ: Mapping[str, str], say: Say
+    *,
+    sandbox: str | None,
+    cluster: str | None,
+    base_url: str | None,
+    endpoint: bool,
+    environ: Mapping[str, str],
+    say: Say,
 ) -> Iterator[Finding]:
     workspace = Workspace(Path.cwd(), Table({}, "scar.toml"))
     cases: list[Case] = []
@@ -60,11 +66,12 @@ def examine(
         workspace = Workspace.find()
         settings = configured(workspace)
         sandbox = sandbox or settings.get("sandbox")
+        cluster = settings.get("cluster") if cluster is None else cluster
     except InputError as error:
         yield _failure("workspace", error)
     else:
         yield from _workspace(workspace, cases)
-    yield from _sandbox(sandbox or "auto", workspace, cases, say)
+    yield from _sandbox(sandbox or "auto", None if cluster == NO_CLUSTER else cluster, workspace, cases, say)
     if endpoint:
         yield from _endpoints(workspace, environ, base_url)
 
@@ -86,7 +93,7 @@ def _workspace(workspace: Workspace, cases: list[Case]) -> Iterator[Finding]:
         yield Finding("results", Status.FAIL, detail, "make it a folder that you can write to")
 
 
-def _sandbox(choice: str, workspace: Workspace, cases: list[Case], say: Say) -> Iterator[Finding]:
+def _sandbox(choice: str, cluster: str | None, workspace: Workspace, cases: list[Case], say: Say) -> Iterator[Finding]:
     warnings: list[str] = []
 
     def hear(line: str) -> None:
@@ -94,11 +101,14 @@ def _sandbox(choice: str, workspace: Workspace, cases: list[Case], say: Say) -> 
 
     run = f"doctor-{secrets.token_hex(6)}"
     try:
-        with closing(open_sandbox(choice, run=run, say=hear, private=[workspace.root])) as sandbox:
-            yield from _docker(sandbox, cases) if sandbox.name == "docker" else _bubblewrap(cases)
+        with closing(open_sandbox(choice, run=run, say=hear, private=[workspace.root], cluster=cluster)) as sandbox:
+            if cluster is None:
+                yield from _docker(sandbox, cases) if sandbox.name == "docker" else _bubblewrap(cases)
+            else:
+                yield Finding("cluster", Status.OK, f"{cluster} answers; each check below runs on one of its workers")
             yield from examine_inside(sandbox)
-    except SandboxFault as fault:
-        yield _failure("sandbox", fault)
+    except (SandboxFault, InputError) as fault:
+        yield _failure("sandbox" if cluster is None else "cluster", fault)
     yield from (Finding("sandbox", Status.NOTE, line.partition(": ")[2]) for line in warnings)
 
 

@@ -50,6 +50,8 @@ SETTINGS = """\
 @dataclass
 class Made:
     added: list[str] = field(default_factory=list)
+    retired: list[str] = field(default_factory=list)
+    """Those of `added` that `scar list` leaves out."""
     kept: list[str] = field(default_factory=list)
 
 
@@ -72,6 +74,7 @@ def make_workspace(root: Path, *, examples: bool) -> Made:
                 else:
                     _copy_whole(case, root / folder / case.name)
                     made.added.append(case.name)
+                    made.retired += [case.name] if folder == "retired" else []
         if examples:
             _add_contracts(root, made)
     except OSError as error:

@@ -7,12 +7,13 @@ from typing import Any
 from runner.analysis.context import Context
 from runner.analysis.grid import Cell
 from runner.analysis.wording import duration, moment
-from runner.cases.case import Case
+from runner.cases.case import Case, CodingCase
 from runner.cases.prompt import Messages, messages_for
 from runner.models.usage import plain_text
 from runner.results.legacy import LEGACY_VERSION
 from runner.results.read import Run
 from runner.results.row import Row
+from runner.retiring import Retirement
 from runner.text import counted, shown
 from runner.views.comparison import outcome
 from runner.views.document import Block, Heading, Line, Table, Verbatim
@@ -28,15 +29,19 @@ def history_of(name: str, runs: Sequence[Run]) -> list[tuple[Run, Row]]:
     return [(run, row) for run, cell in its for row in sorted(cell.rows, key=lambda row: row.model)]
 
 
-def case_blocks(name: str, case: Case | None, context: Context) -> Iterator[Block]:
+def case_blocks(name: str, case: Case | None, retirement: Retirement | None, context: Context) -> Iterator[Block]:
     yield Heading(name, level=1)
     if case is None:
         yield Line("This workspace has no such case now, or it does not load. Its rows remain.")
     else:
         facts = {what: value for what, value in _facts(case).items() if value and what not in ("case", "origin")}
         yield _listed({what: "yes" if value is True else value for what, value in facts.items()})
-        yield Heading("Origin")
-        yield Verbatim(case.origin) if case.origin else Line("It has no origin.md.")
+        if retirement:
+            yield Heading(f"Retired on {retirement.date}" if retirement.date else "Retired")
+            yield Verbatim("\n".join([retirement.why or "No reason was given.", *retirement.evidence]))
+        if case.origin or isinstance(case, CodingCase):
+            yield Heading("Origin")
+            yield Verbatim(case.origin) if case.origin else Line("It has no origin.md.")
     yield Heading("History")
     attempts = history_of(name, context.history)
     if not attempts:
@@ -64,14 +69,15 @@ def _history_line(run: Run, row: Row, case: Case | None, context: Context) -> li
     return [*about, outcome(row), row.diff_size, row.attempt, ", ".join(filter(None, notes))]
 
 
-def case_json(name: str, case: Case | None, context: Context) -> dict[str, Any]:
+def case_json(name: str, case: Case | None, retirement: Retirement | None, context: Context) -> dict[str, Any]:
     names = ("run", "attempt", "time", "model", "repeat", "case_hash", "passed", "failure_mode", "reason", "error")
     history = [
         {name: getattr(row, name) for name in (*names, "diff_size", "model_ms", "rescored_from")}
         | {"time": row.time or None, "labels": [asdict(label) for label in context.labels.on(row)]}
         for _, row in history_of(name, context.history)
     ]
-    return {"case": name, "in_workspace": case is not None, **(_facts(case) if case else {}), "history": history}
+    facts = {**_facts(case), "retirement": retirement and asdict(retirement)} if case else {}
+    return {"case": name, "in_workspace": case is not None, **facts, "history": history}
 
 
 def _facts(case: Case) -> dict[str, Any]:

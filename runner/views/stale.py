@@ -55,7 +55,7 @@ def item_json(item: Item) -> dict[str, object]:
         "case_hash": item.case.hash,
         "action": item.action,
         "safe_to_retire": item.safe,
-        "next": item.signs[0].command,
+        "command": item.signs[0].command,
         "signs": [asdict(sign) for sign in item.signs],
         "models": [asdict(score) for score in item.scores],
     }

@@ -134,3 +134,9 @@ def test_without_a_patch_the_reply_groups_and_a_log_alone_shows_no_agreement():
 
 def test_runs_that_claim_to_rescore_each_other_do_not_hang_it():
     assert len(queue(attempt(rescored_from="run2"), attempt(run=2, rescored_from="run1"))) == 1
+
+
+def test_a_pass_with_the_same_log_did_not_give_a_failure_that_has_only_a_log():
+    bare = {"patch": None, "reply": None, "log_tail": ""}
+    (item,) = queue(attempt(value=42, model="right", **bare), attempt(model="wrong", run=2, **bare))
+    assert item.models == ["wrong"]

@@ -100,3 +100,11 @@ def test_tls_goes_by_dasks_own_configuration(sandboxed, tmp_path):
         assert "no certificate is configured" in sandboxed.scar(*run, status=2).stderr
         assert "TLS failed" in sandboxed.scar(*run, env=configuration("strangers"), status=2).stderr
     assert [row["passed"] for row in sandboxed.rows()] == [True]
+
+
+def test_doctor_tries_the_cluster_that_a_run_would_use(sandboxed, cluster):
+    sandboxed.write("scar.toml", f'[run]\ncluster = "{cluster.address}"\n')
+    found = {tuple(line.split()[:2]) for line in sandboxed.scar("doctor").stdout.splitlines()}
+    assert {("ok", "cluster"), ("ok", "network")} <= found
+    assert "fail  cluster" in sandboxed.scar("doctor", "--cluster", "no address", status=1).stdout
+    assert "ok    sandbox" in sandboxed.scar("doctor", "--cluster", "none").stdout

@@ -56,5 +56,5 @@ def test_a_bad_scar_toml_is_a_finding(space, doctor):
     space.write("scar.toml", "[run]\njbos = 2\n")
     findings = doctor()
     assert findings["workspace"]["status"] == "fail"
-    assert 'did you mean "jobs"' in findings["workspace"]["detail"]
+    assert 'did you mean "jobs"' in findings["workspace"]["message"]
     assert "sandbox" in findings

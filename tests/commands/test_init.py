@@ -35,3 +35,10 @@ def test_list_names_a_broken_case_and_lists_the_rest(space):
     space.case("bad", {"check.py": None})
     done = space.scar("list", status=2)
     assert "good" in done.stdout and "tasks/bad: no verifier" in done.stderr
+
+
+def test_init_counts_the_retired_example_apart_and_list_says_what_holds_each_case(space):
+    said = space.scar("init").stdout
+    lines = space.scar("list").stdout.splitlines()[2:]
+    assert f"added {len(lines) + 1} examples, 1 of them in retired/." in said
+    assert {line.split()[1] for line in lines} == {"tasks", "scars", "failures.jsonl", "corpus"}

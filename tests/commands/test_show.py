@@ -1,3 +1,4 @@
+import datetime
 import json
 
 import pytest
@@ -72,3 +73,23 @@ def test_an_older_scripts_attempt_has_nulls_for_what_it_never_recorded(space):
     attempt = json.loads(space.scar("show", entry["attempt"], "--json").stdout)
     assert attempt["log_tail"] == "boom"
     assert {attempt[name] for name in ("time", "case_hash", "failure_mode", "repairs", "retries")} == {None}
+
+
+@pytest.mark.parametrize("name", ["answer", "line", "fixture"])
+def test_a_retired_case_says_when_and_why(space, name):
+    space.case()
+    space.write("failures.jsonl", "".join(f'{{"id": "{id}", "prompt": "p"}}\n' for id in ("other", "line")))
+    fixture = {"id": "fixture", "input": {"messages": [{"role": "user", "content": "p"}]}, "must_not": ["x"]}
+    space.write("corpus/fixture.json", json.dumps(fixture))
+    assert json.loads(space.scar("show", name, "--json").stdout)["retirement"] is None
+    space.scar("retire", "other", "--why", "another reason")
+    space.scar("retire", name, "--why", "too easy")
+    record = json.loads(space.scar("show", name, "--json").stdout)["retirement"]
+    assert record["why"] == "too easy" and datetime.date.fromisoformat(record["date"])
+    assert f"Retired on {record['date']}\ntoo easy" in space.scar("show", name).stdout
+
+
+def test_a_damaged_record_of_retirement_hides_nothing_else(space):
+    space.case(files={"retired.toml": "why = ", "origin.md": "It broke."}, folder="retired")
+    done = space.scar("show", "answer")
+    assert "It broke." in done.stdout and "retired.toml" in done.stderr

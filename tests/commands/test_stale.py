@@ -77,7 +77,7 @@ def test_a_fixture_goes_from_a_changed_schema_to_solved_to_retired_with_its_hist
     space.write("schemas/s.json", '{"required": ["n"]}')
     (item,) = json.loads(space.scar("stale", "--json").stdout)
     assert item["action"] == "rerun"
-    space.scar(*item["next"].split()[1:])
+    space.scar(*item["command"].split()[1:])
     assert space.scar("retire", "--stale", "--yes").stdout == "retired f to retired/corpus/f.json\n"
     record = json.loads((space.root / "retired/corpus/f.json").read_text())["retired"]
     assert record["why"].startswith("solved: ") and "replay:a 1/1" in record["evidence"][-1]

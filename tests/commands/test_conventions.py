@@ -1,0 +1,81 @@
+"""What holds for every command alike."""
+
+import json
+import os
+
+import pytest
+
+from runner.commands import main
+from tests.support.endpoint import Endpoint
+from tests.support.review import attempt, record, saved
+from tests.support.rows import run_of, save
+
+
+def test_a_flag_has_the_same_short_form_everywhere():
+    spellings = {}
+    for name in main.list_commands(None):
+        for option in main.get_command(None, name).params:
+            for flag in (flag for flag in option.opts if flag.startswith("--") and flag != "--sandboxes"):
+                spellings.setdefault(flag, set()).add(tuple(short for short in option.opts if len(short) == 2))
+    assert {flag for flag, shorts in spellings.items() if len(shorts) > 1} == set()
+
+
+@pytest.mark.parametrize("name", ["run", "rescore", "check"])
+def test_commands_that_verify_take_the_same_flags_for_it(name):
+    flags = {flag for option in main.get_command(None, name).params for flag in option.opts}
+    assert {"--sandbox", "--sandboxes", "--cluster", "--allow-network", "--json"} <= flags
+
+
+def test_a_run_ends_with_the_keys_and_figures_of_its_report(space):
+    space.write("failures.jsonl", '{"id": "c", "prompt": "p", "requires": ["a"]}')
+    with Endpoint("{}") as endpoint:
+        ending = json.loads(space.scar("run", "-m", "m", "--feedback", 1, "--json", endpoint=endpoint).stdout)
+    (reported,) = json.loads(space.scar("report", "--json").stdout)["models"]
+    assert ending["models"][0].items() <= reported.items() and reported["with_feedback"]
+    assert (ending["run"], ending["file"]) == (reported["run"], reported["file"])
+
+
+def test_a_scar_answers_to_the_name_that_it_was_made_with(space):
+    space.scar("new", "pager")
+    (folder,) = (space.root / "scars").iterdir()
+    assert (folder / "starter").is_dir() and (folder / "hidden").is_dir()
+    space.case(folder.name, {"verify.sh": "true"}, folder="scars")
+    for command in (["list"], ["show"], ["retire", "--why", "x"], ["list"], ["restore"]):
+        assert folder.name in space.scar(*command, "pager").stdout
+    space.case("2020-01_pager", folder="scars")
+    assert f"2020-01_pager and {folder.name}" in space.scar("retire", "pager", "--why", "x", status=2).stderr
+    space.case("pager")
+    assert "to retired/pager" in space.scar("retire", "pager", "--why", "x").stdout
+
+
+def test_a_reader_that_leaves_is_no_hold(space):
+    save(space, run_of({"a": "PPP"}, "r1", "old"), run_of({"a": "PPP"}, "r2", "new"))
+    space.scar("compare", "old", "new")
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as pipe:
+        process = space.start("compare", "old", "new", stdout=pipe)
+    assert (process.communicate()[1], process.returncode) == ("", 141)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_is_one_line(space):
+    space.case()
+    with open("/dev/full", "w") as full:
+        process = space.start("list", stdout=full)
+    assert process.communicate()[1] == "error: No space left on device; make room, and try again\n"
+    assert process.returncode == 3
+
+
+def test_a_current_folder_that_is_gone_is_one_line(space, monkeypatch):
+    monkeypatch.chdir(space.root / "tasks")
+    (space.root / "tasks").rmdir()
+    process = space.start("list", cwd=None)
+    monkeypatch.chdir(space.root)
+    assert process.communicate()[1] == "error: the current folder has been removed; cd to your workspace\n"
+
+
+def test_a_patch_that_cannot_be_kept_says_that_the_label_is_not_saved_either(space):
+    (row,) = record(space, attempt(patch=None))
+    assert "nothing was saved" in space.scar("label", row.attempt, "model-wrong", "--keep", status=2).stderr
+    assert saved(space) == []
