@@ -19,16 +19,20 @@ _NO_BASELINE = "reference"
 class Wanted:
     """Models, cases and families are names or globs. None given means any."""
 
-    modes: tuple[FailureMode, ...] = (FailureMode.WRONG_OUTPUT,)
+    modes: tuple[FailureMode | None, ...] = (FailureMode.WRONG_OUTPUT,)
+    """None stands for the failures of older scripts, which recorded no mode."""
     models: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
     families: tuple[str, ...] = ()
     retired: bool = False
     """A retired case that `cases` names in full is taken without this."""
 
+    def fails(self, row: Row) -> bool:
+        return row.passed is False and row.failure_mode in self.modes
+
     def takes(self, row: Row, case: Case | None) -> bool:
         return (
-            row.failure_mode in self.modes
+            self.fails(row)
             and matches(row.model, self.models)
             and matches(row.case, self.cases)
             and any(matches(family or "", self.families) for family in (row.family, case.family if case else None))
@@ -123,7 +127,7 @@ class Record:
                 self._latest_pass[one.case, subject_of(one)] = one
 
     def _still_fails(self, row: Row, wanted: Wanted) -> bool:
-        if self._standing(self._copies.get(self._vote(row), [row])).failure_mode not in wanted.modes:
+        if not wanted.fails(self._standing(self._copies.get(self._vote(row), [row]))):
             return False
         passed = self._latest_pass.get((row.case, subject_of(row)))
         # A failure of today's verifier beside a pass, or after it, shows one that cannot make up its mind.

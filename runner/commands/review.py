@@ -59,7 +59,7 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
     if not flags["web"] and (flags["port"] is not None or flags["no_open"]):
         raise click.UsageError("--port and --no-open go with --web.")
     workspace = Workspace.find()
-    chosen = tuple(map(FailureMode, _MODES if "all" in modes else modes or _MODES[:1]))
+    chosen = (*FailureMode, None) if "all" in modes else tuple(map(FailureMode, modes or _MODES[:1]))
     wanted = Wanted(chosen, flags["models"], flags["cases"], flags["families"], flags["retired"])
     opening = open_queue(workspace, (*names, *runs), wanted, shared.say)
     again = flags["labelled"] or flags["everything"]

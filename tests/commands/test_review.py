@@ -73,3 +73,13 @@ def test_bare_rows_and_damaged_lines_stop_nothing_and_no_escape_code_is_listed(s
 @pytest.mark.parametrize("args", ["--web --list", "--port 8000", "--no-open"])
 def test_flags_that_do_not_go_together_are_refused(space, args):
     assert "--web" in space.scar("review", *args.split(), status=2).stderr
+
+
+def test_mode_all_takes_the_failures_of_older_scripts_which_have_no_mode(space):
+    rows = ({"model": "m", "case": str(ok), "ok": ok, "sec": 1, "log": "not 42"} for ok in (True, False, None))
+    space.write("results/old.jsonl", "\n".join(map(json.dumps, rows)))
+    assert "--mode all" in space.scar("review").stderr
+    (item,) = json.loads(space.scar("review", "--mode", "all", "--json").stdout)
+    assert (item["case"], item["failure_mode"]) == ("False", None)
+    space.scar("label", item["attempt"], "model-wrong")
+    assert json.loads(space.scar("review", "--mode", "all", "--json").stdout) == []

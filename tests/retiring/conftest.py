@@ -15,7 +15,9 @@ class Desk:
     space: object
 
     def scar(self, *args, status=0, input=None):
-        result = CliRunner().invoke(main.get_command(None, args[0]), args[1:], input=input, catch_exceptions=False)
+        command = main.get_command(None, args[0])
+        # Click keeps the help flag that a command is first run with, and other tests read it.
+        result = CliRunner().invoke(command, args[1:], input=input, catch_exceptions=False, **main.context_settings)
         assert result.exit_code == status, result.output
         return result
 

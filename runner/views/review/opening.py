@@ -53,7 +53,7 @@ def why_empty(opening: Opening) -> str:
         return f"Nothing to review: {counted(len(opening.labelled), 'item')} labelled; --labelled shows them again."
     if opening.unlabelled:
         return f"Nothing is labelled yet; without --labelled there are {len(opening.unlabelled)} to review."
-    return "Nothing to review: no such failure stands. --mode takes the other modes, and --retired the retired cases."
+    return "Nothing to review: no such failure stands. --mode all takes every failure, and --retired the retired cases."
 
 
 def disputes(opening: Opening) -> str | None:
