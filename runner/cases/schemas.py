@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import SchemaError
 from jsonschema.validators import validator_for
 from jsonschema_specifications import REGISTRY as METASCHEMAS  # type: ignore[import-untyped]
 from referencing import Registry, Resource
@@ -21,6 +23,8 @@ from runner.errors import InputError, did_you_mean
 from runner.settings_file import Table
 from runner.text import read_text, shown
 from runner.workspace import Workspace
+
+_PYTHONS_REGEX = r"; write it for Python's `re`, which has no \p{…} and spells a named group (?P<name>…)"
 
 
 def load_schema(expect: Table, fixture: Path, workspace: Workspace) -> Schema:
@@ -36,14 +40,30 @@ def load_schema(expect: Table, fixture: Path, workspace: Workspace) -> Schema:
     else:
         _require_valid(given, where)
     references = _References(folder, given, home).gathered(where)
-    return Schema(name, given, references, hash_of(given, references))
+    schema = Schema(name, given, references, hash_of(given, references))
+    try:
+        list(validator_of(schema).iter_errors({}))
+    except RecursionError:
+        raise InputError(f"{where}: its references go round in a circle; let one of them lead to a rule") from None
+    return schema
 
 
 def validator_of(schema: Schema) -> Any:
     """A registry of our own, which has no way to retrieve, keeps jsonschema off the network."""
     resources = ((uri, _resource(contents, schema.contents)) for uri, contents in schema.references.items())
-    kind = validator_for(schema.contents, default=Draft202012Validator)
-    return kind(schema.contents, registry=Registry().with_resources(resources))
+    return _validator_for(schema.contents)(schema.contents, registry=Registry().with_resources(resources))
+
+
+def _dialect(contents: Any) -> str:
+    """People write an old draft's URI with https, or without its end. Read as today's draft, it would lose rules."""
+    given = str(contents.get("$schema", "")) if isinstance(contents, dict) else ""
+    if draft := re.search(r"json-schema\.org/(?:(draft-0[3467])|(draft/2019-09))", given):
+        return f"http://json-schema.org/{draft[1]}/schema" if draft[1] else f"https://json-schema.org/{draft[2]}/schema"
+    return "https://json-schema.org/draft/2020-12/schema"
+
+
+def _validator_for(contents: Any) -> Any:
+    return validator_for({"$schema": _dialect(contents)})
 
 
 class _References:
@@ -63,7 +83,9 @@ class _References:
             if id(resource.contents) in seen or not isinstance(resource.contents, dict):
                 continue
             seen.add(id(resource.contents))
-            waiting += [(resolver.in_subresource(part), part) for part in resource.subresources()]
+            _require_regexes(resource.contents.get("patternProperties", ()), where)
+            parts = (part for part in resource.subresources() if isinstance(part.contents, dict))
+            waiting += [(resolver.in_subresource(part), part) for part in parts]
             for ref in filter(None, map(resource.contents.get, ("$ref", "$dynamicRef"))):
                 try:
                     target = resolver.lookup(ref)
@@ -72,6 +94,8 @@ class _References:
                         f'{where}: the reference "{ref}" leads to nothing in {shown(self._folder)}/, and no schema is '
                         "ever fetched; put a copy there and refer to it by its file's name"
                     ) from None
+                # It may lie where no metaschema looks, such as under OpenAPI's `components`.
+                _require_valid(target.contents, f'{where}: "{ref}"', self._root)
                 waiting.append((target.resolver, _resource(target.contents, self._root)))
         return self._found
 
@@ -99,8 +123,7 @@ def _cause_of(error: BaseException | None) -> InputError | None:
 
 
 def _resource(contents: Any, root: Any) -> Resource[Any]:
-    dialect = root.get("$schema", "") if isinstance(root, dict) else ""
-    return Resource.from_contents(contents, specification_with(dialect, DRAFT202012))
+    return Resource.from_contents(contents, specification_with(_dialect(root), DRAFT202012))
 
 
 def _file(folder: Path, name: str) -> Path | None:
@@ -114,18 +137,34 @@ def _read(path: Path) -> Any:
 
 @lru_cache(maxsize=256)
 def _parsed(text: str, path: Path) -> Any:
-    """Many fixtures share a schema, and checking one against its metaschema is slow."""
+    """Each use of a file gets the same object, by which `gathered` knows what it has seen."""
     contents = parse_json(text, path)
     _require_valid(contents, shown(path))
     return contents
 
 
-def _require_valid(contents: Any, where: str) -> None:
+def _require_valid(contents: Any, where: str, root: Any = None) -> None:
     if not isinstance(contents, dict | bool):
         raise InputError(f'{where}: not a JSON Schema; one is an object, such as {{"type": "object"}}')
+    dialect = _dialect(contents if isinstance(contents, dict) and "$schema" in contents else root)
+    if problem := _problem(json.dumps(contents), dialect):
+        raise InputError(f"{where}: not a valid JSON Schema: {problem}")
+
+
+@lru_cache(maxsize=4096)
+def _problem(text: str, dialect: str) -> str | None:
+    """Many fixtures share a schema, and checking one against its metaschema is slow."""
     try:
-        validator_for(contents, default=Draft202012Validator).check_schema(contents)  # type: ignore[arg-type]
+        _validator_for({"$schema": dialect}).check_schema(json.loads(text))
     except SchemaError as error:
-        raise InputError(f"{where}: not a valid JSON Schema: at {error.json_path}: {error.message}") from None
-    except (TypeError, AttributeError):
-        raise InputError(f'{where}: not a valid JSON Schema: "$schema" must be a URI') from None
+        return f"at {error.json_path}: {error.message}" + (_PYTHONS_REGEX if error.validator_value == "regex" else "")
+    return None
+
+
+def _require_regexes(patterns: Iterable[str], where: str) -> None:
+    """The metaschemas of the old drafts do not look at these."""
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error:
+            raise InputError(f"{where}: patternProperties: {pattern!r} is not a 'regex'{_PYTHONS_REGEX}") from None

@@ -12,7 +12,7 @@ from runner.models.model import Reply
 from runner.patch import Patch, Rejection, read_patch
 from runner.sandbox.sandbox import Outcome, Sandbox
 from runner.verdict.answer import read_answer
-from runner.verdict.contract import broken_rules
+from runner.verdict.contract import broken_rules, wants_object
 from runner.verdict.verdict import Verdict
 
 # Under `apply = "verbatim"` the verifier has its own way of reading a reply, which may manage where ours did not.
@@ -58,7 +58,7 @@ def _judge_diff(case: CodingCase, reply: Reply, sandbox: Sandbox, strict: bool) 
 
 
 def _judge_answer(case: ContractCase, reply: Reply, sandbox: Sandbox | None, strict: bool) -> Judgement:
-    answer = read_answer(reply.text, cut_off=reply.cut_off)
+    answer = read_answer(reply.text, cut_off=reply.cut_off, wants_object=wants_object(case))
     outcome = None
     if isinstance(answer, Rejection):
         verdict = Verdict(answer.reason, answer.detail)

@@ -38,16 +38,22 @@ class _Found:
     """Such as `[1]` or `{}`, which prose has for its own reasons."""
 
 
-def read_answer(reply: str, *, cut_off: bool = False) -> Answer | Rejection:
+def read_answer(reply: str, *, cut_off: bool = False, wants_object: bool = False) -> Answer | Rejection:
+    """With `wants_object`, a list in prose, such as a citation or a quoted member, yields to any object."""
     if len(reply.encode(errors="replace")) > limits.REPLY_BYTES:
         return Rejection(Reason.TOO_LARGE, f"the reply is over the limit of {limits.size(limits.REPLY_BYTES)}")
     text = answer_of(reply).strip("\ufeff \t\r\n")
     found = [_Found(text, False)] if _is_json(text) else list(_stretches(text))
+    if wants_object:
+        found = [each for each in found if not (each.slight and each.source[0] == "[" and "{" not in each.source)]
+
+    def rank(each: _Found) -> tuple[bool, ...]:
+        return not each.slight, each.fenced, wants_object and each.source.startswith("{")
+
     # As with diffs, what comes later is the model's last word.
-    best = max(reversed(found), key=lambda each: (not each.slight, each.fenced), default=None)
-    if cut_off and not (
-        best and best.source[-1:] in ("}", "]") and _is_json(best.source) and _is_json(found[-1].source)
-    ):
+    best = max(reversed(found), key=rank, default=None)
+    closed = best and not best.slight and best.source[-1:] in ("}", "]")
+    if cut_off and not (best and closed and _is_json(best.source) and _is_json(found[-1].source)):
         return Rejection(Reason.TRUNCATED, "the token limit cut the reply off before its JSON was whole")
     if (best is None or best.slight) and declines(text):
         return Rejection(Reason.DECLINED, text[-limits.LOG_TAIL_CHARS :])

@@ -11,6 +11,13 @@ from runner.verdict.answer import Answer
 _MOST_LINES = 20
 
 
+def wants_object(case: ContractCase) -> bool:
+    schema = case.schema.contents if case.schema else None
+    return bool(case.requires or case.types or case.values) or (
+        isinstance(schema, dict) and schema.get("type") == "object"
+    )
+
+
 def broken_rules(case: ContractCase, answer: Answer) -> list[str]:
     try:
         return [
@@ -60,24 +67,27 @@ def _by_schema(schema: Schema, value: Any) -> Iterator[str]:
 
 def _forbidden(words: tuple[str, ...], answer: Answer) -> Iterator[str]:
     """Decoded strings are searched as well as the text, so that an escape such as \\u0064 hides nothing."""
-    texts = (
-        [(path, text.casefold()) for path, text in (*_strings(answer.value, "$"), ("$", answer.text))] if words else []
-    )
     for word in words:
-        if path := next((path for path, text in texts if word.casefold() in text), None):
-            yield f"{path}: must_not: contains {_short(word)}"
+        path = _path_to(word.casefold(), answer.value)
+        if path is not None or word.casefold() in answer.text.casefold():
+            yield f"${path or ''}: must_not: contains {_short(word)}"
 
 
-def _strings(value: Any, path: str) -> Iterator[tuple[str, str]]:
+def _path_to(word: str, value: Any) -> str | None:
+    """Of the first string or key that holds the word. Built on the way back, so that depth costs nothing."""
     if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, list):
+        return "" if word in value.casefold() else None
+    if isinstance(value, list):
         for at, item in enumerate(value):
-            yield from _strings(item, f"{path}[{at}]")
+            if (rest := _path_to(word, item)) is not None:
+                return f"[{at}]{rest}"
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield path, key
-            yield from _strings(item, f"{path}.{key[:50]}")
+            if word in key.casefold():
+                return ""
+            if (rest := _path_to(word, item)) is not None:
+                return f".{key[:50]}{rest}"
+    return None
 
 
 def _short(value: Any) -> str:

@@ -180,3 +180,25 @@ def test_a_solution_is_held_to_the_rules_and_answers_for_reference(space):
     assert "a: requires" in space.scar("check", "--static", status=1).stdout
     assert "leaves out 1 contract case" in space.scar("run", "-m", "reference").stderr
     assert [(row["case"], row["passed"]) for row in space.rows()] == [("c", False)]
+
+
+@pytest.mark.parametrize(
+    ("schema", "problem"),
+    [
+        ({"pattern": r"\p{L}"}, "write it for Python's"),
+        ({"$schema": "http://json-schema.org/draft-04/schema#", "patternProperties": {r"\p{L}": {}}}, "for Python's"),
+        ({"$ref": "#/components/a", "components": {"a": {"type": "intger"}}}, "'intger' is not valid"),
+        ({"$ref": "#/title", "title": "x"}, "not a JSON Schema"),
+        ({"$ref": "#"}, "in a circle"),
+    ],
+)
+def test_a_schema_that_could_judge_no_answer_does_not_load(space, schema, problem):
+    fixture(space, **expecting(schema))
+    (found,) = survey(space.workspace)
+    assert problem in found.problem
+
+
+@pytest.mark.parametrize("uri", ["http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema"])
+def test_an_old_draft_keeps_its_rules_however_it_is_spelt(space, uri):
+    fixture(space, **expecting({"$schema": uri, "dependencies": {"c": {"required": ["d"]}, "a": ["b"]}}))
+    assert "'b' is a dependency of 'a'" in log_of(space, '{"a": 1}')

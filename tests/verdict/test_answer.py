@@ -65,7 +65,8 @@ def test_broken_json_is_not_mended(reply, reason):
 
 
 @pytest.mark.parametrize(
-    ("reply", "whole"), [('{"a": [1', False), ("12", False), ("", False), (f"{A}\nAs you s", True)]
+    ("reply", "whole"),
+    [('{"a": [1', False), ("12", False), ("", False), ("As [1] has i", False), (f"{A}\nAs you s", True)],
 )
 def test_a_cut_reply_is_truncated_unless_its_json_is_whole(reply, whole):
     answer = read_answer(reply, cut_off=True)
@@ -78,3 +79,17 @@ def test_no_reply_makes_it_raise():
     for _ in range(3000):
         reply = "".join(chance.choices(pieces, k=chance.randrange(25)))
         assert isinstance(read_answer(reply, cut_off=chance.random() < 0.2), Answer | Rejection)
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ('{"tags": ["a"]}\nI set tags to ["a"].', {"tags": ["a"]}),
+        (f"Here: [{A}]", [{"a": 1}]),
+        ("[1]", [1]),
+        ("The payee is Acme [1].\n- [ ] pay", None),
+    ],
+)
+def test_where_an_object_is_wanted_a_list_in_prose_yields(reply, value):
+    answer = read_answer(reply, wants_object=True)
+    assert answer.value == value if value else answer.reason == "invalid-json"
