@@ -4,7 +4,7 @@ import json
 import re
 
 from runner import limits
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.prompt import Messages
 from runner.patch import answer_of
 from runner.results.row import Row
@@ -16,7 +16,22 @@ _SHORTEST_QUOTE = 8
 """A shorter line of source, such as `done` or `42`, is withheld only where it is a log line of its own."""
 
 _MARGIN = re.compile(r"^(?:[\s>|+-]|E\s|\d+\s*[|:])*")
-_ECHOED_SOURCE = re.compile(r'(?m)^\++ .*$|(?<=\n)(?P<frame>\s*File "<(?:string|stdin)>", line .*\n) {4}.*')
+_SHORTEST_PIECE = 12
+"""Of a line of source that was cut in two, as by a verifier that relays only the tail of a log."""
+
+_END = r"(?:(?!\\n).)*"
+"""The rest of a line, also inside a JSON string."""
+_ECHOES = {
+    "bash -x": r"^()\++ (?:[^'\n]|'[^']*'|')*",
+    "Python's inline code": r'(File "<(?:string|stdin)>", line .*\n)(?: {4}.*\n)* {4}.*',
+    "subprocess": r"(Command )'(?s:.*?)'(?= (?:returned non-zero|timed out|died with))",
+    "bash on a signal": rf"(: line \d+: +\d+ [A-Z][a-z]+(?: [a-z]+)* +(?:\(core dumped\) )?){_END}",
+    "C's assert": r"(Assertion )[`'].*?'(?= failed)",
+    "Rust's assert!, C's on musl": rf"([Aa]ssertion failed: ){_END}",
+    "Node's assert": r"(evaluated to a falsy value:\s+).*",
+    "our own note": r"(does not match expect_log: ).*",
+}
+"""Where tools quote source in part or in their own spelling, so that no line of it matches. Group 1 stays."""
 
 
 def follow_up(case: Case, failed: Row) -> Messages:
@@ -38,12 +53,15 @@ def follow_up(case: Case, failed: Row) -> Messages:
 
 def _private_lines(case: Case) -> set[str]:
     """The lines of the verifier, its helpers and the hidden files, less those that the starter has too."""
-    if not isinstance(case, CodingCase):
-        return set()
 
     def lines(*texts: bytes) -> set[str]:
-        return {line.strip() for text in texts for line in text.decode(errors="replace").splitlines()}
+        found = {line.strip() for text in texts for line in text.decode(errors="replace").splitlines()}
+        # unittest prints a test's docstring without its quotes.
+        return found | {line.strip(line[0]).strip() for line in found if line.startswith(('"""', "'''"))}
 
+    if isinstance(case, ContractCase):
+        return lines(case.check.text.encode(errors="replace")) - {""} if case.check else set()
+    assert isinstance(case, CodingCase)
     private = [file.data for tree in (case.hidden, case.helpers) for file in tree.values() if not file.binary]
     known = [file.data for file in case.starter.values() if not file.binary]
     return lines(case.verifier.text.encode(errors="replace"), *private) - lines(*known) - {""}
@@ -52,9 +70,26 @@ def _private_lines(case: Case) -> set[str]:
 def _without(log: str, private: set[str]) -> str:
     if not private:
         return log
-    log = _ECHOED_SOURCE.sub(lambda found: (found["frame"] or "") + _WITHHELD, log)
-    for line in sorted((line for line in private if len(line) >= _SHORTEST_QUOTE), key=len, reverse=True):
-        for spelling in (line, json.dumps(line)[1:-1], repr(line)[1:-1]):
-            log = log.replace(spelling, _WITHHELD)
+    for echo in _ECHOES.values():
+        log = re.sub(echo, rf"\1{_WITHHELD}", log, flags=re.M)
+    quotes = [
+        spelling
+        for line in sorted((line for line in private if len(line) >= _SHORTEST_QUOTE), key=len, reverse=True)
+        for spelling in {line, json.dumps(line)[1:-1], json.dumps(line, ensure_ascii=False)[1:-1], repr(line)[1:-1]}
+    ]
+    for quote in quotes:
+        log = log.replace(quote, _WITHHELD)
+    for quote in quotes:
+        log = _without_end_of(quote, log)
     kept = (_WITHHELD if {line.strip(), _MARGIN.sub("", line).strip()} & private else line for line in log.split("\n"))
     return re.sub(rf"(?m)(^[ >]*{re.escape(_WITHHELD)}\n\s*?){{2,}}", _WITHHELD + "\n", "\n".join(kept))
+
+
+def _without_end_of(quote: str, log: str) -> str:
+    """A log that was cut to its tail may begin with the end of a line of source."""
+    if len(quote) <= _SHORTEST_PIECE or quote[-_SHORTEST_PIECE:] not in log:
+        return log
+    for start in range(max(1, len(quote) - len(log)), len(quote) - _SHORTEST_PIECE + 1):
+        if (piece := quote[start:]) in log:
+            return re.sub(rf"""(?m)(^|["']|: |\.\.\.){re.escape(piece)}(?=$|\\n)""", rf"\1{_WITHHELD}", log)
+    return log
