@@ -13,10 +13,11 @@ from runner.cases.find import Selection, find_cases
 from runner.errors import InputError
 from runner.models.model import Model, Reply, Request
 from runner.models.resolve import ModelOptions, open_models
+from runner.models.usage import count, money
 from runner.results.read import Run, find_runs, history, read_runs
 from runner.runs.driver import Watcher, drive
+from runner.runs.earlier import latest_run
 from runner.runs.options import RunOptions, options_for
-from runner.runs.resume import find_earlier
 from runner.runs.start import attempts_of, new_work, take_up
 from runner.workspace import Workspace
 
@@ -55,8 +56,10 @@ def run_cases(
         _require_distinct("model", names := [model.name for model in all_models])
         attempts = attempts_of(chosen, all_models, home, options, Watcher())
         plan = {"python": True, "models": names}
-        if resume and (earlier := find_earlier(home, "", results, names)):
-            ending = take_up(earlier, attempts, plan, options, Watcher())
+        if resume and (earlier := latest_run(home, results, names)):
+            ending = take_up(
+                earlier, attempts, earlier.plan if "selections" in earlier.plan else plan, options, Watcher()
+            )
         else:
             ending = drive(new_work(attempts, home, results, plan), options, Watcher())
     if ending.interrupted:
@@ -93,8 +96,14 @@ class _Timed:
         reply = given if isinstance(given, Reply) else Reply(given)
         if not isinstance(reply.text, str):
             raise TypeError(f"{self.name}: ask() must return a Reply that holds text, not {reply.text!r:.80}")
-        return (
-            reply if reply.model_ms is not None else replace(reply, model_ms=round(1000 * (time.monotonic() - began)))
+        took = count(reply.model_ms)
+        # An amount that cannot be true would make the whole row unreadable.
+        return replace(
+            reply,
+            model_ms=round(1000 * (time.monotonic() - began)) if took is None else took,
+            tokens_in=count(reply.tokens_in),
+            tokens_out=count(reply.tokens_out),
+            cost=money(str(reply.cost)),
         )
 
 

@@ -83,3 +83,10 @@ def test_the_pytest_example_passes_in_a_new_workspace(space):
     shutil.copy(bundled("examples") / "test_my_assistant.py", space.root)
     done = subprocess.run([sys.executable, "-m", "pytest", "test_my_assistant.py"], capture_output=True, text=True)
     assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout
+
+
+def test_amounts_that_cannot_be_true_become_null_and_spoil_no_row(space):
+    space.write("failures.jsonl", '{"id": "c", "prompt": "Go."}')
+    reply = runner.Reply("{}", tokens_in=-1, tokens_out=True, cost=float("nan"))
+    (row,) = runner.run_cases(runner.load_cases(), Scripted(reply)).rows
+    assert (row.passed, row.tokens_in, row.tokens_out, row.cost) == (True, None, None, None)

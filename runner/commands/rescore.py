@@ -24,8 +24,8 @@ def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
     from dataclasses import asdict
     from pathlib import Path
 
-    from runner.cases.find import Selection, survey
     from runner.commands._ending import print_ending, status_of
+    from runner.commands._streams import outlive_readers
     from runner.errors import InputError
     from runner.results.read import find_runs
     from runner.results.row import new_run_id
@@ -35,13 +35,13 @@ def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
     from runner.views.progress import progress
     from runner.workspace import Workspace
 
+    outlive_readers()
     workspace = Workspace.find()
     *others, source = find_runs(name, workspace, shared.say)
     if others:
         shared.say(f"{name} holds {len(others) + 1} runs; rescoring the latest, {source.id}")
-    cases = {case.name: case for case in reversed(survey(workspace, Selection(retired=True)))}
     run = new_run_id()
-    work, skipped = rescoring(source, cases, run, Path(out) if out else workspace.results / f"{run}.jsonl")
+    work, skipped = rescoring(source, workspace, run, Path(out) if out else workspace.results / f"{run}.jsonl")
     if not work.attempts:
         for skip in skipped:
             shared.say(f"skipped {skip.case}: {skip.why}")

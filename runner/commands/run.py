@@ -67,22 +67,20 @@ def command(
       scar run scars/ --family time -m old-model -m new-model
       scar run --resume
     """
-    import os
-    from dataclasses import replace
     from pathlib import Path
 
     from runner.commands._ending import print_ending, status_of
-    from runner.runs.order import make_order, ordered_cases
-    from runner.runs.resume import find_earlier
+    from runner.commands._streams import outlive_readers
+    from runner.runs.order import make_order, ordered_cases, to_resume
     from runner.runs.start import carry_out, check_prompts
     from runner.views.progress import progress
     from runner.workspace import Workspace
 
+    outlive_readers()
     workspace = Workspace.find()
-    results = Path(out) if out else None
-    if resume and (os.path.isdir(resume) or os.path.basename(resume) == "failures.jsonl"):
-        selection, resume = replace(selection, targets=(resume, *selection.targets)), ""  # `--resume tasks/`
-    earlier = None if resume is None else find_earlier(workspace, resume, results, flags["models"])
+    earlier, results = None, Path(out) if out else None
+    if resume is not None:
+        earlier, selection, results = to_resume(resume, workspace, selection, results, flags["models"])
     order = make_order(workspace, selection, flags, earlier)
     if dry_run:
         cases = ordered_cases(order, workspace, earlier is not None, shared.say)

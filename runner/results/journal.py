@@ -34,9 +34,9 @@ def journal_path(results: Path, run: str) -> Path:
 class Journal:
     """Open for as long as its run is live. No second process can open it meanwhile."""
 
-    def __init__(self, results: Path, run: str) -> None:
+    def __init__(self, path: Path, run: str) -> None:
         self.run = run
-        self.path = journal_path(results, run)
+        self.path = path
         self._file = Appender(self.path)
         if not self._file.claim():
             self._file.close()

@@ -14,7 +14,7 @@ from runner.cases.prompt import Messages
 from runner.errors import Fault, InputError, StorageError
 from runner.models.model import Reply, Request
 from runner.models.resolve import is_free
-from runner.results.journal import Journal, StoredReply
+from runner.results.journal import Journal, StoredReply, journal_path
 from runner.results.jsonl import Appender
 from runner.results.read import Run
 from runner.results.row import Row, now
@@ -84,7 +84,8 @@ def drive(work: Work, options: RunOptions, watcher: Watcher, journal: Journal | 
         problems = preflight.unready(cases, sandbox)
         try:
             rows = stack.enter_context(contextlib.closing(Appender(work.results)))
-            journal = journal or stack.enter_context(contextlib.closing(Journal(work.results, work.run)))
+            beside = journal_path(work.results, work.run)
+            journal = journal or stack.enter_context(contextlib.closing(Journal(beside, work.run)))
             journal.write_plan({**work.plan, "results": work.results.name})
         except StorageError as error:
             raise InputError(f"{error}; make room there, or name another file with --out") from None

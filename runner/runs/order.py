@@ -1,7 +1,8 @@
 """An order for a run: what the flags, the run being resumed and scar.toml ask for, in that order of say."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from runner.cases.case import Case
 from runner.cases.find import Selection, find_cases, survey
 from runner.errors import InputError
 from runner.models.resolve import ModelOptions
+from runner.results.journal import SUFFIX
+from runner.runs.earlier import Earlier, is_a_runs_file, latest_run, named_run
 from runner.runs.options import RunOptions, configured, options_for
-from runner.runs.resume import Earlier
 from runner.workspace import Workspace
 
 _SAMPLING = ("temperature", "max_tokens", "seed")
@@ -23,6 +25,9 @@ _NOT_INHERITED = ("max_cost", "allow_network", "allow_secrets")
 @dataclass(frozen=True)
 class Order:
     models: tuple[str, ...]
+    """As rows call them."""
+    ids: Mapping[str, str]
+    """For a model that goes by its MODEL_LABEL, the MODEL_ID."""
     selections: tuple[Selection, ...]
     """A resumed run takes its earlier cases, and any that are named now."""
     options: RunOptions
@@ -31,6 +36,43 @@ class Order:
     """A share, from 0 to 1."""
     plan: Mapping[str, Any]
     """All this as the journal keeps it."""
+
+
+def to_resume(
+    word: str, workspace: Workspace, selection: Selection, out: Path | None, models: Sequence[str]
+) -> tuple[Earlier | None, Selection, Path | None]:
+    """What `--resume WORD` means: the run, if there is one yet, and the selection and results file to go on with.
+
+    WORD may be empty, or be a PATH that happens to follow the flag.
+    """
+    if word and _is_target(word, workspace):
+        selection = replace(selection, targets=(word, *selection.targets))
+    elif os.path.isfile(word) and not word.endswith(SUFFIX):
+        out = Path(word)
+    elif word:
+        return named_run(workspace, word, out), selection, out
+    wanted = None if selection == Selection() else _for_plan(selection, workspace)
+    if not models and (default := list(_default_model())):
+        # With no run of MODEL_ID a bare `--resume` still means the latest run.
+        with contextlib.suppress(InputError):
+            if (earlier := latest_run(workspace, out, default, wanted)) or not os.path.isfile(word):
+                return earlier, selection, out
+    return latest_run(workspace, out, models, wanted), selection, out
+
+
+def _is_target(word: str, workspace: Workspace) -> bool:
+    if os.path.isfile(word):
+        return not is_a_runs_file(Path(word))
+    try:
+        return bool(survey(workspace, Selection((word,))))
+    except InputError:
+        return False
+
+
+def _default_model() -> dict[str, str]:
+    """MODEL_ID, by what rows call it."""
+    model = os.environ.get("MODEL_ID", "").strip()
+    return {os.environ.get("MODEL_LABEL", "").strip() or model: model} if model else {}
 
 
 def make_order(workspace: Workspace, selection: Selection, flags: Mapping[str, Any], earlier: Earlier | None) -> Order:
@@ -43,28 +85,39 @@ def make_order(workspace: Workspace, selection: Selection, flags: Mapping[str, A
             flag = "--" + name.replace("_", "-")
             raise InputError(f"{flag}: the run being resumed had another value; leave the flag out, or start a new run")
     values = {**configured(workspace), **inherited, **given}
-    models = [*before.get("models", ()), *given.get("models", ())] if earlier else values.get("models", ())
+    default = _default_model()
     if earlier:
-        models = list(dict.fromkeys(models))
-    elif "models" not in given and os.environ.get("MODEL_ID"):
-        models = ()
-    selections = [_from_plan(stored, workspace) for stored in before.get("selections", ())]
-    if not selections or (selection != Selection() and _for_plan(selection, workspace) not in before["selections"]):
+        models = list(dict.fromkeys([*before.get("models", ()), *given.get("models", ())])) or list(default)
+    else:
+        models = list(given.get("models") or default or values.get("models", ()))
+    ids = {label: model for label, model in default.items() if earlier or "models" not in given} | before.get("ids", {})
+    ids = {label: model for label, model in ids.items() if label in models and label != model}
+    selections = selections_in(before, workspace)
+    if selection == Selection():
+        selections = selections or [Selection(names=tuple(before.get("cases", ())))]
+    elif _for_plan(selection, workspace) not in before.get("selections", ()):
+        survey(workspace, selection)  # A slip in what is typed now is an error, not a case that has left the run.
         selections.append(selection)
     fail_under = values.get("fail_under")
     plan = {
-        "models": list(models),
+        "models": models,
+        **({"ids": ids} if ids else {}),
         "selections": [_for_plan(selection, workspace) for selection in selections],
         "options": {name: value for name, value in values.items() if _is_kept(name, value)},
     }
     return Order(
         tuple(models),
+        ids,
         tuple(selections),
         options_for(workspace, values),
         ModelOptions(**{entry.name: values[entry.name] for entry in fields(ModelOptions) if entry.name in values}),
         fail_under / 100 if fail_under is not None and fail_under > 1 else fail_under,
         plan,
     )
+
+
+def selections_in(plan: Mapping[str, Any], workspace: Workspace) -> list[Selection]:
+    return [_from_plan(stored, workspace) for stored in plan.get("selections", ())]
 
 
 def ordered_cases(order: Order, workspace: Workspace, resumed: bool, warn: Callable[[str], None]) -> list[Case]:

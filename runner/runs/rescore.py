@@ -1,5 +1,7 @@
 """Judges a run's stored replies again, with today's verifiers, as a new run."""
 
+import contextlib
+import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from runner.cases.case import Case
-from runner.cases.find import Broken
-from runner.errors import ModelFault
+from runner.cases.find import Broken, Selection, survey
+from runner.errors import InputError, ModelFault
 from runner.models.model import Reply, Request
 from runner.results.read import Run
 from runner.results.row import Row
 from runner.runs.attempt import Attempt
 from runner.runs.driver import Work
+from runner.runs.earlier import plan_of
 from runner.runs.options import RunOptions, options_for
+from runner.runs.order import selections_in
 from runner.workspace import Workspace
 
 
@@ -44,7 +48,9 @@ class _Absent:
         raise ModelFault("no reply is stored for this attempt")
 
 
-def rescoring(source: Run, cases: Mapping[str, Case | Broken], run: str, results: Path) -> tuple[Work, list[Skipped]]:
+def rescoring(source: Run, workspace: Workspace, run: str, results: Path) -> tuple[Work, list[Skipped]]:
+    plan = {"rescored_from": source.id, "selections": plan_of(source, workspace)[1].get("selections", [])}
+    cases = _cases_for(selections_in(plan, workspace), workspace)
     attempts, skipped = [], {}
     for row in source.rows:
         case = cases.get(row.case)
@@ -55,7 +61,7 @@ def rescoring(source: Run, cases: Mapping[str, Case | Broken], run: str, results
             problem = None if row.reply is not None else f"no reply is stored: {row.error}"
             attempts.append(Attempt(_Absent(row.model), case, row.repeat, row.stored_replies(), problem))
     unasked = Counter({model: source.of(model).missing for model in source.models})
-    work = Work(run, results, attempts, plan={"rescored_from": source.id}, rescored_from=source.id, unasked=unasked)
+    work = Work(run, results, attempts, plan=plan, rescored_from=source.id, unasked=unasked)
     return work, list(skipped.values())
 
 
@@ -71,6 +77,17 @@ def changes(before: Run, after: Run) -> list[Change]:
     earlier = {row.key: row for row in before.rows}
     pairs = (Change(earlier[row.key], row) for row in sorted(after.rows, key=lambda row: (row.case, row.key)))
     return [pair for pair in pairs if pair.before.outcome != pair.after.outcome]
+
+
+def _cases_for(selections: list[Selection], workspace: Workspace) -> dict[str, Case | Broken]:
+    """A run's cases may lie outside the workspace's usual folders. Where it took them from comes first."""
+    cases: dict[str, Case | Broken] = {}
+    paths = [target for selection in selections for target in selection.targets if os.path.isabs(target)]
+    for selection in (*(Selection((path,)) for path in paths), Selection(retired=True)):
+        with contextlib.suppress(InputError):
+            for case in survey(workspace, selection):
+                cases.setdefault(case.name, case)
+    return cases
 
 
 def _why_not(row: Row, case: Case | Broken | None) -> str | None:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from runner.results.journal import Journal
 from runner.results.row import new_run_id
 from runner.runs.attempt import Attempt
 from runner.runs.driver import Ending, Watcher, Work, drive
+from runner.runs.earlier import Earlier
 from runner.runs.options import RunOptions
 from runner.runs.order import Order, ordered_cases
-from runner.runs.resume import Earlier, what_is_left
+from runner.runs.resume import what_is_left
 from runner.text import counted
 from runner.workspace import Workspace
 
@@ -30,12 +31,26 @@ def carry_out(
 ) -> Ending:
     if earlier and earlier.plan.get("python"):
         raise InputError(f"{earlier.run}: this run was started from Python; resume it there, with resume=True")
+    _require_resumable(earlier)
     cases = ordered_cases(order, workspace, earlier is not None, watcher.say)
-    with open_models(order.models, order.model_options, workspace, cases, os.environ) as models:
+    with _ordered_models(order, workspace, cases) as models:
         attempts = attempts_of(cases, models, workspace, order.options, watcher)
         if earlier:
             return take_up(earlier, attempts, order.plan, order.options, watcher)
         return drive(new_work(attempts, workspace, out, order.plan), order.options, watcher)
+
+
+@contextlib.contextmanager
+def _ordered_models(order: Order, workspace: Workspace, cases: Sequence[Case]) -> Iterator[list[Model]]:
+    with contextlib.ExitStack() as stack:
+
+        def opened(names: Sequence[str], **variables: str) -> list[Model]:
+            environ = {**os.environ, **variables}
+            return stack.enter_context(open_models(names, order.model_options, workspace, cases, environ))
+
+        labelled = [one for label, id_ in order.ids.items() for one in opened((), MODEL_ID=id_, MODEL_LABEL=label)]
+        names = [name for name in order.models if name not in order.ids]
+        yield labelled + (opened(names) if names or not labelled else [])
 
 
 def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None, plan: Mapping[str, Any]) -> Work:
@@ -46,11 +61,15 @@ def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None
 def take_up(
     earlier: Earlier, attempts: Sequence[Attempt], plan: Mapping[str, Any], options: RunOptions, watcher: Watcher
 ) -> Ending:
-    if "rescored_from" in earlier.plan:
-        raise InputError(f"{earlier.run}: a rescored run is not resumed; run `scar rescore` again, which is free")
-    with contextlib.closing(Journal(earlier.results, earlier.run)) as journal:
+    _require_resumable(earlier)
+    with contextlib.closing(Journal(earlier.journal, earlier.run)) as journal:
         left, standing = what_is_left(attempts, earlier, journal, options, watcher.say)
         return drive(Work(earlier.run, earlier.results, left, standing, plan), options, watcher, journal)
+
+
+def _require_resumable(earlier: Earlier | None) -> None:
+    if earlier and "rescored_from" in earlier.plan:
+        raise InputError(f"{earlier.run}: a rescored run is not resumed; run `scar rescore` again, which is free")
 
 
 def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptions) -> None:

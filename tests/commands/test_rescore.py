@@ -49,3 +49,13 @@ def test_an_attempt_with_no_reply_stays_an_error(sandboxed):
 def test_an_unknown_run_is_named(space):
     space.case()
     assert "nope: no such file, and no such run or model" in space.scar("rescore", "nope", status=2).stderr
+
+
+def test_cases_outside_the_usual_folders_are_found_where_the_run_took_them(sandboxed):
+    sandboxed.case(folder="../elsewhere")
+    with Endpoint(WRONG) as endpoint:
+        sandboxed.scar("run", "../elsewhere", "-m", "m", "--out", "a.jsonl", endpoint=endpoint)
+    for check in ("pass", "assert False"):
+        sandboxed.write("../elsewhere/answer/check.py", check)
+        sandboxed.scar("rescore", "a.jsonl", "--out", "a.jsonl")
+    assert [row["passed"] for row in sandboxed.rows("a.jsonl")] == [False, True, False]

@@ -4,10 +4,12 @@ import json
 import resource
 import signal
 import threading
+from contextlib import closing
 
 import pytest
 
 from tests.support.endpoint import Endpoint, Step
+from tests.support.engine_relay import EngineRelay
 from tests.support.workspace import FIX, WRONG, finish, wait_until
 
 SLOW = {"verify.sh": "sleep 200"}
@@ -162,6 +164,37 @@ def test_a_live_run_is_neither_resumed_nor_swept(space):
         live.terminate()
         finish(live, 130)
     assert standing(space, "rows.jsonl") == {("quick", 1): True}
+
+
+@pytest.mark.docker
+def test_a_run_whose_engine_went_away_is_finished_with_no_reply_bought_again(space):
+    from runner.sandbox.engine import location
+
+    if not location().startswith("unix://"):
+        pytest.skip("needs an engine on a Unix socket")
+    space.case(files=SLOW)
+    with Endpoint(FIX) as endpoint:
+        with closing(EngineRelay(location().removeprefix("unix://"))) as relay:
+            options = ("--repeat", 6, "-j", 1, "--sandboxes", 1, "--sandbox", "docker")
+            through = {"DOCKER_HOST": relay.url, "NO_PROXY": "127.0.0.1"}
+            process = space.start("run", "-m", "m", *options, endpoint=endpoint, env=through)
+            wait_until(lambda: stored(space) and "running" in {one["State"] for one in containers(run_id(space))})
+        finish(process, 3)
+        assert len(endpoint.requests) == stored(space) < 6 and {row["passed"] for row in space.rows()} == {None}
+        space.write("tasks/answer/verify.sh", "grep -q 42 app.py")
+        space.scar("run", "--resume", endpoint=endpoint)
+    assert len(endpoint.requests) == 6 and list(standing(space).values()) == [True] * 6
+    assert containers(run_id(space)) == []
+
+
+def test_a_prompt_that_is_put_back_gets_its_first_reply_back(sandboxed):
+    prompt = sandboxed.case() / "prompt.md"
+    first = prompt.read_text()
+    with Endpoint([FIX, WRONG]) as endpoint:
+        for text in (first, "Another question.", first):
+            prompt.write_text(text)
+            sandboxed.scar("run", "-m", "m", "--out", "rows.jsonl", "--resume", endpoint=endpoint)
+    assert (len(endpoint.requests), [row["passed"] for row in sandboxed.rows("rows.jsonl")]) == (2, [True, False, True])
 
 
 def test_two_runs_can_append_to_one_file(sandboxed):
