@@ -50,6 +50,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        from runner.commands._streams import outlive_readers
         from runner.errors import ScarError, StorageError
         from runner.text import one_line
 
@@ -62,31 +63,18 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
+        outlive_readers()
         try:
             return super().invoke(ctx)
         except ScarError as error:
             click.echo(f"error: {one_line(str(error), 2000)}", err=True)
             ctx.exit(Exit.INCOMPLETE if isinstance(error, StorageError) else Exit.BAD_INPUT)
-        except BrokenPipeError:
-            # Click would exit 1, which from `scar compare | head` reads as a hold.
-            _drop_unwritten_output()
-            ctx.exit(Exit.READER_LEFT)
         except OSError as error:
-            _drop_unwritten_output()
             click.echo(f"error: {one_line(_in_words(error), 2000)}", err=True)
             ctx.exit(Exit.INCOMPLETE if error.errno in _DISK_FULL else Exit.BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(Exit.INTERRUPTED)
-
-
-def _drop_unwritten_output() -> None:
-    """Python would try it again as it exits, and complain."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _in_words(error: OSError) -> str:

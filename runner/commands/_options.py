@@ -16,7 +16,6 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     INCOMPLETE = 3
     INTERRUPTED = 130
-    READER_LEFT = 141
 
 
 class Number(click.FloatRange):

@@ -1,7 +1,9 @@
-"""Keeps a run, and its exit status, from depending on whoever reads its output."""
+"""Keeps a command, and its exit status, from depending on whoever reads its output."""
 
+import errno
 import io
 import os
+import stat
 import sys
 from typing import Any
 
@@ -17,8 +19,9 @@ class _Output(io.FileIO):
                 return super().write(data)
             except OSError as error:
                 self._failed = True
-                if self.fileno() == 1 and not isinstance(error, BrokenPipeError):
-                    raise StorageError(f"stdout: cannot write it: {error.strerror}; see `scar report`") from None
+                hung_up = error.errno == errno.EIO and stat.S_ISCHR(os.fstat(self.fileno()).st_mode)
+                if self.fileno() == 1 and not hung_up and not isinstance(error, BrokenPipeError):
+                    raise StorageError(f"stdout: cannot write it: {error.strerror}; send it elsewhere") from None
         return len(data)
 
 

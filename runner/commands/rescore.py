@@ -25,7 +25,6 @@ def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
     from pathlib import Path
 
     from runner.commands._ending import print_ending, status_of
-    from runner.commands._streams import outlive_readers
     from runner.errors import InputError
     from runner.results.read import find_runs
     from runner.results.row import new_run_id
@@ -35,7 +34,6 @@ def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
     from runner.views.progress import progress
     from runner.workspace import Workspace
 
-    outlive_readers()
     workspace = Workspace.find()
     *others, source = find_runs(name, workspace, shared.say)
     if others:

@@ -70,13 +70,11 @@ def command(
     from pathlib import Path
 
     from runner.commands._ending import print_ending, status_of
-    from runner.commands._streams import outlive_readers
     from runner.runs.order import make_order, ordered_cases, to_resume
     from runner.runs.start import carry_out, check_prompts
     from runner.views.progress import progress
     from runner.workspace import Workspace
 
-    outlive_readers()
     workspace = Workspace.find()
     earlier, results = None, Path(out) if out else None
     if resume is not None:

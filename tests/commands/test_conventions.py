@@ -48,14 +48,14 @@ def test_a_scar_answers_to_the_name_that_it_was_made_with(space):
     assert "to retired/pager" in space.scar("retire", "pager", "--why", "x").stdout
 
 
-def test_a_reader_that_leaves_is_no_hold(space):
-    save(space, run_of({"a": "PPP"}, "r1", "old"), run_of({"a": "PPP"}, "r2", "new"))
-    space.scar("compare", "old", "new")
+@pytest.mark.parametrize(("candidate", "status"), [("PPP", 0), ("www", 1)])
+def test_a_reader_that_leaves_does_not_change_the_gate(space, candidate, status):
+    save(space, run_of({"a": "PPP"}, "r1", "old"), run_of({"a": candidate}, "r2", "new"))
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer) as pipe:
         process = space.start("compare", "old", "new", stdout=pipe)
-    assert (process.communicate()[1], process.returncode) == ("", 141)
+    assert (process.communicate()[1], process.returncode) == ("", status)
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
@@ -63,7 +63,7 @@ def test_output_to_a_full_disk_is_one_line(space):
     space.case()
     with open("/dev/full", "w") as full:
         process = space.start("list", stdout=full)
-    assert process.communicate()[1] == "error: No space left on device; make room, and try again\n"
+    assert process.communicate()[1] == "error: stdout: cannot write it: No space left on device; send it elsewhere\n"
     assert process.returncode == 3
 
 
