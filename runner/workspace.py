@@ -7,6 +7,7 @@ from pathlib import Path
 from runner.settings_file import Table
 
 _MARKS = ("scar.toml", "failures.jsonl", "tasks", "scars", "corpus", "retired")
+_SURE_SIGNS = ("scar.toml", "failures.jsonl", "tasks/*/prompt.md", "scars/*/prompt.md", "results/*.journal")
 _SECTIONS = ("run", "endpoint", "models", "gate", "stale", "secrets")
 
 
@@ -32,7 +33,8 @@ class Workspace:
         # A starter may have a tasks/ folder of its own, so the search begins above any case that holds `start`.
         folders = [start, *start.parents]
         cases = [at for at, up in enumerate(folders) if is_case_folder(up)]
-        return next(filter(is_workspace, folders[cases[-1] + 1 if cases else 0 :]), start)
+        candidates = folders[cases[-1] + 1 if cases else 0 :]
+        return next((folder for folder in candidates if is_workspace(folder) and _is_meant(folder, start)), start)
 
     @property
     def results(self) -> Path:
@@ -51,3 +53,10 @@ def is_workspace(folder: Path) -> bool:
     """retired/ has a ledger and a corpus of its own, and a case may be named like any of the marks."""
     marks = ("scar.toml",) if folder.name == "retired" else _MARKS
     return any(os.path.exists(folder / mark) and not is_case_folder(folder / mark) for mark in marks)
+
+
+def _is_meant(folder: Path, start: Path) -> bool:
+    """From further down, a mark's name alone is too little: many a home folder has some tasks/ or corpus/."""
+    if folder == start or start.relative_to(folder).parts[0] in (*_MARKS, "results", "labels", "schemas"):
+        return True
+    return any(next(folder.glob(sign), None) for sign in _SURE_SIGNS)

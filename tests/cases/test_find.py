@@ -90,3 +90,11 @@ def test_a_shared_verifier_does_not_make_its_folder_a_case(space):
 def test_retired_is_no_workspace_for_having_a_ledger(suite):
     suite.write("retired/failures.jsonl", "")
     assert Workspace.root_of(suite.root / "retired") == suite.root
+
+
+def test_an_unrelated_folder_further_up_is_not_taken_for_the_workspace(space):
+    space.write("corpus/novel.txt", "")
+    below = space.write("projects/new/notes.txt", "").parent
+    assert Workspace.root_of(below) == below
+    space.case()
+    assert Workspace.root_of(below) == space.root
