@@ -1,6 +1,8 @@
 """The command line. Each public module here defines one `command`."""
 
+import atexit
 import errno
+import gc
 import importlib
 import os
 import signal
@@ -54,8 +56,7 @@ class _Commands(click.Group):
         from runner.errors import ScarError, StorageError
         from runner.text import one_line
 
-        # httpx loads its own command line, and rich and pygments with it, unless that import fails.
-        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+        _start_and_end_quickly()
         # A cancelled CI job or a closed terminal deserves the same clean-up as Ctrl-C.
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:
@@ -75,6 +76,14 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(Exit.INTERRUPTED)
+
+
+def _start_and_end_quickly() -> None:
+    # httpx loads its own command line, and rich and pygments with it, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # Otherwise the collector walks every loaded module many times over on the way in, and again on the way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _in_words(error: OSError) -> str:

@@ -23,6 +23,13 @@ end_all() {
     while sleep 1; do kill -KILL -1; done
 }
 
+# On fuse-overlayfs every container reads its programs afresh, which is better done while the model thinks.
+warm_up() {
+    for _word in head tar setpriv bash; do $_word --version; done
+    python3 -c pass
+    true
+}
+
 # Sets _value to what follows the word $1 in the first of the other arguments that has it.
 look_up() {
     _key=$1
@@ -79,7 +86,7 @@ for _word in chmod head sleep tar; do command -v $_word >/dev/null || fail "the 
 # Lets the job open /dev/stdout and /dev/stderr.
 chmod 622 /proc/1/fd/1 2>/dev/null
 umask 022
-alarm "$1"
+(sleep 1 && warm_up && sleep "$1" && end_all) </dev/null >/dev/null 2>&1 &
 say ready
 
 IFS= read -r _line || exit
