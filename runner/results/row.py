@@ -102,7 +102,10 @@ class Row:
         known = {name: value for name, value in data.items() if value is not None and name in _TYPES}
         for name, value in known.items():
             if type(value) not in _TYPES[name]:
-                raise ValueError(f'"{name}" cannot be {value!r:.40}')
+                # pandas writes 2.0 for 2 in any column that holds a null.
+                if _TYPES[name] != {int} or not (isinstance(value, float) and value.is_integer()):
+                    raise ValueError(f'"{name}" cannot be {value!r:.40}')
+                known[name] = int(value)
         for name in ("run", "model", "case"):
             if name not in known:
                 raise ValueError(f'it has no "{name}"')

@@ -18,6 +18,14 @@ def test_a_row_and_its_replies_come_back_from_json():
     assert row.stored_replies() == (reply, Reply("again"))
 
 
+def test_whole_numbers_may_be_written_as_floats():
+    row = Row.from_json({**LEAST, "v": 1.0, "repeat": 2.0, "diff_size": 4.0})
+    assert json.dumps([row.v, row.repeat, row.diff_size]) == "[1, 2, 4]"
+    for field, value in (("repeat", 1.5), ("passed", 1.0), ("diff_size", float("inf"))):
+        with pytest.raises(ValueError, match=field):
+            Row.from_json({**LEAST, field: value})
+
+
 def test_unknown_fields_are_skipped():
     assert Row.from_json({**LEAST, "from_the_future": 1}) == Row.from_json(LEAST)
 
