@@ -34,6 +34,7 @@ _RETRIES_WHEN_NEVER_REACHED = 2
 class HttpModel:
     def __init__(self, settings: HttpSettings, environ: Mapping[str, str]) -> None:
         self.name = settings.name
+        self.asked_with = settings.asked_with
         self.priced = settings.prices is not None
         self.connections = Connections(settings.endpoint, environ)
         self.headers = _headers(settings)

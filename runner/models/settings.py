@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from runner.cases.hashing import hash_of
 from runner.errors import InputError, did_you_mean
 from runner.models.endpoint import (
     NO_ENDPOINT_MEND,
@@ -63,6 +64,11 @@ class Settings:
     system: str | None
     concurrency: int | None
 
+    @property
+    def asked_with(self) -> dict[str, Any]:
+        """What must stay the same for replies to count as one model's, by the names in scar.toml."""
+        return {"system": f"#{hash_of(self.system)}"} if self.system else {}
+
     def with_system(self, messages: Sequence[Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
         """The model's system prompt goes ahead of the request's own, in one message: many templates allow no second."""
         if not self.system:
@@ -95,6 +101,10 @@ class HttpSettings(Settings):
     headers: Mapping[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
     """What variables put into the headers."""
+
+    @property
+    def asked_with(self) -> dict[str, Any]:
+        return {"id": self.id, **self.sampling, **super().asked_with}
 
 
 def named_models(settings: Table) -> dict[str, Table]:

@@ -17,7 +17,6 @@ from runner.runs.earlier import Earlier, is_a_runs_file, latest_run, named_run
 from runner.runs.options import RunOptions, configured, options_for
 from runner.workspace import Workspace
 
-_SAMPLING = ("temperature", "max_tokens", "seed")
 _NOT_INHERITED = ("max_cost", "allow_network", "allow_secrets")
 """A spending limit is for one sitting, and consent (to the network, to sending secrets) is never taken from a file."""
 
@@ -79,12 +78,7 @@ def make_order(workspace: Workspace, selection: Selection, flags: Mapping[str, A
     """`flags` goes by the names of RunOptions and ModelOptions, with `models` and `fail_under`. None is not given."""
     given = {name: value for name, value in flags.items() if value is not None and value != ()}
     before = earlier.plan if earlier else {}
-    inherited = dict(before.get("options", {}))
-    for name in _SAMPLING if "selections" in before else ():
-        if name in given and given[name] != inherited.get(name):
-            flag = "--" + name.replace("_", "-")
-            raise InputError(f"{flag}: the run being resumed had another value; leave the flag out, or start a new run")
-    values = {**configured(workspace), **inherited, **given}
+    values = {**configured(workspace), **before.get("options", {}), **given}
     default = _default_model()
     if earlier:
         models = list(dict.fromkeys([*before.get("models", ()), *given.get("models", ())])) or list(default)

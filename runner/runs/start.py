@@ -21,7 +21,7 @@ from runner.runs.driver import Ending, Watcher, Work, drive
 from runner.runs.earlier import Earlier
 from runner.runs.options import RunOptions
 from runner.runs.order import Order, ordered_cases
-from runner.runs.resume import what_is_left
+from runner.runs.resume import asked_with, require_same_models, what_is_left
 from runner.text import counted
 from runner.workspace import Workspace
 
@@ -55,6 +55,7 @@ def _ordered_models(order: Order, workspace: Workspace, cases: Sequence[Case]) -
 
 def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None, plan: Mapping[str, Any]) -> Work:
     run = new_run_id()
+    plan = {**plan, "asked_with": asked_with(attempts)}
     return Work(run, out or workspace.results / f"{run}.jsonl", attempts, plan=plan)
 
 
@@ -64,6 +65,8 @@ def take_up(
     _require_resumable(earlier)
     with contextlib.closing(Journal(earlier.journal, earlier.run)) as journal:
         left, standing = what_is_left(attempts, earlier, journal, options, watcher.say)
+        require_same_models(attempts, left, standing, earlier)
+        plan = {**plan, "asked_with": earlier.plan.get("asked_with", {}) | asked_with(attempts)}
         return drive(Work(earlier.run, earlier.results, left, standing, plan), options, watcher, journal)
 
 

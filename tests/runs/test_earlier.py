@@ -121,3 +121,43 @@ def test_a_reader_that_has_left_changes_neither_the_rows_nor_the_status(space, s
 def test_output_that_cannot_be_written_is_said_so(space):
     with open("/dev/full", "w") as full:
         assert "stdout: cannot write it" in space.scar("run", "-m", "cmd:cat", stdout=full, status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "flags", "said"),
+    [
+        ("", ("--temperature", 1), "temperature was 0 and is now 1.0"),
+        ("", ("--seed", 3), "seed was unset and is now 3"),
+        ('id = "newer"', (), "id was m and is now newer"),
+        ("top_p = 0.5", (), "top_p was unset and is now 0.5"),
+        ('system = "Be brief."', (), "another system prompt"),
+        ("[run]\nmax_tokens = 50", (), "max_tokens was unset and is now 50"),
+    ],
+)
+def test_a_model_that_has_replied_cannot_be_changed_halfway(space, setting, flags, said):
+    with Endpoint([RIGHT, DOWN, RIGHT]) as endpoint:
+        space.scar("run", "-m", "m", *ONCE, endpoint=endpoint, status=3)
+        space.write("scar.toml", f"[models.m]\n{setting}\n")
+        assert said in space.scar("run", "--resume", *flags, endpoint=endpoint, status=2).stderr
+        assert len(endpoint.requests) == 2
+        space.write("scar.toml", "[models.m]\nconcurrency = 1\n")
+        space.scar("run", "--resume", "--temperature", 0, endpoint=endpoint)
+    assert len(endpoint.requests) == 3
+
+
+def test_a_model_that_has_not_replied_can_be_mended(space):
+    with Endpoint([DOWN, DOWN, RIGHT]) as endpoint:
+        space.scar("run", "-m", "m", "--max-tokens", 999_999, *ONCE, endpoint=endpoint, status=3)
+        space.write("scar.toml", '[models.m]\nid = "mended"\n')
+        space.scar("run", "--resume", "--max-tokens", 100, endpoint=endpoint)
+        space.scar("run", "--resume", "--repeat", 2, endpoint=endpoint)
+    assert [(request["model"], request["max_tokens"]) for request in endpoint.requests[2:]] == [("mended", 100)] * 4
+
+
+def test_an_error_of_a_case_that_has_left_says_how_to_get_a_whole_run(space):
+    with Endpoint([DOWN, RIGHT]) as endpoint:
+        space.scar("run", "-m", "m", *ONCE, endpoint=endpoint, status=3)
+        (broken,) = (row for row in space.rows() if row["error"])
+        space.scar("retire", broken["case"], "--why", "broken")
+        assert f"`scar rescore {broken['run']}`" in space.scar("run", "--resume", endpoint=endpoint, status=3).stderr
+    assert json.loads(space.scar("rescore", broken["run"], "--json").stdout)["complete"]

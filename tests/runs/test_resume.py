@@ -123,7 +123,6 @@ def test_errors_are_tried_again_and_a_finished_run_is_left_alone(sandboxed):
         sandboxed.scar("run", "-m", "m", "--retries", 0, "--temperature", 0.7, endpoint=endpoint, status=3)
         sandboxed.scar("run", "--resume", run_id(sandboxed), endpoint=endpoint)
         assert "nothing left" in sandboxed.scar("run", "--resume", endpoint=endpoint).stderr
-        assert "--temperature" in sandboxed.scar("run", "--resume", "--temperature", 1, status=2).stderr
     assert [row["passed"] for row in sandboxed.rows()] == [None, True]
     assert [request["temperature"] for request in endpoint.requests] == [0.7, 0.7]
 
