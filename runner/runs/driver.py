@@ -119,7 +119,7 @@ class _Sitting:
         self._restate_shrunken_plans()
         try:
             self._watcher.started(self._work.run, len(self._work.attempts))
-            self._schedule.run(self._attempt, self._sandbox.capacity if self._sandbox else 1)
+            self._schedule.run(self._attempt, lambda: self._sandbox.capacity if self._sandbox else 1)
         except KeyboardInterrupt:
             interrupted = True
             self._wind_down()

@@ -33,17 +33,15 @@ class Schedule:
         with self._changed:
             return self._asking.total()
 
-    def run(self, work: Callable[[Attempt], None], others: int) -> None:
-        """Returns when all is done. `others` attempts may be at another step than asking while all calls are in use."""
-        self._workers = min(self._jobs + others, sum(map(len, self._waiting.values())))
-        if not self._workers:
-            return
-        for _ in range(self._workers):
-            # Daemons, so that a second Ctrl-C can leave a silent endpoint behind.
-            threading.Thread(target=self._serve, args=(work,), daemon=True).start()
+    def run(self, work: Callable[[Attempt], None], others: Callable[[], int]) -> None:
+        """Returns when all is done.
+
+        `others` says how many attempts may be at another step than asking while all calls are in use. It grows with a
+        cluster.
+        """
         # A signal may be delivered to any thread, and Python acts on it only when this one wakes.
-        while not self._idle.wait(0.1):
-            pass
+        while self._staff(work, self._jobs + others()):
+            self._idle.wait(0.1)
         if self._failure:
             raise self._failure
 
@@ -78,6 +76,16 @@ class Schedule:
             with self._changed:
                 self._asking[model.name] -= 1
                 self._changed.notify_all()
+
+    def _staff(self, work: Callable[[Attempt], None], most: int) -> int:
+        """Starts threads for the waiting attempts, up to `most` in all. Returns how many there are."""
+        with self._changed:
+            waiting = 0 if self.stop.is_set() else sum(map(len, self._waiting.values()))
+            for _ in range(min(most - self._workers, waiting)):
+                self._workers += 1
+                # Daemons, so that a second Ctrl-C can leave a silent endpoint behind.
+                threading.Thread(target=self._serve, args=(work,), daemon=True).start()
+            return self._workers
 
     def _limit(self, model: Model) -> int:
         own: int | None = getattr(model, "concurrency", None)
