@@ -79,7 +79,8 @@ def test_every_library_that_is_imported_is_declared():
     # These are part of the interface of a declared library, which chooses their versions.
     declared |= {"urllib3", "httpcore", "markupsafe", "referencing", "werkzeug"}
     imported = set()
-    for path in (ROOT / "runner").rglob("*.py"):
+    # What lies in inside/ runs in a case's sandbox, with that image's libraries.
+    for path in set((ROOT / "runner").rglob("*.py")) - set((ROOT / "runner").rglob("inside/*.py")):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 imported |= {alias.name.partition(".")[0] for alias in node.names}

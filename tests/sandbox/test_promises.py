@@ -102,7 +102,9 @@ def test_the_job_has_no_privileges_and_cannot_gain_any(sandbox):
     log = passes(sandbox, shell("id -u; id -un; grep -E '^(Cap|NoNewPrivs|SigIgn)' /proc/$$/status; ulimit -c"))
     uid, name, *status, core = log.splitlines()
     assert (uid, name, core) == ("65534", "nobody", "0")
-    assert {key: int(value, 16) for key, value in map(str.split, status) if int(value, 16)} == {"NoNewPrivs:": 1}
+    flags = {key: int(value, 16) for key, value in map(str.split, status)}
+    flags["SigIgn:"] &= ~(0b11 << 31)  # Signals 32 and 33 are glibc's own, and its posix_spawn leaves them ignored.
+    assert {key: value for key, value in flags.items() if value} == {"NoNewPrivs:": 1}
     assert len(status) >= 6
 
 

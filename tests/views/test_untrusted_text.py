@@ -38,7 +38,7 @@ def test_show_lets_no_control_character_through(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     rows = [row for run in CONTEXT.history for row in run.rows]
     blocks = [block for row in rows for block in show.attempt_blocks(row, None, CONTEXT)]
-    text = for_terminal([*blocks, *show.case_blocks(rows[0].case, None, CONTEXT)])
+    text = for_terminal([*blocks, *show.case_blocks(rows[0].case, None, None, CONTEXT)])
     assert "@octocat" in text and not CONTROLS.search(text)
 
 
