@@ -1,6 +1,7 @@
 """Applies a reply's edits to a tree: all of them, or none."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from runner import limits
 from runner.errors import did_you_mean
@@ -16,8 +17,8 @@ from runner.tree import File, Tree
 def apply_edits(edits: Sequence[Located], tree: Tree, repairs: set[Repair], budget: Budget) -> dict[str, File | None]:
     """What becomes of each path that the edits change. None is a file that is gone."""
     histories = _Histories(edits, tree, budget)
-    for located in edits:
-        histories.add(located)
+    for sections in _grouped(edits):
+        histories.add(sections)
     changed = {}
     for path, history in histories.by_path.items():
         try:
@@ -27,6 +28,22 @@ def apply_edits(edits: Sequence[Located], tree: Tree, repairs: set[Repair], budg
                 check_way_to(path, tree)
             raise _about(path, error, tree) from None
     return changed
+
+
+def _grouped(edits: Sequence[Located]) -> Iterable[list[Located]]:
+    """Where several blocks edit a file, each block's sections for it stand or fall together. Others go one by one."""
+    blocks: dict[str, set[int]] = defaultdict(set)
+    more_than_hunks: set[str] = set()
+    for each in edits:
+        edit = each.edit
+        blocks[each.path].add(edit.block)
+        if each.source != each.path or edit.creates or edit.deletes or edit.binary or edit.mode or edit.flaw:
+            more_than_hunks |= {each.source, each.path}
+    groups: dict[object, list[Located]] = defaultdict(list)
+    for at, each in enumerate(edits):
+        together = len(blocks[each.path]) > 1 and each.path not in more_than_hunks
+        groups[(each.path, each.edit.block) if together else at].append(each)
+    return groups.values()
 
 
 def _about(path: str, error: Rejected, tree: Tree) -> Rejected:
@@ -54,7 +71,8 @@ class _Histories:
         """Paths that got a file from elsewhere, and in which block."""
         self._copied = 0
 
-    def add(self, located: Located) -> None:
+    def add(self, sections: list[Located]) -> None:
+        located = sections[0]
         path, edit = located.path, located.edit
         if located.source != path:
             self._move(located)
@@ -67,7 +85,7 @@ class _Histories:
         elif path not in self.by_path:
             self.by_path[path] = self._original(path)
         self._left.discard(path)
-        self.by_path[path].add(edit)
+        self.by_path[path].add([each.edit for each in sections])
 
     def _original(self, path: str) -> History:
         file = self._tree.get(path)

@@ -15,7 +15,11 @@ _RULE = re.compile(r"-{2,}+\s*$|-{3,}+ [\w ]{1,80} -{3,}\s*$")
 _BULLET = re.compile(r"[-+] \S")
 _SENTENCE = re.compile(r"(?:-\S++|\+1)(?: [^\s=;{}]++){3,}+\s*$|-> \S")
 _WORDY_BULLET = re.compile(r"[-+] (?:[\w`]|\*\*\w)[^\s=;{}]*+(?:(?: [^\s=;{}]++)++\s*$|(?: [A-Za-z]++,?){2} )")
-_CODE = re.compile(r"(?![A-Z][\w']*+[ :,]|[#(\[*>`<]|//|\d+\. ).*(?:\w\(|[=;{}])")
+_CODE = re.compile(
+    r"(?![A-Z][\w']*+[ :,]|[#(\[*>`<]|//|\d+\. ).*(?:\w\(|[=;{}])"
+    r"|(?:return|raise|yield|import|from \S++ import) |(?:pass|break|continue|else:|end|fi|done|esac)\s*+$"
+    r"|['\")\],]++\s*+$"
+)
 _CHANGES = ("+", "-")
 _NO_NEWLINE = ("\\ ", "\\No newline")
 _MARKS = (*_CHANGES, " ", *_NO_NEWLINE)
@@ -227,7 +231,8 @@ def _lost_lines(taken: list[str], rest: list[str], setting: Setting, *, fenced: 
     if breaker is None:
         return None
     flaw = f"a hunk is broken by a line with no space, + or - before it: {quote(breaker)}"
-    follows_added = not counted and bool(taken) and taken[-1].startswith("+") and breaker == rest[0]
+    next_to = breaker == rest[0] or (fenced and setting.new_file)
+    follows_added = not counted and bool(taken) and taken[-1].startswith("+") and next_to
     if follows_added and not breaker.startswith(_MARKS) and _CODE.match(breaker) and not setting.in_file(breaker):
         return flaw
     changes = {line[1:].strip() for line in taken if line.startswith(_CHANGES)}

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -144,7 +145,18 @@ class History:
         self._edits = 0
         self._repairs: set[Repair] = set()
 
-    def add(self, edit: Edit) -> None:
+    def add(self, sections: list[Edit]) -> None:
+        """A block's sections are one edit, unless one of them builds on another."""
+        if len(sections) > 1:
+            hunks = [hunk for edit in sections for hunk in edit.hunks]
+            joined = replace(sections[0], hunks=hunks, repairs=set().union(*(edit.repairs for edit in sections)))
+            with suppress(Rejected):
+                self._top.plan(joined)
+                sections = [joined]
+        for edit in sections:
+            self._add(edit)
+
+    def _add(self, edit: Edit) -> None:
         """An edit that does not apply is held against the reply only if no later one takes its place."""
         same_block, self._block = edit.block == self._block, edit.block
         self._edits += 1

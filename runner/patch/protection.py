@@ -74,6 +74,9 @@ STEERING = {
 
 _DEFAULT_GLOBS = tuple(glob for table in (TESTS, STEERING) for globs in table.values() for glob in globs)
 _MOST_NAMED = 20
+_DISCOVERED = re.compile(r"(?:^|/)test\w*\.py$")
+_TEST_CASE = re.compile(rb"(?m)^class \w++\([\w., ]*TestCase\b(?s:.*?)\n\s++(?:async )?def test")
+"""unittest runs any test*.py, but testimonials.py is no test: only the text tells them apart."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ class Protection:
     """The starter's files and folders."""
     shadowable: frozenset[str] = FOR_PYTEST
     """The library modules that the verifier may import from the starter's top folder."""
+    tests: frozenset[str] = frozenset()
+    """The starter's tests that are known by their text."""
 
     def covers(self, path: str) -> bool:
         """Whether every change to this path is dropped."""
@@ -117,7 +122,7 @@ class Protection:
 
     def _matches(self, path: str) -> bool:
         # The patterns' `.` stops at a newline, which a file's name may hold.
-        return self._spec.match_file(path.replace("\n", "_"))
+        return path in self.tests or self._spec.match_file(path.replace("\n", "_"))
 
     @cached_property
     def _spec(self) -> GitIgnoreSpec:
@@ -154,4 +159,5 @@ def protection_by(globs: tuple[str, ...]) -> Protection:
 
 def default_protection(starter: Tree, exempt: frozenset[str]) -> Protection:
     folders = (folder for path in starter for folder in folders_of(path))
-    return Protection(_DEFAULT_GLOBS, True, exempt, frozenset((*starter, *folders)))
+    tests = (path for path, file in starter.items() if _DISCOVERED.search(path) and _TEST_CASE.search(file.data))
+    return Protection(_DEFAULT_GLOBS, True, exempt, frozenset((*starter, *folders)), tests=frozenset(tests))
