@@ -11,7 +11,7 @@ from runner.failures import Reason
 from runner.patch import Rejection, answer_of, declines
 from runner.patch.repairs import Repair
 
-_FENCE = re.compile(r"(?m)^[ \t]*(?:`{3,}+|~{3,}+)[ \t]*([\w+-]*+)[ \t]*\r?$")
+_FENCE = re.compile(r"(?m)(?:^[ \t]*|(?<=[}\]]))(?:`{3,}+|~{3,}+)[ \t]*([\w+-]*+)[ \t]*\r?$")
 _OPENING = re.compile(r"[{\[]")
 _MEANT_AS_JSON = re.compile(r"""\{\s*+(?:["'“]|/[/*]|\w++\s*+:|\Z)|\[[\s\[]{0,100}+(?:[{"']|\Z)|\[{100}""")
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[{}\[\]]')
@@ -80,7 +80,9 @@ def _stretches(text: str) -> Iterator[_Found]:
         body = parts[at].strip()
         fenced = at % 4 == 2 and (not parts[at - 1] or parts[at - 1].lower().startswith("json"))
         if fenced and body and (parts[at - 1] or body[0] in "{[" or _is_json(body)):
-            yield _Found(body, True)
+            # Where the fence is never closed, prose may follow the JSON.
+            first = next(_in_prose(body), None) if at == len(parts) - 1 and body[0] in "{[" else None
+            yield _Found(first.source if first and body.startswith(first.source) else body, True)
         else:
             yield from _in_prose(body)
 
