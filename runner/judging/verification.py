@@ -14,7 +14,17 @@ from runner.text import one_line
 from runner.tree import digest
 from runner.verdict.judge import Rules, judge, plain
 from runner.verdict.marks import read_marks
-from runner.verdict.needs import ABSENT, Lack, Need, called_for, needs_in, probe, tools_named_in, written_in
+from runner.verdict.needs import (
+    ABSENT,
+    Lack,
+    Need,
+    called_for,
+    demanded_in,
+    needs_in,
+    probe,
+    tools_named_in,
+    written_in,
+)
 from runner.verdict.verdict import Verdict
 
 __all__ = ["Verification", "spec_of", "verifier_problem", "verify"]
@@ -56,10 +66,10 @@ def _run(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verifi
 
 def _case_fault(case: CodingCase, patch: Patch, result: Verification, sandbox: Sandbox) -> str | None:
     """The patch can print anything, so only a job that holds none of it can lay the blame on the case."""
-    patched = sources_of(case, patch.tree)
+    patched, log = sources_of(case, patch.tree), plain(result.outcome.log)
     needs = [
         need
-        for need in needs_in(plain(result.outcome.log))
+        for need in dict.fromkeys([*needs_in(log), *demanded_in(log, patched)])
         if not (need.lack is Lack.SYNTAX and patched.is_under_test(need.name))
     ]
     inquiry = _Inquiry(case, sandbox, patch, result)
@@ -123,16 +133,18 @@ class _Inquiry:
         case, sources = self.case, sources_of(self.case, self.case.starter)
         if need.lack is Lack.SYNTAX:
             path = sources.path_of(need.name)
-            if path not in sources.own or not path.endswith((".py", ".sh")):
+            if path not in sources.own:
                 return None
-            return problem_in_image(case, path, sources.files[path].data, self.sandbox)
+            if path.endswith((".py", ".sh")):
+                return problem_in_image(case, path, sources.files[path].data, self.sandbox)
+            return f"{place(case, path)}: the verifier does not parse" if self._starter_has(need) else None
         if need.lack in (Lack.INLINE_SYNTAX, Lack.WRITABLE):
             where = written_in(need, sources)
             return f"{place(case, where)}: {_said(need)}" if where and self._starter_has(need) else None
         call = called_for(need, sources, case.prompt)
         if not call or not (call.certain or self._starter_has(need)):
             return None
-        if not self._is_absent(need):
+        if need.lack is not Lack.LIBRARY and not self._is_absent(need):
             return None
         return f'{place(case, call.place)}: the image has no {need.lack} "{need.name}"; {MEND}'
 

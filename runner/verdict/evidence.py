@@ -30,6 +30,12 @@ _ERROR_KEY = re.compile(r"err|exc|trace|reason|message|detail|status|fail(?!ure_
 _DATA_KEY = re.compile(r"expect|want|input|name|task")
 _STATUS_KEY = re.compile(r"(?:return|exit)_?(?:code|status)|rc")
 _CALLED = re.compile(r"died with <Signals\.\w{1,12}: (\d{1,2})>|returned non-zero exit status (\d{1,3})")
+_BEHIND_A_MARGIN = re.compile(
+    r'^(.{0,200}Traceback \(most recent call last\):\n)?( *+\S.{0,80}?)(  File ".*+(?:\n\2.*+)++)', re.M
+)
+_ON_ONE_LINE = re.compile(r'Traceback \(most recent call last\): ++(File ".*+)')
+_EXCEPTION_IN_LINE = re.compile(r"[ .](\w{1,60}(?:Error|Exception))(?::|$)")
+_FILE = re.compile(r'File "([^"\n]{1,300}+)"')
 _RUST_PANIC = re.compile(r"^thread '.{1,300}?' (?:\(\d+\) )?panicked at ([^\s:]++):(\d{1,9}):\d++:\n(.*)", re.M)
 _RUST_RUNTIME = ("called `", "index out of", "attempt to ", "range ", "byte index", "slice index")
 
@@ -70,6 +76,7 @@ class _Reader:
         if not reported:
             reprs = (line for line in printed.rest.split("\n") if '\\n  File "' in line)
             yield self._within("\n".join(reprs).replace("\\n", "\n"))
+            yield from self._of_reshaped(printed.rest)
         yield from self._of_signatures(printed.rest)
         yield from self._of_rust_panics(printed.rest)
 
@@ -77,6 +84,24 @@ class _Reader:
         if self.depth >= _MOST_RELAYS or not text:
             return None
         return replace(self, depth=self.depth + 1).reason(without_colour(text))
+
+    def _of_reshaped(self, text: str) -> Iterator[Reason | None]:
+        """Tracebacks behind a margin, as `diff` or `sed` gives them, or on one line, as `echo $out` does."""
+        if "File " not in text:
+            return
+        blocks = [
+            head + lines.replace(f"\n{margin}", "\n")
+            for head, margin, lines in _BEHIND_A_MARGIN.findall(text)
+            if self._is_of_starter(lines)
+        ]
+        yield self._within("\n=====\n".join(blocks))
+        for line in filter(self._is_of_starter, _ON_ONE_LINE.findall(text)):
+            if raised := _EXCEPTION_IN_LINE.search(line.rpartition('File "')[2]):
+                yield _of_error_text(raised[1])
+
+    def _is_of_starter(self, traceback: str) -> bool:
+        """One that is not may be the text that a comparison expected."""
+        return any(map(self.sources.is_under_test, _FILE.findall(traceback)))
 
     def _relayed_in_json(self, printed: Printed) -> Iterator[Reason | None]:
         texts: dict[str, None] = {}

@@ -60,7 +60,7 @@ def _decide(outcome: Outcome, log: str, rules: Rules, marks: Marks | None) -> tu
         return Reason.EARLY_EXIT, _ended_early(marks, status)
     if status == 0 and _PYTEST_EXIT.search(log) and (path := _pytest_exit_caller(rules.sources)):
         return Reason.EARLY_EXIT, f"starter code ({path}) ended the tests with pytest.exit and exit status 0"
-    if status == 0 and not (rules.reads_json and says_failed(log)):
+    if status == 0 and not (rules.reads_json and says_failed(log, rules.sources)):
         if rules.expect_log is None or re.search(rules.expect_log, log, re.M):
             return None, ""
         if not killed:

@@ -16,6 +16,8 @@ class Lack(StrEnum):
     TOOL = "tool"
     PYTHON_MODULE = "Python module"
     NODE_MODULE = "Node module"
+    LIBRARY = "library for"
+    """Named by a header, a package, an option or the like, which no probe can look for."""
     SYNTAX = "syntax"
     """Named by the file that does not parse."""
     INLINE_SYNTAX = "inline syntax"
@@ -58,6 +60,11 @@ LACKS = {
         r'File "([^"<\n]{1,300}+)", line \d++\n(?:.*+\n){0,3}?[E ]*+(?:Syntax|Indentation|Tab)Error',
     ),
     "bash-syntax": (Lack.SYNTAX, r"^([^\s:]{1,300}+): line \d++: syntax error(?: near|: unexpected| in conditional)"),
+    "node-syntax": (
+        Lack.SYNTAX,
+        r"^(?:# )?(?:file://)?(/[^\s:]{1,300}+):\d++\n(?:.*+\n){1,3}?"
+        r"(?:# )?SyntaxError: (?:Unexpected|Invalid|missing)",
+    ),
     # With frames above it, it would be code that some running code compiles.
     "inline-syntax": (
         Lack.INLINE_SYNTAX,
@@ -72,11 +79,17 @@ LACKS = {
     "linker-write": (Lack.WRITABLE, rf": cannot open output file {_NAME}: {_DENIED}"),
     "script": (Lack.OTHER, r"(can't open file '[^'\n]{1,300}+')"),
     "permission": (Lack.OTHER, rf": line \d++: ({_NAME}: (?:Permission denied|cannot execute))"),
-    "header": (Lack.OTHER, rf"fatal error: ({_NAME}: No such file or directory)"),
-    "java-package": (Lack.OTHER, r"error: (package [\w.]{1,200}+ does not exist)"),
-    "go-module": (Lack.OTHER, rf"(no required module provides package {_NAME})"),
-    "crate": (Lack.OTHER, r"(no matching package named `[\w-]{1,200}+`|can't find crate for `\w{1,200}+`)"),
-    "pytest-plugin": (Lack.OTHER, r"error: (unrecognized arguments: --[\w-]{1,200}+)"),
+    "header": (Lack.LIBRARY, rf"fatal error: {_NAME}: No such file or directory"),
+    "linker": (Lack.LIBRARY, rf": cannot find (?=-l){_NAME}"),
+    "java-package": (Lack.LIBRARY, r"error: package ([\w.]{1,200}+) does not exist"),
+    "go-module": (Lack.LIBRARY, rf"no required module provides package {_NAME}"),
+    "crate": (Lack.LIBRARY, r"(?:no matching package named|can't find crate for) `([\w-]{1,200}+)`"),
+    "python-name": (
+        Lack.LIBRARY,
+        r"cannot import name '(\w{1,200}+)' from '[\w.]{1,200}+' \((?:unknown location|/(?!case/|tmp/))",
+    ),
+    "pytest-plugin": (Lack.LIBRARY, r"error: unrecognized arguments: (--[\w-]{1,200}+)(?=.{0,500}+\n ++inifile: )"),
+    "pytest-fixture": (Lack.LIBRARY, r"^E ++fixture '(\w{1,200}+)' not found$"),
     "no-tests": (Lack.OTHER, r"^=* ?(no tests ran) in \d"),
 }
 
@@ -98,6 +111,17 @@ def needs_in(log: str) -> list[Need]:
     text = "\n".join([log, *relayed])
     found = (Need(lack, match[1]) for lack, pattern in LACKS.values() for match in re.finditer(pattern, text, re.M))
     return list(dict.fromkeys(found))[:_MOST]
+
+
+def demanded_in(log: str, sources: Sources) -> list[Need]:
+    """What the verifier looks for and will not go on without, if the log names it. It says so in words of its own."""
+    found = (
+        Need(lack, match["name"])
+        for path in sorted(sources.own)
+        if path.endswith(_SHELL + _CODE)
+        for lack, match in _demands(sources.files[path].data.decode(errors="replace"))
+    )
+    return [need for need in dict.fromkeys(found) if re.search(rf"(?<!\w){re.escape(need.name)}(?!\w)", log)]
 
 
 def probe(need: Need) -> tuple[str, ...]:
@@ -128,13 +152,16 @@ def written_in(need: Need, sources: Sources) -> str | None:
 
 def called_for(need: Need, sources: Sources, prompt: str) -> Call | None:
     """Where the verifier's own code needs it. None if the model may be meant to supply it."""
+    if need.lack is Lack.LIBRARY:
+        return _library_call(need.name, sources, prompt)
     name = need.name.partition(".")[0] if need.lack is Lack.PYTHON_MODULE else need.name
     if need.lack not in _PROBES or _belongs_to_starter(name, need.lack, sources, prompt):
         return None
     calls = [
         call
         for path in sorted(sources.own)
-        if path.endswith(_SHELL + _CODE) and name.encode() in sources.files[path].data
+        if (path.endswith(_SHELL + _CODE) or sources.files[path].data.startswith(b"#!"))
+        and name.encode() in sources.files[path].data
         for call in _calls(name, need.lack, path, sources.files[path].data.decode(errors="replace"))
     ]
     if any(_defines(name, file.data) for path, file in sources.files.items() if path.endswith(_SHELL)):
@@ -149,8 +176,27 @@ _ENDINGS = {
     Lack.PYTHON_MODULE: ("", ".py", ".pyx", ".c"),
     Lack.NODE_MODULE: ("", ".js", ".mjs", ".cjs", ".ts"),
 }
-_OPTIONAL = r"(?:command -v|which|type|hash) {0}\b|which\(['\"]{0}['\"]|try:\s+(?:import|from) {0}\b"
-_IDLE_LINE = re.compile(r"^\s*+(?:#|//)|\|\|\s*+(?:true|:|echo [^;&]*+)\s*+$")
+_OPTIONAL = (
+    r"(?:command -v|which|type|hash) {0}\b|which\(['\"]{0}['\"]"
+    r"|try:\s+(?:import|from) {0}\b(?>[\s\S]*?\bexcept\b)(?! Exception as )"
+)
+_LOOKS_FOR = r"(?:command -v|which|type|hash) (?P<name>[\w.+-]++)"
+_WHICH = r"(?:shutil\.)?which\(['\"](?P<name>[\w.+-]++)['\"]\)"
+_GIVES_UP = r"(?:exit [1-9]|die\b|fail\b)"
+_THEN_ENDS = r".*?:(?:.*+\n(?P=indent)[ \t])*?.*?\b(?:exit\((?!0?\))|raise )"
+_DEMANDS = (
+    (Lack.TOOL, rf"{_LOOKS_FOR}[^|\n]*+\|\|\s*+(?:[{{(][^}}]{{0,300}}?)?\b{_GIVES_UP}"),
+    (Lack.TOOL, rf"\bif ! {_LOOKS_FOR}(?:(?!\b(?:fi|else|elif)\b)[\s\S]){{0,300}}?\b{_GIVES_UP}"),
+    (Lack.TOOL, rf"^(?P<indent> *+)if (?=not |.* is None:)(?:not )?{_WHICH}{_THEN_ENDS}"),
+    (Lack.TOOL, rf"^ *+assert {_WHICH}(?! is None)"),
+    (
+        Lack.PYTHON_MODULE,
+        r"^(?P<indent> *+)try:\s++(?:import|from) (?P<name>\w++).*+\n(?:(?P=indent) .*+\n|\n)*+"
+        rf"(?P=indent)except \(?(?:Import|ModuleNotFound)Error{_THEN_ENDS}",
+    ),
+)
+"""Lookups that end the verifier when they fail."""
+_IDLE_LINE = re.compile(r"^\s*+(?:#(?!!|include)|//)|\|\|\s*+(?:true|:|echo [^;&]*+)\s*+$")
 """A comment, or a command that is allowed to fail."""
 
 _NOT_COMMANDS = re.compile(r"^[^()]++\)|\(\(|\[\[")
@@ -164,10 +210,25 @@ _USES = {
     Lack.PYTHON_MODULE: r"(?:(?:^|[;'\"])\s*(?:import (?:[\w.]+, *)*|from )|-m['\", ]+|import_module\(['\"])NAME\b",
     Lack.NODE_MODULE: r"(?:require\(|import\(?|from)\s*['\"]NAME['\"]",
 }
+_SOUGHT = re.compile(
+    r"""(?:\bgrep(?: -\w++)*+ |\b(?:search|findall|includes|count|assert(?:Not)?In)\(r?)(['"]).*?\1"""
+    r"""|(['"])[^'"]*+\2 (?:not )?in\b"""
+)
+"""Text that the verifier searches the code for, such as an import that it forbids."""
+
+
+def _demands(text: str) -> Iterator[tuple[Lack, re.Match[str]]]:
+    """A verifier that sets a search path may be looking for what it has just built from the starter."""
+    if not re.search(r"\b(?:PYTHON)?PATH['\"\] +]*+=", text):
+        yield from ((lack, match) for lack, pattern in _DEMANDS for match in re.finditer(pattern, text, re.M))
 
 
 def _calls(name: str, lack: Lack, path: str, text: str) -> Iterator[Call]:
     word = re.escape(name)
+    for demanded, match in _demands(text):
+        if (demanded, match["name"]) == (lack, name):
+            number = text.count("\n", 0, match.start("name")) + 1
+            yield Call(f"{path}:{number}", certain=True)
     if re.search(_OPTIONAL.format(word), text):
         return
     shell = lack is Lack.TOOL and path.endswith(_SHELL)
@@ -177,10 +238,23 @@ def _calls(name: str, lack: Lack, path: str, text: str) -> Iterator[Call]:
         if name not in line or _IDLE_LINE.search(line[:1000]):
             continue
         continued = shell and at > 0 and code[at - 1].endswith("\\")
-        if re.search(use, code[at][:1000]) and not continued:
+        if re.search(use, _SOUGHT.sub("", code[at][:1000])) and not continued:
             yield Call(f"{path}:{at + 1}", certain=True)
         elif lack is Lack.TOOL and re.search(rf"(?<!\w){word}(?![\w.-])", line) and not _is_data(name, line):
             yield Call(f"{path}:{at + 1}", certain=False)
+
+
+def _library_call(name: str, sources: Sources, prompt: str) -> Call | None:
+    """None if the prompt or a file's name in the starter has its last word, as the model may then be to supply it."""
+    words = re.findall(r"\w{3,}", name.removeprefix("-l")) or [name]
+    theirs = " ".join([prompt, *(path for path in sources.files if path not in sources.own)])
+    if words[-1].lower() in theirs.lower():
+        return None
+    for path in sorted(sources.own):
+        for at, line in enumerate(sources.files[path].data.decode(errors="replace").split("\n")):
+            if name in line and not _IDLE_LINE.search(line[:1000]) and name in _SOUGHT.sub("", line[:1000]):
+                return Call(f"{path}:{at + 1}", certain=False)
+    return None
 
 
 def _is_data(name: str, line: str) -> bool:

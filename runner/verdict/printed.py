@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from runner.failures import FailureMode, Reason
+from runner.verdict.sources import Sources
 
 _FALSE = r'"passed"\s{0,200}:\s{0,200}false\b'
 _MODE = r'"failure_mode"\s{0,200}:\s{0,200}"([\w-]{1,20})"'
@@ -15,7 +16,8 @@ WATCH = (_FALSE, _MODE)
 _FALSE_MEMBER = re.compile(_FALSE)
 _MEMBER_END = re.compile(r"\s{0,200}[,}]|[ \t]{0,200}$", re.M)
 # `set -x` and `pytest -v` show what the verifier compares with, or feeds in.
-_ECHO = re.compile(r"^(?:\++ |(?:PASSED )?[^\s:]++::[\w:]++\[).*", re.M)
+_TRACE = re.compile(r"^\++ [^{\n].*", re.M)
+_TEST_ID = re.compile(r"^(?:PASSED )?[^\s:]++::[\w:]++\[.*\](?= |$)", re.M)
 _OPENING = re.compile(r'\{\s*+"')
 _TOKENS = re.compile(r'(?:[\s:,\[\]\d.eE+-]++|true|false|null|NaN|Infinity|"(?:[^"\\\n]++|\\.)*+")*+([{}]?)')
 
@@ -52,14 +54,14 @@ class Printed:
         return None
 
 
-def says_failed(log: str) -> bool:
+def says_failed(log: str, sources: Sources) -> bool:
     """Whether `"passed": false` stands in the log as a member of an object.
 
     The object need not parse: shell scripts quote badly, and of a long log only parts are kept.
     """
     if not _FALSE_MEMBER.search(log):
         return False
-    text = _ECHO.sub("", log)
+    text = _TEST_ID.sub("", _TRACE.sub("", log) if sources.traces else log)
     for match in _FALSE_MEMBER.finditer(text):
         before = text[max(0, match.start() - 200) : match.start()].rstrip(" \t")
         end = _MEMBER_END.match(text, match.end())

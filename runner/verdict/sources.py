@@ -8,6 +8,7 @@ from functools import cached_property
 from runner.tree import Tree
 
 _ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
+_TRACING = re.compile(rb"(?:\bset|sh)\b.{0,40}?[ '\"]-[a-z]*x|xtrace")
 _LIBRARY_PLACES = ("/site-packages/", "/dist-packages/", "/lib/python", "/lib64/python", "<frozen ")
 
 
@@ -24,6 +25,11 @@ class Sources:
         """Python classes that extend AssertionError, which a traceback does not show."""
         texts = (file.data for path, file in self.files.items() if path.endswith(".py"))
         return frozenset(name.decode() for text in texts for name in _ASSERTION_CLASS.findall(text))
+
+    @cached_property
+    def traces(self) -> bool:
+        """Whether a shell may print its commands, as under `set -x`."""
+        return any(_TRACING.search(file.data) for file in self.files.values())
 
     def path_of(self, name: str) -> str | None:
         path = posixpath.normpath(name).removeprefix("/case/")

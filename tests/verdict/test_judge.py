@@ -4,9 +4,11 @@ import pytest
 
 from runner.limits import MIB
 from runner.sandbox.sandbox import Outcome
+from runner.tree import File
 from runner.verdict.judge import Rules, judge
 from runner.verdict.marks import Marks, read_marks
 from runner.verdict.needs import needs_in
+from runner.verdict.sources import Sources
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "app.py", line 1, in <module>\n    x\nNameError: x\n'
 
@@ -30,7 +32,8 @@ def reason(log="", status=0, *, marks=None, killed=False, **rules):
         '{"passed": false, "stderr_tail": "a "badly"\nquoted line"}',
         '[… 9 bytes left out …]\n  "passed": false,\n[…]',
         '{\x1b[34;1m"passed"\x1b[0m: \x1b[0;39mfalse\x1b[0m}',
-        '+ echo \'{"passed": false}\'\n{"passed": false}',
+        '+ total: {"passed": false}',
+        'test_app.py::test_reads[7] {"checks": [1], "passed": false}',
     ],
 )
 def test_a_printed_false_fails(log):
@@ -46,13 +49,21 @@ def test_a_printed_false_fails(log):
         '{"passed": 3, "failed": 0, "bypassed": false}',
         json.dumps({"passed": True, "stdout_tail": '{"passed": false}'}),
         'ok: the report says "passed": false for a bad order',
-        "+ grep -q '{\"passed\": false}' out.json",
         'test_app.py::test_reads[{"passed": false}] PASSED',
         TRACEBACK,
     ],
 )
 def test_exit_0_with_no_printed_false_passes(log):
     assert reason(log) is None
+
+
+@pytest.mark.parametrize("script", ["set -x", "set -euxo pipefail", "#!/bin/sh -e -x", "set -o xtrace"])
+def test_a_shells_trace_is_not_what_it_printed(script):
+    sources = Sources({"verify.sh": File(script.encode())})
+    trace = "+ echo '{\"passed\": false}'\n"
+    assert reason(trace, sources=sources) is None
+    assert reason(trace + '{"passed": false}', sources=sources) == "check-failed"
+    assert reason('+ {"passed": false}', sources=sources) == "check-failed"
 
 
 def test_a_printed_true_does_not_outweigh_the_exit_status():
