@@ -14,7 +14,7 @@ from runner.errors import InputError
 from runner.models.model import Model, Reply, Request
 from runner.models.resolve import ModelOptions, open_models
 from runner.models.usage import count, money
-from runner.results.read import Run, find_runs, history, read_runs
+from runner.results.read import Run, find_runs, history, read_runs, require_fit_for_rows
 from runner.runs.driver import Watcher, drive
 from runner.runs.earlier import latest_run
 from runner.runs.options import RunOptions, options_for
@@ -47,6 +47,8 @@ def run_cases(
     the latest run of these models is finished, and none of its stored replies is bought again.
     """
     home, chosen, results = _workspace(workspace), list(cases), Path(out) if out else None
+    if results:
+        require_fit_for_rows(results, home)
     names = [model for model in models if isinstance(model, str)]
     options = options or options_for(home, {"sandbox": os.environ.get("SCAR_SANDBOX") or None})
     with contextlib.ExitStack() as stack:

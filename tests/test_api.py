@@ -74,6 +74,8 @@ def test_bad_arguments_are_refused(space):
         runner.run_cases(runner.load_cases(), Scripted(), Scripted())
     with pytest.raises(runner.InputError, match="no model given"):
         runner.run_cases(runner.load_cases())
+    with pytest.raises(runner.InputError, match="other than rows"):
+        runner.run_cases(runner.load_cases(), Scripted(), out=space.root / "tasks/answer/prompt.md")
     with pytest.raises(runner.InputError, match="jobs must be more than 0"):
         runner.RunOptions(jobs=0)
 

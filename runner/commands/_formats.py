@@ -73,18 +73,13 @@ def output_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _spare_results(file: str) -> None:
-    from runner.errors import InputError
+    from pathlib import Path
 
-    if any(name.lower().endswith(_RESULT_SUFFIXES) for name in (file, os.path.realpath(file))) or _holds_rows(file):
+    from runner.errors import InputError
+    from runner.results.read import holds_rows
+
+    named = any(name.lower().endswith(_RESULT_SUFFIXES) for name in (file, os.path.realpath(file)))
+    if named or holds_rows(Path(file)):
         raise InputError(
             f"{file}: --out would put a report where results belong; name another file, such as report.html"
         )
-
-
-def _holds_rows(file: str) -> bool:
-    from pathlib import Path
-
-    from runner.results.jsonl import read_objects
-
-    objects = read_objects(Path(file), lambda _: None) if os.path.isfile(file) else ()
-    return any("model" in each and "case" in each for _, each in objects)

@@ -70,6 +70,7 @@ def command(
     from pathlib import Path
 
     from runner.commands._ending import print_ending, status_of
+    from runner.results.read import require_fit_for_rows
     from runner.runs.order import make_order, ordered_cases, to_resume
     from runner.runs.start import carry_out, check_prompts
     from runner.views.progress import progress
@@ -77,6 +78,8 @@ def command(
 
     workspace = Workspace.find()
     earlier, results = None, Path(out) if out else None
+    if results:
+        require_fit_for_rows(results, workspace)
     if resume is not None:
         earlier, selection, results = to_resume(resume, workspace, selection, results, flags["models"])
     order = make_order(workspace, selection, flags, earlier)

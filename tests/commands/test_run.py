@@ -191,3 +191,20 @@ def test_rows_fit_the_published_schema(sandboxed):
     for row in sandboxed.rows():
         jsonschema.validate(row, schema)
         assert row.keys() == schema["properties"].keys()
+
+
+@pytest.mark.parametrize("before", ["", "\ufeff\r\n", "\0\0\n", '{"v', '{"v": 1, "run": "2026'])
+def test_out_may_be_blank_or_hold_only_a_torn_row(space, before):
+    space.write("failures.jsonl", '{"id": "a", "prompt": "x", "requires": ["k"], "solution": {"k": 1}}\n')
+    rows = space.write("out/failures.jsonl", before)
+    space.scar("run", "-m", "reference", "--out", rows, "--resume")
+    assert '"passed": true' in rows.read_text()
+
+
+@pytest.mark.parametrize("command", [("run", "-m", "reference"), ("rescore", "reference")])
+def test_out_leaves_the_ledger_as_it_is(space, command):
+    record = '{"id": "a", "prompt": "x", "requires": ["k"], "solution": {"k": 1}}\n'
+    ledger = space.write("failures.jsonl", record)
+    space.scar("run", "-m", "reference")
+    assert "the ledger" in space.scar(*command, "--out", "failures.jsonl", status=2).stderr
+    assert ledger.read_text() == record

@@ -1,9 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from runner.errors import InputError
-from runner.results.read import Results, find_attempt, independent, read_runs
+from runner.results.read import Results, find_attempt, independent, read_runs, require_fit_for_rows
 from tests.support.rows import changed, row_of, run_of, save
 
 
@@ -108,3 +109,28 @@ def test_an_attempt_is_found_by_its_id_or_by_a_prefix_of_its_own():
     for name, message in (("r1-m-a", "10 attempts begin"), ("zz", "no such attempt"), ("", "no such attempt")):
         with pytest.raises(InputError, match=message):
             find_attempt([run], name)
+
+
+def test_a_journal_is_not_read_as_damaged_rows(space, results):
+    journal = space.write("results/r1.journal", '{"v": 1, "run": "r1", "plan": {}}\n')
+    with pytest.raises(InputError, match=r"a run's journal.*results/\*\.jsonl"):
+        results.find(str(journal))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("-", None, "not to stdout"),
+        ("failures.jsonl", None, "the ledger"),
+        ("retired/failures.jsonl", None, "the ledger"),
+        ("results/r1.journal", None, "journal"),
+        ("report.html", "<!doctype html>\n", "other than rows"),
+        ("other.jsonl", '{"id": "a", "prompt": "x"}\n', "other than rows"),
+    ],
+)
+def test_rows_are_not_added_to_a_file_of_another_kind(space, monkeypatch, name, text, message):
+    monkeypatch.chdir(space.root)
+    if text:
+        space.write(name, text)
+    with pytest.raises(InputError, match=message):
+        require_fit_for_rows(Path(name), space.workspace)
