@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from runner.errors import InputError
 from runner.results.jsonl import as_line
 from runner.text import as_text, encoding_of, read_bytes, shown
 from runner.workspace import Workspace
+
+_ANOTHER_KEY = re.compile(r"\w[\w.-]*\s*=[^=]")
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,9 @@ def _by_key(flag: str, settings: Sequence[str]) -> dict[str, list[str]]:
         key, _, words = setting.partition("=")
         if not key.strip() or not _items(words):
             raise InputError(f"{flag} {setting}: write it as KEY=ONE or KEY=ONE,OTHER")
+        if second := next((word for word in _items(words)[1:] if _ANOTHER_KEY.match(word)), None):
+            mend = f"give each key its own, as in {flag} {second}, or put a value that holds = in double quotes"
+            raise InputError(f"{flag} {setting}: one {flag} is for one key; {mend}")
         found.setdefault(key.strip(), []).extend(_items(words))
     return found
 

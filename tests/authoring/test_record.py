@@ -31,6 +31,8 @@ def test_the_ledger_keeps_its_bytes_its_encoding_and_its_line_ends(space, encodi
         (NEW, "no rule"),
         ((*NEW, "--type", "a=string"), 'unknown type "string"'),
         ((*NEW, "--value", "a"), "KEY=ONE"),
+        ((*NEW, "--value", "a=1,b=2"), "as in --value b=2"),
+        ((*NEW, "--type", "a=int, b=str"), "as in --type b=str"),
         ((*NEW, "--requires", "a", "--task"), "no --task"),
         (("new", "answer", *NEW[2:], "--requires", "a"), "is taken"),
         (("new", "pay", "--contract", "--requires", "a"), "needs --prompt"),
@@ -41,3 +43,8 @@ def test_bad_input_adds_nothing(space, args, message):
     space.case()
     assert message in space.scar(*args, status=2).stderr
     assert not (space.root / "failures.jsonl").exists()
+
+
+def test_a_value_may_hold_an_equals_sign(space):
+    space.scar(*NEW, "--value", 'a=x=1,"y=2",>=,==,QQ==')
+    assert space.load("pay").values == {"a": ("x=1", "y=2", ">=", "==", "QQ==")}
