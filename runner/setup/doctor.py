@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from runner.analysis import gate, stale
 from runner.cases.case import Case
 from runner.cases.find import Broken, survey
+from runner.cases.secrets import Policy
 from runner.errors import InputError, SandboxFault, ScarError
 from runner.models.endpoint import NO_ENDPOINT_MEND
 from runner.models.probe import DEFAULT, probe_endpoints
@@ -71,6 +73,7 @@ def examine(
         yield _failure("workspace", error)
     else:
         yield from _workspace(workspace, cases)
+        yield from _settings(workspace)
     yield from _sandbox(sandbox or "auto", None if cluster == NO_CLUSTER else cluster, workspace, cases, say)
     if endpoint:
         yield from _endpoints(workspace, environ, base_url)
@@ -91,6 +94,20 @@ def _workspace(workspace: Workspace, cases: list[Case]) -> Iterator[Finding]:
     except OSError as error:
         detail = f"cannot write to {shown(workspace.results)}: {error.strerror}"
         yield Finding("results", Status.FAIL, detail, "make it a folder that you can write to")
+
+
+def _settings(workspace: Workspace) -> Iterator[Finding]:
+    """The sections of scar.toml that no other check reads."""
+    readers: tuple[Callable[[], object], ...] = (
+        lambda: Policy.of(workspace),
+        lambda: gate.Thresholds.read(workspace.settings, {}),
+        lambda: stale.Thresholds.read(workspace.settings),
+    )
+    for read in readers:
+        try:
+            read()
+        except InputError as error:
+            yield _failure("workspace", error)
 
 
 def _sandbox(choice: str, cluster: str | None, workspace: Workspace, cases: list[Case], say: Say) -> Iterator[Finding]:

@@ -52,9 +52,18 @@ def test_the_endpoint_is_tried_without_buying_a_reply(doctor):
     assert (len(endpoint.gets), endpoint.requests) == (1, [])
 
 
-def test_a_bad_scar_toml_is_a_finding(space, doctor):
-    space.write("scar.toml", "[run]\njbos = 2\n")
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[run]\njbos = 2\n", 'did you mean "jobs"'),
+        ("[secrets]\ndeny = ['re:(']\n", "is not a regex"),
+        ("[gate]\nmin_repeat = 2\n", 'did you mean "min_repeats"'),
+        ("[stale]\nmodels = 0\n", '"stale.models"'),
+    ],
+)
+def test_a_bad_scar_toml_is_a_finding(space, doctor, text, message):
+    space.write("scar.toml", text)
     findings = doctor()
     assert findings["workspace"]["status"] == "fail"
-    assert 'did you mean "jobs"' in findings["workspace"]["message"]
+    assert message in findings["workspace"]["message"]
     assert "sandbox" in findings
