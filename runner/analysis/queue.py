@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from runner.analysis.stale_evidence import replayed_models
 from runner.cases.case import Case
 from runner.failures import FailureMode
 from runner.results.labels import Labels, disagree, subject_of
@@ -61,6 +62,8 @@ class Item:
     regression: Regression | None = None
     flaky: bool = False
     """This very patch has both passed and failed, with the case unchanged."""
+    first_givers: frozenset[str] = frozenset()
+    """The models of `votes`, with a replay of one of our own runs counted as the model that it copies."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -73,7 +76,7 @@ class Item:
     @property
     def agreement(self) -> int:
         """How many models gave it. Rows that hold only a log show no agreement, however alike the logs."""
-        return len(self.models) if _has_answer(self.row) else 1
+        return len(self.first_givers or self.models) if _has_answer(self.row) else 1
 
 
 class Record:
@@ -83,6 +86,7 @@ class Record:
         """`runs` are oldest first."""
         self._cases = cases
         self._sources = {row.run: row.rescored_from for run in runs for row in run.rows if row.rescored_from}
+        self._replayed = replayed_models(runs)
         self._order: dict[str, int] = {}
         self._copies: dict[tuple[str, Key], list[Row]] = {}
         self._same_patch: dict[tuple[str, str], list[Row]] = {}
@@ -110,17 +114,18 @@ class Record:
         # With only a log to go by, a pass and a failure are not the same answer, however alike the logs.
         alike = (one for one in same if _has_answer(row) or one.passed == row.passed)
         votes = {self._vote(one): one for one in alike}
-        failures = (one for one in same if one.passed is False and not row.passed)
+        failures = (one for one in same if one.passed is False and not row.passed and not self._is_replay(one))
         regressions = [found for one in failures if (found := self._regression(one))]
         regression = max(reversed(regressions), key=lambda found: found.model == found.baseline, default=None)
         verdicts = {one.passed for one in same if one.case_hash == row.case_hash and _flags(one) == _flags(row)}
         flaky = len(verdicts) > 1 and _has_answer(row) and row.case_hash is not None
-        return Item(row, subject, tuple(votes.values()), regression, flaky)
+        givers = frozenset(self._replayed.get((one.run, one.model), one.model) for one in votes.values())
+        return Item(row, subject, tuple(votes.values()), regression, flaky, givers)
 
     def _add(self, row: Row, place: int) -> None:
         self._copies.setdefault(self._vote(row), []).append(row)
         self._same_patch.setdefault((row.case, subject_of(row)), []).append(row)
-        for model in () if row.model == _NO_BASELINE else (row.model, None):
+        for model in () if row.model == _NO_BASELINE or self._is_replay(row) else (row.model, None):
             self._goes.setdefault((row.case, row.case_hash, model), {}).setdefault(place, []).append(row)
         for one in (row, *row.feedback):
             if one.passed and _has_answer(one) and self._is_current(one):
@@ -149,6 +154,10 @@ class Record:
 
     def _is_current(self, row: Row) -> bool:
         return row.case in self._cases and row.case_hash == self._cases[row.case].hash
+
+    def _is_replay(self, row: Row) -> bool:
+        """Such a reply is as old as the run that it copies, so it shows no change over time."""
+        return (row.run, row.model) in self._replayed
 
     def _vote(self, row: Row) -> tuple[str, Key]:
         return self._origin(row.run), row.key

@@ -78,6 +78,11 @@ class Evidence:
         return self._first.get((source.run, (source.model, row.case, row.repeat)), row)
 
 
+def replayed_models(runs: Sequence[Run]) -> dict[tuple[str, str], str]:
+    """By run and model, for each replay of one of our own runs: the model that first gave the replies."""
+    return {(run, model): source.model for (run, model), source in _sources(runs).items() if source.model != model}
+
+
 def scores(attempts: dict[str, list[Row]]) -> list[Score]:
     return [Score(model, sum(bool(row.passed) for row in rows), len(rows)) for model, rows in attempts.items()]
 

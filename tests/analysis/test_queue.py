@@ -71,6 +71,17 @@ def test_a_rescored_copy_is_no_second_vote_and_its_verdict_is_the_one_shown():
     assert (item.row, item.votes) == (again, (again,))
 
 
+def test_a_replay_of_our_own_run_is_no_second_model_and_no_regression():
+    (item,) = queue(attempt(), attempt(value=42, model="n", run=2), attempt(model="replay:run1.jsonl", run=3))
+    assert (item.models, item.agreement, item.regression) == (["m", "replay:run1.jsonl"], 1, None)
+
+
+def test_a_replay_of_an_old_failure_does_not_hide_a_regression():
+    rows = attempt(value=44), attempt(value=42, model="n", run=2), attempt(value=44, model="replay:run1.jsonl", run=3)
+    (item,) = queue(*rows, attempt(model="o", run=4), only="run4")
+    assert item.regression == Regression("o", "n", "run2")
+
+
 def test_rescoring_an_old_run_does_not_make_it_the_later_one():
     (item,) = queue(attempt(), attempt(value=42, run=2), attempt(run=3, rescored_from="run1"))
     assert item.regression is None
