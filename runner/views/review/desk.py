@@ -157,8 +157,9 @@ def advice(kept: Sequence[Step], run_names: Mapping[str, str]) -> str:
     misjudged = [step for step in kept if bool(step.row.passed) != (step.label.label is Finding.VERIFIER_TOO_STRICT)]
     if not misjudged:
         return f"From now on `scar check` holds the verifier to {'them' if kept[1:] else 'it'}."
-    rescore = f"scar rescore {one_line(run_names[misjudged[-1].row.run])}"
-    return f"`scar check` fails until the verifier is mended; then `{rescore}` updates the history."
+    runs = dict.fromkeys(one_line(run_names[step.row.run]) for step in misjudged)
+    rescore = ", ".join(f"`scar rescore {run}`" for run in runs)
+    return f"`scar check` fails until the verifier is mended; then rescore each run that it misjudged, as in {rescore}."
 
 
 def _in_case(path: Path) -> str:
