@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from runner.sandbox import layout
 from runner.sandbox.bwrap_host import Host
+from runner.sandbox.bwrap_syscalls import memory_file
 from runner.sandbox.launch import launch_script
 from runner.sandbox.layout import CASE, HOME, STARTER, UID, USER, Entry
 from runner.sandbox.sandbox import Job
@@ -123,7 +124,7 @@ class Command:
         )
 
     def _file(self, data: bytes, *, named: bool = True) -> int:
-        file = self._files.enter_context(open(os.memfd_create("scar"), "w+b"))  # noqa: SIM115
+        file = self._files.enter_context(open(memory_file("scar"), "w+b"))  # noqa: SIM115
         file.write(data)
         file.seek(0)
         if named:

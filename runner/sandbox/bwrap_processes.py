@@ -2,12 +2,12 @@
 
 import os
 import re
-import signal
 from contextlib import suppress
 from dataclasses import dataclass
 
 from runner.limits import KIB
 from runner.sandbox.bwrap_command import WRITABLE
+from runner.sandbox.bwrap_syscalls import kill
 from runner.sandbox.clock import Sample
 from runner.sandbox.layout import CASE
 
@@ -92,7 +92,7 @@ class Processes:
         with suppress(FileNotFoundError, ProcessLookupError):
             handle = os.open(f"proc/{pid}", os.O_DIRECTORY, dir_fd=self._root)
             try:
-                signal.pidfd_send_signal(handle, signal.SIGKILL)
+                kill(handle)
                 return True
             finally:
                 os.close(handle)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -170,3 +171,11 @@ def test_the_mend_fits_the_kernels_settings(tmp_path, setting, value, mend):
     (tmp_path / setting).parent.mkdir()
     (tmp_path / setting).write_text(f"{value}\n")
     assert mend in why_it_fails("bwrap: no", tmp_path)
+
+
+def test_a_python_built_for_an_old_c_library_runs_and_limits_jobs(bwrap_sandbox, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    monkeypatch.delattr(signal, "pidfd_send_signal", raising=False)
+    greedy = python("import time; kept = b'x' * 400_000_000; time.sleep(30)", spec=Spec(memory=128 << 20))
+    outcome = bwrap_sandbox.run(greedy)
+    assert (outcome.exit_code, outcome.out_of_memory) == (137, True)
