@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,11 @@ from tests.support.workspace import Space
 pytest_plugins = ["tests.support.sandboxes"]
 
 _USERS_OWN = ("EVAL_", "MODEL_", "OPENAI_", "ANTHROPIC_", "NO_COLOR", "FORCE_COLOR", "SCAR_SANDBOX")
+
+
+def pytest_configure():
+    """Started with `&` from a script, the tests' processes would all ignore the Ctrl-C that they are sent."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
