@@ -79,8 +79,8 @@ def test_a_moved_results_file_keeps_its_cases_and_flags(space, place, keep_journ
         if not keep_journal:
             next(space.root.glob("results/*.journal")).unlink()
         space.scar("run", "--resume", place, endpoint=endpoint)
-    (last,) = endpoint.requests[2:]
-    assert (last["temperature"], last["seed"]) == (0.5, 12)
+    _, failed, again = endpoint.requests
+    assert (again["temperature"], again["seed"]) == (0.5, failed["seed"]) and failed["seed"] in (11, 12)
     assert [row["reason"] for row in space.rows(place)[2:]] == ["needed-repair"]
 
 
