@@ -9,7 +9,7 @@ import pytest
 from runner.limits import LOG_END_BYTES, LOG_HEAD_BYTES, MIB
 from runner.sandbox.layout import MOST_TASKS
 from runner.sandbox.sandbox import Spec
-from tests.support.sandboxes import new_run_id, python, shell
+from tests.support.sandboxes import engine_shares_our_kernel, new_run_id, python, shell
 
 SMALL = Spec(memory=128 * MIB)
 
@@ -29,6 +29,8 @@ def test_the_time_limit_ends_a_flood_of_output(sandbox):
 
 def test_waiting_for_a_cpu_is_not_timed(sandbox):
     """A job that yields its one CPU to a loop outside it takes over its limit by the wall, but not by its own work."""
+    if sandbox.name == "docker" and not engine_shares_our_kernel():
+        pytest.skip("needs an engine on this machine")
     code = """
         import os, time
         os.sched_setaffinity(0, {0})

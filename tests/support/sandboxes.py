@@ -120,6 +120,29 @@ def sleeper():
             with suppress(OSError):
                 if (path / "cmdline").read_bytes() == "\0".join([*command, ""]).encode():
                     found.append(int(path.name))
-        return found
+        return found or _on_another_machine(" ".join(command))
 
     return Job(command, timeout=600), pids
+
+
+@cache
+def engine_shares_our_kernel():
+    from runner.sandbox.engine import connect
+
+    with closing(connect()) as client:
+        return client.info()["KernelVersion"] == os.uname().release
+
+
+def _on_another_machine(command):
+    """The processes of a remote engine, or of Docker Desktop, are not in our /proc."""
+    from docker.errors import APIError
+
+    from runner.sandbox.engine import connect
+
+    found = []
+    if not why_missing("docker") and not engine_shares_our_kernel():
+        with closing(connect()) as client:
+            for each in client.containers(filters={"label": "scar.run"}):
+                with suppress(APIError):
+                    found += [int(row[1]) for row in client.top(each["Id"])["Processes"] or () if row[-1] == command]
+    return found
