@@ -20,6 +20,7 @@ from runner.sandbox.images import ensure_image
 from tests.support.endpoint import Endpoint, Step
 
 CASES = 96
+CHECK_IT = "cd /tmp && tar x && python3 check.py"
 THINKING_SECONDS = 5
 
 
@@ -44,12 +45,15 @@ def throughput(root: Path, rounds: int) -> Iterator[Figure]:
     with tarfile.open(root / "case.tar", "w") as archive:
         for name in ("check.py", "starter"):
             archive.add(fixed / name, name)
-    one = f"docker run --rm -i --network none {image} sh -c 'cd /tmp && tar x && python3 check.py' <case.tar"
+    one = f"docker run --rm -i --network none {image} sh -c '{CHECK_IT}' <case.tar"
     baseline = ["sh", "-c", f'seq {CASES} | xargs -P4 -I{{}} sh -c "{one}"']
+    bare = [sys.executable, str(Path(__file__).with_name("bare.py")), image, "case.tar", str(CASES), CHECK_IT]
     with Endpoint(FIX) as endpoint:
         contenders = {kind: partial(scar_run, root, endpoint, CASES, "--sandbox", kind) for kind in ("docker", "bwrap")}
-        medians = interleaved(rounds, {"baseline": partial(timed, baseline, root), **contenders})
+        others = {"baseline": partial(timed, baseline, root), "bare": partial(timed, bare, root)}
+        medians = interleaved(rounds, others | contenders)
     yield Figure("baseline: `xargs -P4 docker run`", f"{CASES / medians['baseline'].seconds:.1f} attempts/s")
+    yield Figure("the engine's own limit", f"{medians['baseline'].seconds / medians['bare'].seconds:.2f}x")
     for kind, name, least in (("docker", "Docker", 1.5), ("bwrap", "bubblewrap", 6)):
         ratio = medians["baseline"].seconds / medians[kind].seconds
         measured = f"{ratio:.2f}x ({CASES / medians[kind].seconds:.1f} attempts/s)"

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
@@ -122,11 +122,7 @@ class Protection:
 
     def _matches(self, path: str) -> bool:
         # The patterns' `.` stops at a newline, which a file's name may hold.
-        return path in self.tests or self._spec.match_file(path.replace("\n", "_"))
-
-    @cached_property
-    def _spec(self) -> GitIgnoreSpec:
-        return GitIgnoreSpec.from_lines(self.globs, backend="simple")
+        return path in self.tests or _compiled(self.globs).match_file(path.replace("\n", "_"))
 
     def _shadows(self, path: str) -> bool:
         """Whether this new file would be imported in the place of a test runner, or of a module that it needs."""
@@ -146,6 +142,12 @@ class Protection:
 
 
 NO_PROTECTION = Protection()
+
+
+@lru_cache(maxsize=256)
+def _compiled(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    """Compiling the default globs takes longer than all else that a small attempt does outside its sandbox."""
+    return GitIgnoreSpec.from_lines(globs, backend="simple")
 
 
 def protection_by(globs: tuple[str, ...]) -> Protection:

@@ -26,14 +26,16 @@ class Template:
     volumes: tuple[str, ...]
 
 
-def container_settings(spec: Spec, template: Template, engine: Mapping[str, Any], *, run: str) -> dict[str, Any]:
+def container_settings(
+    spec: Spec, template: Template, engine: Mapping[str, Any], *, run: str, warm_up: bool = False
+) -> dict[str, Any]:
     """The body of the `containers/create` call. `engine` is the answer to `info`."""
     room = layout.folder_bytes(spec)
     scratch = f"rw,exec,nosuid,nodev,size={room}"
     return {
         "Image": template.image.id,
         "Entrypoint": ["/bin/sh", "-c", _supervisor(), "supervisor"],
-        "Cmd": [str(IDLE_SECONDS)],
+        "Cmd": [str(IDLE_SECONDS), "warm" if warm_up else "cold"],
         "User": "0:0",
         "WorkingDir": "/",
         "Hostname": layout.HOSTNAME,

@@ -123,7 +123,9 @@ class DockerSandbox:
             return question(engine, container.id)
 
     def _start(self, spec: Spec) -> Container:
-        settings = container_settings(spec, self._template(spec), self._facts, run=self._run)
+        # Warming up is free only while no job wants the CPUs.
+        idle = self._admitted.is_empty
+        settings = container_settings(spec, self._template(spec), self._facts, run=self._run, warm_up=idle)
         with ExitStack() as undo:
             with self._clients.lent() as engine:
                 made = engine.create_container_from_config(settings)  # type: ignore[no-untyped-call]

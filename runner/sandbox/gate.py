@@ -29,6 +29,10 @@ class Gate:
                 self._inside -= 1
                 self._changed.notify_all()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._inside
+
     def resize(self, room: int) -> None:
         with self._changed:
             self._room = room

@@ -1,5 +1,6 @@
 # Process 1 of every container, in POSIX sh. It is root, so that the job can neither signal it nor change /case.
 #
+# arguments:               the seconds to wait for a job, and `warm` or `cold`
 # stdin, from the runner:  a line of assignments, a tar of /case, and then the lines `poll` and `stop`
 # stderr, to the runner:   `scar` and then `ready`, `cpu NS`, `started`, `sample RUNNABLE NS`, `exit CODE OOM_KILLS`
 #                          or `fault WHY`
@@ -14,6 +15,10 @@ say() { echo "scar $*" >&2; }
 fail() { say fault "$@"; exit 1; }
 trap 'exit 1' TERM
 
+# Under another locale each of our own tools would read a dozen more files. The job gets its LANG back.
+_lang=$LANG
+LANG=C
+
 # Ends the container in $1 seconds, for a runner that hangs or is cut off without a word.
 alarm() { (sleep "$1" && end_all) </dev/null >/dev/null 2>&1 & }
 end_all() {
@@ -25,8 +30,10 @@ end_all() {
 
 # On fuse-overlayfs every container reads its programs afresh, which is better done while the model thinks.
 warm_up() {
+    [ "$1" = warm ] || return 0
+    sleep 1
     for _word in head tar setpriv bash; do $_word --version; done
-    python3 -c pass
+    LANG=$_lang python3 -c pass
     true
 }
 
@@ -86,7 +93,7 @@ for _word in chmod head sleep tar; do command -v $_word >/dev/null || fail "the 
 # Lets the job open /dev/stdout and /dev/stderr.
 chmod 622 /proc/1/fd/1 2>/dev/null
 umask 022
-(sleep 1 && warm_up && sleep "$1" && end_all) </dev/null >/dev/null 2>&1 &
+(warm_up "$2" && sleep "$1" && end_all) </dev/null >/dev/null 2>&1 &
 say ready
 
 IFS= read -r _line || exit
@@ -102,7 +109,7 @@ say cpu "$_value"
 # In the foreground: this shell reaps orphans while it waits, and a background job would ignore SIGINT.
 (
     echo 1000 >/proc/self/oom_score_adj
-    become_nobody "$_launch" </dev/null 3<&-
+    become_nobody "LANG=$_lang; $_launch" </dev/null 3<&-
 )
 _code=$?
 kill -KILL -1 2>/dev/null
