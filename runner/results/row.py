@@ -99,7 +99,8 @@ class Row:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Row":
         """Skips fields that it does not know. Raises ValueError, naming the field, for a row that makes no sense."""
-        known = {name: value for name, value in data.items() if value is not None and name in _TYPES}
+        # Under our own interned names, which Python matches to parameters far sooner than the parser's copies.
+        known = {name: value for name in _FIELDS if (value := data.get(name)) is not None}
         for name, value in known.items():
             if type(value) not in _TYPES[name]:
                 # pandas writes 2.0 for 2 in any column that holds a null.
@@ -117,7 +118,8 @@ class Row:
             known[name] = tuple(map(str, known.get(name, ())))
         if "failure_mode" in known:
             known["failure_mode"] = FailureMode(known["failure_mode"])
-        known["feedback"] = tuple(cls.from_json(row) for row in known.get("feedback", ()) if isinstance(row, dict))
+        if later := known.pop("feedback", None):
+            known["feedback"] = tuple(cls.from_json(row) for row in later if isinstance(row, dict))
         return cls(**known)
 
 
