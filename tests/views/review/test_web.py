@@ -116,7 +116,7 @@ def test_the_grid_leads_to_any_attempt_and_back_to_where_the_reader_was(space, v
     expect(page.locator("#labelled")).to_contain_text("model-wrong")
     assert list(kept(space)) == ["lax/known-bad"]
     page.get_by_role("link", name="run1").click()
-    expect(page.locator(".grid")).to_contain_text("old")
+    expect(page.locator(".grid").first).to_contain_text("old")
     page.keyboard.press("g")
     expect(title(page)).to_have_text("b")
 
