@@ -14,7 +14,8 @@ from runner.errors import InputError
 from runner.models.model import Model, Reply, Request
 from runner.models.resolve import ModelOptions, open_models
 from runner.models.usage import count, money
-from runner.results.read import Run, find_runs, history, read_runs, require_fit_for_rows
+from runner.results.destination import require_fit_for_rows
+from runner.results.read import Run, find_runs, history, read_runs
 from runner.runs.driver import Watcher, drive
 from runner.runs.earlier import latest_run
 from runner.runs.options import RunOptions, options_for

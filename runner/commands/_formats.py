@@ -76,7 +76,7 @@ def _spare_results(file: str) -> None:
     from pathlib import Path
 
     from runner.errors import InputError
-    from runner.results.read import holds_rows
+    from runner.results.destination import holds_rows
 
     named = any(name.lower().endswith(_RESULT_SUFFIXES) for name in (file, os.path.realpath(file)))
     if named or holds_rows(Path(file)):

@@ -26,7 +26,8 @@ def command(name: str, out: str | None, as_json: bool, **flags: Any) -> None:
 
     from runner.commands._ending import print_ending, status_of
     from runner.errors import InputError
-    from runner.results.read import find_runs, require_fit_for_rows
+    from runner.results.destination import require_fit_for_rows
+    from runner.results.read import find_runs
     from runner.results.row import new_run_id
     from runner.runs.driver import drive
     from runner.runs.rescore import changes, rescoring, rescoring_options

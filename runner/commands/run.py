@@ -70,7 +70,7 @@ def command(
     from pathlib import Path
 
     from runner.commands._ending import print_ending, status_of
-    from runner.results.read import require_fit_for_rows
+    from runner.results.destination import require_fit_for_rows
     from runner.runs.order import make_order, ordered_cases, to_resume
     from runner.runs.start import carry_out, check_prompts
     from runner.views.progress import progress

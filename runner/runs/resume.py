@@ -51,7 +51,7 @@ def what_is_left(
 
 def _warn_of_stranded(standing: Iterable[Row], run: str, warn: Callable[[str], None]) -> None:
     """An error row stands only if its case or model is no longer there to try again. Rows are never taken back."""
-    if cases := sorted({row.case for row in standing if any(one.passed is None for one in (row, *row.feedback))}):
+    if cases := sorted({row.case for row in standing if _has_error(row)}):
         cause = f"no longer among this run's cases, so the error cannot be tried again: {', '.join(cases)}"
         warn(f"{cause}; `scar rescore {run}` leaves out retired and deleted cases, and calls no model")
 
@@ -83,7 +83,11 @@ def _change(key: str, *values: object) -> str:
 def _stands(row: Row | None, attempt: Attempt, options: RunOptions) -> bool:
     if row is None or row.case_hash != attempt.case.hash:
         return False
-    tries = (row, *row.feedback)
     judged_by = {name: row.settings[name] for name in ("timeout", "strict") if name in row.settings}
-    cut_short = tries[-1].passed is False and len(row.feedback) < options.feedback
-    return all(one.passed is not None for one in tries) and judged_by == judging_settings(options) and not cut_short
+    cut_short = (row, *row.feedback)[-1].passed is False and len(row.feedback) < options.feedback
+    return not _has_error(row) and judged_by == judging_settings(options) and not cut_short
+
+
+def _has_error(row: Row) -> bool:
+    """At its first try, or a later one."""
+    return any(one.passed is None for one in (row, *row.feedback))

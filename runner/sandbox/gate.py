@@ -49,4 +49,4 @@ class Gate:
 
     def wait_until_empty(self, seconds: float) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._inside, seconds)
+            self._changed.wait_for(lambda: self.is_empty, seconds)

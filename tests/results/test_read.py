@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from runner.errors import InputError
-from runner.results.read import Results, find_attempt, independent, read_runs, require_fit_for_rows
+from runner.results.destination import require_fit_for_rows
+from runner.results.read import Results, find_attempt, independent, read_runs
 from tests.support.rows import changed, row_of, run_of, save
 
 
