@@ -14,13 +14,12 @@ from benchmarks.measure import SCAR, Figure, interleaved, timed, write_cases, wr
 
 CASES = int(os.environ.get("BENCH_CASES", 300))
 FILES = 500
-_LARGEST_FILE = 32 * 1024
 
 
 def real_files() -> Iterator[tuple[Path, Path]]:
     """Each with a path for it, for ever."""
     packages = Path(click.__file__).parent.parent
-    files = sorted(path for path in packages.rglob("*.py") if path.stat().st_size <= _LARGEST_FILE)
+    files = sorted(packages.rglob("*.py"))
     for round_ in itertools.count():
         yield from ((path, Path(f"vendor{round_}", path.relative_to(packages))) for path in files)
 

@@ -26,10 +26,18 @@ Tree = Mapping[str, File]
 
 def overlay(tree: Tree, top: Tree) -> dict[str, File]:
     """`top` laid over `tree`. Whatever is in its way goes, be it a file, a link or a folder."""
+    if not top:
+        return dict(tree)
     needed = all_folders(top)
-    in_the_way = tuple(f"{folder}/" for folder in all_folders(tree) & top.keys()) if top else ()
+    in_the_way = tuple(f"{folder}/" for folder in all_folders(tree) & top.keys())
     kept = {path: file for path, file in tree.items() if path not in needed and not path.startswith(in_the_way)}
     return {**kept, **top}
+
+
+def differing(old: Tree, new: Tree) -> set[str]:
+    """The paths that are added, deleted or changed. A patched tree shares the rest of its files with the starter."""
+    changed = {path for path, file in new.items() if (before := old.get(path)) is not file and before != file}
+    return changed | (old.keys() - new.keys())
 
 
 def folders_of(path: str) -> list[str]:

@@ -10,7 +10,6 @@ import os
 import threading
 import time
 import weakref
-from collections import deque
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,7 +23,6 @@ from runner.cases.folder import is_litter
 from runner.cases.hashing import hash_of
 from runner.errors import CaseFault, InputError
 from runner.limits import KIB
-from runner.patch import Patch, read_patch
 from runner.text import shown
 from runner.tree import File, Tree, digest
 from runner.workspace import Workspace
@@ -33,11 +31,13 @@ _SMALL_FILES, _SMALL_BYTES = 32, 64 * KIB
 """A case within both is simply read, which is as quick as looking it up."""
 _SETTLED_NS = 2_000_000_000
 """The coarsest clock that a file system has."""
-_LOADER = ("cases/*.py", "patch/**/*.py", "globs.py", "text.py", "tree.py")
+_LOADER = ("cases/*.py", "patch/**/*.py", "*.py")
 _TREES = ("starter", "hidden", "helpers")
 
 _in_memory: weakref.WeakValueDictionary[tuple[Path, str], CodingCase] = weakref.WeakValueDictionary()
 _threads = threading.local()
+_reading = threading.Lock()
+"""Threads that read at once trade Python's own lock at every system call, which takes five times the CPU."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ def indexed_case(path: Path, workspace: Workspace) -> CodingCase:
     signature = hash_of(listing.signature, str(workspace.root), run_timeout, code_digest(*_LOADER))
     entry = cache.get(key, _Indexed)
     if entry is None or entry.signature != signature:
+        _threads.case = None
         whole = _hold(load_coding_case(path, workspace))
         bare = replace(whole, starter={}, hidden={}, helpers={}, build_context=None)
         entry = _Indexed(signature, bare, None if whole.build_context is None else digest(whole.build_context))
@@ -85,22 +86,6 @@ def with_files(case: Case) -> Case:
     return replace(case, **trees) if trees else case
 
 
-def solution_size(case: CodingCase, workspace: Workspace) -> int | None:
-    """The lines that the solution changes. Counting them takes the starter, so a large case's count is remembered."""
-    if not case.solution:
-        return None
-    cache, key = Cache(workspace.root, "solution-sizes"), hash_of(case.hash, case.solution, code_digest(*_LOADER))
-    is_large = isinstance(case.starter, TreeOnDisk)
-    if is_large and (size := cache.get(key, int)) is not None:
-        return size
-    patch = read_patch(case.solution, case.starter)
-    if not isinstance(patch, Patch):
-        return None
-    if is_large:
-        cache.put(key, patch.size)
-    return patch.size
-
-
 class TreeOnDisk(Mapping[str, File]):
     """One of a case's trees. Using it reads the case, which then stays in memory until its thread moves on."""
 
@@ -109,8 +94,10 @@ class TreeOnDisk(Mapping[str, File]):
         self.known_digest = known_digest
 
     def read(self) -> Tree:
-        case = self._case
-        whole = _in_memory.get((case.path, case.hash)) or _read_again(case, self._workspace)
+        key = self._case.path, self._case.hash
+        if (whole := _in_memory.get(key)) is None:
+            with _reading:
+                whole = _hold(_in_memory.get(key) or _read_again(self._case, self._workspace))
         tree: Tree = getattr(_hold(whole), self._name)
         return tree
 
@@ -139,6 +126,7 @@ class TreeOnDisk(Mapping[str, File]):
 
 def _read_again(case: CodingCase, workspace: Workspace) -> CodingCase:
     changed = CaseFault(f"{shown(case.path)}: it has changed since this command began; run the command again")
+    _threads.case = None
     try:
         whole = load_coding_case(case.path, workspace)
     except InputError:
@@ -149,11 +137,9 @@ def _read_again(case: CodingCase, workspace: Workspace) -> CodingCase:
 
 
 def _hold(case: CodingCase) -> CodingCase:
-    """Each thread keeps the last two cases that it used, and threads share what any of them keeps."""
-    held = vars(_threads).setdefault("cases", deque(maxlen=2))
-    if not any(each is case for each in held):
-        held.append(case)
-        _in_memory[case.path, case.hash] = case
+    """Each thread keeps the last case that it used, until it reads another. Threads share what any of them keeps."""
+    if getattr(_threads, "case", None) is not case:
+        _threads.case = _in_memory[case.path, case.hash] = case
     return case
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from runner import limits
 from runner.cases.case import Case, CodingCase, ContractCase
 from runner.edit_format import EditFormat
 from runner.errors import InputError
-from runner.globs import path_matches
+from runner.globs import matching
 from runner.languages.python.shadows import shadowable
 from runner.patch import Protection, protection_for
 from runner.patch.encoding import as_shown
@@ -88,7 +89,8 @@ def messages_for(case: Case, edit_format: EditFormat = EditFormat.DIFF) -> Messa
 
 
 def protection_of(case: CodingCase) -> Protection:
-    return replace(protection_for(case.starter, case.protect, case.solution), shadowable=_shadowable_in(case))
+    protection = protection_for(case.starter, case.protect, case.solution)
+    return replace(protection, shadowable=cache(lambda: _shadowable_in(case)))
 
 
 def _shadowable_in(case: CodingCase) -> frozenset[str]:
@@ -104,10 +106,8 @@ def _shadowable_in(case: CodingCase) -> frozenset[str]:
 
 def shown_files(case: CodingCase) -> dict[str, File]:
     """The starter's files whose text the model gets. Of the rest it gets the names."""
-    files = {path: file for path, file in case.starter.items() if not file.link and not file.binary}
-    if case.show is None:
-        return files
-    return {path: file for path, file in files.items() if path_matches(path, case.show)}
+    wanted = case.starter.keys() if case.show is None else matching(case.starter.keys(), case.show)
+    return {path: file for path, file in case.starter.items() if path in wanted and not file.link and not file.binary}
 
 
 def check_size(case: Case) -> None:

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from runner.cases.case import Apply, Case, CodingCase
-from runner.cases.index import solution_size
 from runner.cases.placeholders import says_something
 from runner.commands._options import say
 from runner.models.settings import named_models
@@ -40,12 +39,11 @@ def reading(workspace: Workspace) -> Iterator[Results]:
 def context_of(
     workspace: Workspace, results: Results, cases: Mapping[str, Case], runs: Sequence[Run] = ()
 ) -> ReportContext:
-    """`runs` are those whose patches will be measured against the solutions."""
+    """`runs` are those that will be shown, which may lie outside the history."""
     known = results.known()
     home = {run.path.resolve() for run in results.history}
-    patched = {row.case for run in runs for row in run.rows if row.diff_size is not None} if cases else set()
     return ReportContext(
-        cases={name: _facts(case, workspace, name in patched) for name, case in cases.items()},
+        cases={name: _facts(case) for name, case in cases.items()},
         history=known,
         labels=read_labels(workspace, say),
         prices=_with_agents(dict(_prices(workspace)), (*known, *runs)),
@@ -61,7 +59,7 @@ def suite_of(cases: Mapping[str, Case]) -> dict[str, str]:
     return {name: case.hash for name, case in cases.items() if not case.retired}
 
 
-def _facts(case: Case, workspace: Workspace, measured: bool) -> CaseFacts:
+def _facts(case: Case) -> CaseFacts:
     origin = case.path / "origin.md"
     traced = says_something(case.origin or "") or (case.source or "").strip()
     return CaseFacts(
@@ -74,7 +72,7 @@ def _facts(case: Case, workspace: Workspace, measured: bool) -> CaseFacts:
         retired=case.retired,
         verbatim=isinstance(case, CodingCase) and case.apply is Apply.VERBATIM,
         lacks_solution=isinstance(case, CodingCase) and case.solution is None,
-        reference_size=solution_size(case, workspace) if measured and isinstance(case, CodingCase) else None,
+        reference_size=case.solution_size if isinstance(case, CodingCase) else None,
     )
 
 

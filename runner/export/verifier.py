@@ -64,11 +64,11 @@ def settings_of(case: CodingCase) -> dict[str, Any]:
 def _protection(case: CodingCase) -> dict[str, Any]:
     protection = protection_of(case)
     return {
-        "protected": sorted(filter(protection.covers, case.starter)),
+        "protected": protection.covered_in(case.starter),
         "exempt": sorted(protection.exempt),
         "globs": _as_regexes(protection.globs),
         "test_runners": sorted(RUNNERS) if protection.default else [],
-        "library": sorted(protection.shadowable) if protection.default else [],
+        "library": sorted(protection.shadowable()) if protection.default else [],
     }
 
 

@@ -46,7 +46,7 @@ _MAVEN_SETTING = re.compile(
 _GRADLE_SETTING = re.compile(
     r"""^(?:(?:tasks\.)?test\b|tasks\.(?:named|getByName|withType)\W{1,3}[Tt]est\b)[^{\n]*+""", re.M
 )
-_LAUNCHER = re.compile(rb"JUnitCore|ConsoleLauncher|junit-platform-console")
+_LAUNCHERS = (b"JUnitCore", b"ConsoleLauncher", b"junit-platform-console")
 _JUNIT4_COUNT = re.compile(r"^(?:OK \(|Tests run: )(\d{1,9})\b", re.M)
 _JUNIT4_FAILURE = re.compile(r"^\d+\) (.+\([\w.$]+\))$", re.M)
 _JUNIT5_COUNT = re.compile(r"^\[ +(\d{1,9}) (\w+ \w+) +\]$", re.M)
@@ -55,7 +55,7 @@ _JUNIT = "JUnit"
 
 
 def _launches_junit(sources: Sources) -> bool:
-    return any(_LAUNCHER.search(file.data) for file in sources.may_start_a_runner.values())
+    return sources.mention(*_LAUNCHERS)
 
 
 def _read_record(record: str) -> TestRun:

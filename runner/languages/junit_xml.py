@@ -6,12 +6,15 @@ from dataclasses import replace
 from typing import NoReturn
 from xml.parsers import expat
 
-from runner.languages.records import mentions, stable
+from runner.languages.records import stable
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestResult, TestRun, TestStatus, combined
 
 _LISTER = "list_junit_xml.sh"
-_MAY_WRITE_XML = re.compile(rb"[jJ][uU]nit|JUNIT|\bmvnw?\b|\bgradlew?\b|test-re(?:sults|ports)|gtest_output")
+_MAY_WRITE_XML = (
+    *(rb"j[uU]nit", rb"J(?:[uU]nit|UNIT)", rb"mvn(?<!\wmvn)w?\b", rb"gradle(?<!\wgradle)w?\b"),
+    *(rb"test-re(?:sults|ports)", rb"gtest_output"),
+)
 _STATUS_OF_ELEMENT = {"failure": TestStatus.FAILED, "error": TestStatus.FAILED, "skipped": TestStatus.SKIPPED}
 _NOT_RUN = ("notrun", "disabled", "skipped")
 _LOAD_FAILURES = ("", "initializationError", "classMethod", "executionError", "Error", "Warning")
@@ -85,7 +88,7 @@ def read_report(data: bytes) -> TestRun | None:
 
 
 def _applies(sources: Sources) -> bool:
-    return mentions(sources, _MAY_WRITE_XML)
+    return sources.mention(*_MAY_WRITE_XML)
 
 
 def _read(log: str, files: Mapping[str, bytes]) -> TestRun | None:

@@ -17,7 +17,7 @@ from runner.languages.language import (
     TestRunner,
     with_endings,
 )
-from runner.languages.records import mentions, read_records
+from runner.languages.records import read_records
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun
 from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments, copies
@@ -50,13 +50,13 @@ _SIGNATURES = (
 
 _RECORDS = "/run/lock/.scar-node-tests"
 _SUMMARY = re.compile(r"^[#\u2139] tests (\d++)\n[#\u2139] suites \d++$", re.M)
-_USES_NODE_TEST = re.compile(rb"node:test|node .{0,200}?--test\b|['\"]--test['\"]")
+_USES_NODE_TEST = (rb"node(?::test| .{0,200}?--test\b)", rb"--test(?<=['\"]--test)['\"]")
 # Node's permission model would refuse to load the script, and a default for the variable would not be taken.
-_FORBIDS_PRELOADING = re.compile(rb"--(?:experimental-)?permission\b|NODE_OPTIONS(?::?-|:=| *\?=)|\{NODE_OPTIONS=")
+_FORBIDS_PRELOADING = rb"--(?:experimental-)?permission\b|NODE_OPTIONS(?::?-|:=| *\?=)|\{NODE_OPTIONS="
 
 
 def _can_record(sources: Sources) -> bool:
-    return mentions(sources, _USES_NODE_TEST) and not mentions(sources, _FORBIDS_PRELOADING)
+    return sources.mention(*_USES_NODE_TEST) and not sources.mention(_FORBIDS_PRELOADING)
 
 
 def _read_tests(log: str, files: Mapping[str, bytes]) -> TestRun | None:

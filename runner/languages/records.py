@@ -11,17 +11,12 @@ set of parameters from the others. The event is a TestStatus, or one of these:
 import posixpath
 import re
 
-from runner.languages.sources import Sources
 from runner.languages.test_results import TestResult, TestRun, TestStatus
 from runner.limits import COLLECTED_BYTES
 
 _STATUSES = {status.value: status for status in TestStatus}
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{8,16}\b|(?<=\w@)[0-9a-f]{6,8}\b")
 _TEMPORARY_PATH = re.compile(r"/tmp/[\w./-]++")
-
-
-def mentions(sources: Sources, pattern: re.Pattern[bytes]) -> bool:
-    return any(pattern.search(file.data) for file in sources.may_start_a_runner.values())
 
 
 def stable(name: str) -> str:

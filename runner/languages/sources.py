@@ -9,7 +9,7 @@ from runner.tree import Tree
 
 _ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
 _PROSE = (".md", ".rst", ".adoc")
-_CODE = (".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".h", ".cpp", ".php", ".rb")
+_CODE = ("py", "js", "ts", "go", "rs", "java", "c", "h", "cpp", "php", "rb")
 _TRACING = re.compile(rb"(?:\bset|sh)\b.{0,40}?[ '\"]-[a-z]*x|xtrace")
 
 
@@ -20,6 +20,7 @@ class Sources:
     own: frozenset[str] = frozenset()
     """Those that are the verifier's: itself, its helpers, hidden files, and tests that the patch left alone."""
     _lines: dict[str, list[bytes]] = field(default_factory=dict, compare=False, repr=False)
+    _mentioned: dict[bytes, bool] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def assertion_classes(self) -> frozenset[str]:
@@ -39,11 +40,24 @@ class Sources:
         named = {word.decode() for text in scripts for word in re.findall(rb"[\w-]+", text)} | {"__main__"}
 
         def is_a_module(path: str) -> bool:
-            stem, ending = posixpath.splitext(posixpath.basename(path))
-            is_deep = path.count("/") > 1
-            return is_deep and ending in _CODE and stem not in named and path not in self.own and "test" not in path
+            stem, _, ending = path.rpartition("/")[2].rpartition(".")
+            is_deep_code = path.count("/") > 1 and ending in _CODE
+            return is_deep_code and stem not in named and path not in self.own and "test" not in path
 
         return {path: file for path, file in self.files.items() if not path.endswith(_PROSE) and not is_a_module(path)}
+
+    def mention(self, *patterns: bytes) -> bool:
+        """Whether a file that may start a runner matches any of these regexes.
+
+        That can be megabytes of tests. Begin each with plain text, which is found far sooner than a `|` or `\\b`.
+        """
+        return any(map(self._mention, patterns))
+
+    def _mention(self, pattern: bytes) -> bool:
+        if pattern not in self._mentioned:
+            texts = (file.data for file in self.may_start_a_runner.values())
+            self._mentioned[pattern] = any(map(re.compile(pattern).search, texts))
+        return self._mentioned[pattern]
 
     def path_of(self, name: str) -> str | None:
         path = posixpath.normpath(name).removeprefix("/case/")

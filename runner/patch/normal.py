@@ -10,7 +10,7 @@ from itertools import product
 from unidiff.patch import Hunk, Line, PatchSet
 
 from runner.patch.compare import LineChange, bytes_of, changes_between, lines_of
-from runner.tree import File, Tree, overlay
+from runner.tree import File, Tree, differing, overlay
 
 _NOTHING = File(b"")
 _CONTEXT = 3
@@ -94,21 +94,21 @@ def _with_path_undone(file: _FileChange, new: Tree) -> Tree:
 
 
 def _file_changes(old: Tree, new: Tree) -> Iterator[_FileChange]:
-    gone = {path: old[path] for path in sorted(old) if path not in new}
-    sources = _renames(gone, {path: new[path] for path in sorted(new) if path not in old})
+    paths = sorted(differing(old, new))
+    gone = {path: old[path] for path in paths if path not in new}
+    sources = _renames(gone, {path: new[path] for path in paths if path not in old})
     # Deletions go first, so that a file makes way for a folder of its name.
     for path in sorted(gone.keys() - sources.values()):
         yield _FileChange(path, None, old[path])
-    for path in sorted(new):
+    for path in (path for path in paths if path in new):
         source = sources.get(path, path)
         if source not in old:
             yield _FileChange(None, path, new=new[path])
-        elif source != path or old[path] != new[path]:
-            if old[source].link or new[path].link:
-                yield _FileChange(source, None, old[source])
-                yield _FileChange(None, path, new=new[path])
-            else:
-                yield _FileChange(source, path, old[source], new[path])
+        elif old[source].link or new[path].link:
+            yield _FileChange(source, None, old[source])
+            yield _FileChange(None, path, new=new[path])
+        else:
+            yield _FileChange(source, path, old[source], new[path])
 
 
 def _renames(gone: Tree, added: Tree) -> dict[str, str]:

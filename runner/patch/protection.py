@@ -1,16 +1,19 @@
 """Which files a patch may not change: the tests, and whatever steers the program that runs them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from runner.errors import InputError
-from runner.globs import is_glob, path_matches
+from runner.globs import is_glob, matching
 from runner.languages import RUNNER_FILES, TEST_FILES
 from runner.languages.python.code import is_unittest_module
 from runner.languages.python.shadows import FOR_PYTEST, shadows_a_module
 from runner.patch.runner_settings import is_exemption_announced, needs_settings_changed
 from runner.text import one_line
-from runner.tree import Tree, all_folders
+from runner.tree import Tree, all_folders, differing
 
+_DEFAULT_GLOBS = (*TEST_FILES, *RUNNER_FILES)
 _MOST_NAMED = 20
 
 
@@ -22,12 +25,10 @@ class Protection:
     default: bool = False
     """Adds the rules that no glob can state: shadowing modules, and settings inside other files."""
     exempt: frozenset[str] = frozenset()
-    existing: frozenset[str] = frozenset()
-    """The starter's files and folders."""
-    shadowable: frozenset[str] = FOR_PYTEST
-    """The library modules that the verifier may import from the starter's top folder."""
-    tests: frozenset[str] = frozenset()
-    """The starter's tests that are known by their text."""
+    starter: Tree = field(default_factory=dict)
+    """For the default rules: some tests are known only by their text, and only a new file can shadow a module."""
+    shadowable: Callable[[], frozenset[str]] = lambda: FOR_PYTEST
+    """Finds the library modules that the verifier may import from the starter's top folder. It reads the whole case."""
     exempt_settings: frozenset[str] = frozenset()
     """The files in which the solution needs the tests or settings changed."""
 
@@ -35,25 +36,28 @@ class Protection:
         """Whether every change to this path is dropped."""
         if path in self.exempt:
             return False
-        if self._matches(path):
+        if self._matching([path]):
             return True
-        return self.default and shadows_a_module(path, self.existing, self.shadowable)
+        return self.default and path not in self.starter and shadows_a_module(path, self._existing, self.shadowable())
+
+    def covered_in(self, starter: Tree) -> list[str]:
+        return sorted(self._matching(starter.keys()) - self.exempt)
 
     def guards_settings(self, path: str) -> bool:
         """Whether tests and runners' settings in this file are kept, while the rest of it may change."""
-        return self.default and path not in self.exempt_settings and not self._matches(path)
+        return self.default and path not in self.exempt_settings and not self._matching([path])
 
     def notice(self, starter: Tree) -> str:
         """What the prompt says of it. Empty when nothing is protected."""
         if not self.globs:
             return ""
-        paths = [one_line(path) for path in sorted(starter) if self.covers(path)]
+        paths = self.covered_in(starter)
         more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-        named = f" Protected here: {', '.join(paths[:_MOST_NAMED])}{more}." if paths else ""
+        named = f" Protected here: {', '.join(map(one_line, paths[:_MOST_NAMED]))}{more}." if paths else ""
         if not self.default:
             return f"Files that match {', '.join(self.globs)} are protected: changes to them are ignored.{named}"
         # Naming the files that are exempt would tell the model where the solution is.
-        spares_files = any(map(self._matches, self.exempt))
+        spares_files = self._matching(self.exempt)
         spares_settings = any(map(is_exemption_announced, self.exempt_settings))
         but = ", except where the task needs them changed" if spares_files or spares_settings else ""
         python = any(path.endswith(".py") for path in starter)
@@ -63,9 +67,14 @@ class Protection:
             f"{but}: changes to them are ignored.{shadows}{named}"
         )
 
-    def _matches(self, path: str) -> bool:
-        # The patterns' `.` stops at a newline, which a file's name may hold.
-        return path in self.tests or path_matches(path.replace("\n", "_"), self.globs)
+    def _matching(self, paths: Collection[str]) -> set[str]:
+        starter = self.starter
+        tests = {path for path in paths if path in starter and is_unittest_module(path, starter[path].data)}
+        return tests | matching(paths, self.globs)
+
+    @cached_property
+    def _existing(self) -> frozenset[str]:
+        return frozenset((*self.starter, *all_folders(self.starter)))
 
 
 NO_PROTECTION = Protection()
@@ -80,14 +89,6 @@ def protection_by(globs: tuple[str, ...]) -> Protection:
 
 def default_protection(starter: Tree, solved: Tree) -> Protection:
     """It spares what the solution needs changed. Without a solution, `solved` is the starter."""
-    exempt = frozenset(path for path in {*starter, *solved} if starter.get(path) != solved.get(path))
+    exempt = frozenset(differing(starter, solved))
     settings = (path for path in exempt if needs_settings_changed(path, starter.get(path), solved.get(path)))
-    tests = (path for path, file in starter.items() if is_unittest_module(path, file.data))
-    return Protection(
-        (*TEST_FILES, *RUNNER_FILES),
-        True,
-        exempt,
-        frozenset((*starter, *all_folders(starter))),
-        tests=frozenset(tests),
-        exempt_settings=frozenset(settings),
-    )
+    return Protection(_DEFAULT_GLOBS, True, exempt, starter, exempt_settings=frozenset(settings))

@@ -6,7 +6,7 @@ import re
 from runner.failures import Reason
 from runner.patch.compare import bytes_of, text_of
 from runner.patch.edits import Budget, Rejected, quote
-from runner.tree import Tree, folders_of
+from runner.tree import Tree, all_folders, folders_of
 
 _NAME_BYTES = 255
 _PATH_BYTES = 1000
@@ -48,8 +48,10 @@ def check_way_to(path: str, tree: Tree) -> None:
 
 def check_tree(starter: Tree, tree: Tree, budget: Budget) -> None:
     """The patched tree can be written out, and no link that the patch made or redirected leads out of it."""
+    has_clash = not all_folders(tree).isdisjoint(tree)
     for path, file in tree.items():
-        check_way_to(path, tree)
+        if has_clash:
+            check_way_to(path, tree)
         if not file.link:
             continue
         is_unchanged = starter.get(path) == file

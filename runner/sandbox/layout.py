@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from runner.errors import SandboxFault
 from runner.limits import size
@@ -41,8 +41,7 @@ _PAGE = 4096
 _NAME_BYTES = 255
 
 
-@dataclass(frozen=True, slots=True)
-class CaseEntry:
+class CaseEntry(NamedTuple):
     """A file, or with no `file` a folder. The path is relative to /case."""
 
     path: str
@@ -93,12 +92,15 @@ def _problem(path: str, *, clash: bool) -> str | None:
     return None
 
 
-def pack(contents: Iterable[CaseEntry], *, sticky: bool = False) -> bytes:
-    """A tar to unpack in /case. Root owns all but the starter. With `sticky`, /case takes new files as /tmp does."""
+def pack(contents: Iterable[CaseEntry], *, sticky: bool = False) -> list[bytes]:
+    """A tar to unpack in /case, in pieces that share the files' bytes.
+
+    Root owns all but the starter. With `sticky`, /case takes new files as /tmp does.
+    """
     now = int(time.time())
-    blocks = [tar.member(".", None, 0o1777, 0, now - _OLD_SECONDS)] if sticky else []
+    pieces = tar.member(".", None, 0o1777, 0, now - _OLD_SECONDS) if sticky else []
     for entry in contents:
         owner = UID if entry.writable else 0
         mtime = now - (_NEW_SECONDS if entry.new else _OLD_SECONDS)
-        blocks.append(tar.member(entry.path, entry.file, entry.mode, owner, mtime))
-    return b"".join([*blocks, tar.END])
+        pieces += tar.member(entry.path, entry.file, entry.mode, owner, mtime)
+    return [*pieces, tar.END]

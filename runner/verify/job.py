@@ -1,6 +1,7 @@
 """What goes into the sandbox to verify one patch."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from runner import inside
 from runner.cases.case import Apply, CodingCase
@@ -11,7 +12,7 @@ from runner.languages.sources import Sources
 from runner.patch import Patch, diff_trees
 from runner.sandbox.sandbox import Build, Job, Outcome, Sandbox, Spec
 from runner.text import one_line, shown
-from runner.tree import File, Tree, overlay
+from runner.tree import File, Tree, differing, overlay
 from runner.verdict import printed
 from runner.verdict.marks import LAUNCHER, OWN_LIST, mark_pattern
 from runner.verdict.needs import ABSENT
@@ -48,9 +49,7 @@ def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
         folder="/case/starter",
         fixed=fixed,
         starter=starter,
-        changed=frozenset(
-            path for path, file in starter.items() if path in case.hidden or case.starter.get(path) != file
-        ),
+        changed=frozenset({*case.hidden, *differing(case.starter, starter)} & starter.keys()),
         empty_folders=case.empty_folders,
         timeout=case.timeout,
         watch=(*(printed.WATCH if case.reads_json else ()), *([case.expect_log] if case.expect_log else ())),
@@ -70,9 +69,7 @@ def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
 
 def sources_of(case: CodingCase, tree: Tree) -> Sources:
     """The files as the verifier meets them once the starter has become `tree`, and which of them are its own."""
-    paths = tuple(case.starter)
-    protected = matching(paths, _TESTS) | (matching(paths, case.protect) if case.protect else frozenset())
-    tests = [path for path in protected if tree.get(path) == case.starter[path]]
+    tests = [path for path in _tests_among(tuple(case.starter), case.protect) if tree.get(path) == case.starter[path]]
     fixed = _verifier_files(case)
     starter = {f"starter/{path}": file for path, file in overlay(tree, case.hidden).items()}
     return Sources({**fixed, **starter}, frozenset([*fixed, *(f"starter/{path}" for path in (*tests, *case.hidden))]))
@@ -93,6 +90,12 @@ def place(case: CodingCase, path: str) -> str:
     inside = path.removeprefix("starter/")
     hidden = inside != path and inside.partition(":")[0] in case.hidden
     return one_line(shown(case.path / (f"hidden/{inside}" if hidden else path)), 1000)
+
+
+@lru_cache(maxsize=16)
+def _tests_among(paths: tuple[str, ...], protect: tuple[str, ...] | None) -> set[str]:
+    """One attempt asks this of its starter several times."""
+    return matching(paths, _TESTS) | matching(paths, protect or ())
 
 
 def _verifier_files(case: CodingCase) -> dict[str, File]:

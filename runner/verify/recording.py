@@ -8,7 +8,7 @@ from runner.languages import TEST_RECORDERS
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun, combined
 from runner.sandbox.sandbox import Job, Outcome
-from runner.tree import Tree, overlay
+from runner.tree import Tree, differing, overlay
 from runner.verdict.rules import plain
 
 
@@ -29,7 +29,7 @@ def recording(job: Job, recorders: Sequence[TestRecorder]) -> Job:
 
 def recorded(outcome: Outcome, recorders: Sequence[TestRecorder], starter: Tree, patched: Tree) -> TestRun | None:
     """A report that the patch wrote is no result, though it looks fresh if the verifier applies or copies it."""
-    from_patch = {file.data for path, file in patched.items() if starter.get(path) != file}
+    from_patch = {patched[path].data for path in differing(starter, patched) & patched.keys()}
     files = {path: data for path, data in outcome.files.items() if data not in from_patch}
     log = plain(outcome.log)
     return combined(recorder.read(log, files) for recorder in recorders)

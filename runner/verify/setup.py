@@ -25,7 +25,7 @@ def after_setup(job: Job, case: CodingCase, mark: str) -> Job:
     own = {_WRAPPER: inside.script("with_setup.sh")}
     if replaced:
         own[".scar/replaced"] = File(replaced.encode(errors="surrogateescape"))
-        own[".scar/patched.tar"] = File(layout.pack(patched))
+        own[".scar/patched.tar"] = File(b"".join(layout.pack(patched)))
     return replace(
         job,
         command=("bash", f"{layout.CASE}/{_WRAPPER}", mark, *job.command),

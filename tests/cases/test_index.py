@@ -33,7 +33,7 @@ def reads(monkeypatch):
 def test_an_unchanged_case_is_not_read_until_its_files_are_used_and_is_the_same_case(space, reads):
     whole = load_coding_case(space.case(files=BIG), space.workspace)
     space.load()
-    index._threads.cases.clear()
+    index._threads.case = None
     case = space.load()
     assert spec_of(case) == spec_of(whole) and len(reads) == 1
     assert case == whole and index.with_files(case) == whole and len(reads) == 2
@@ -88,7 +88,7 @@ def test_a_damaged_or_deleted_index_loses_nothing(space, reads):
 def test_a_case_that_changes_under_a_command_is_never_judged_under_its_old_hash(space, reads):
     folder = space.case(files=BIG)
     case = space.load()
-    index._threads.cases.clear()
+    index._threads.case = None
     (folder / "starter/app.py").write_text("changed")
     with pytest.raises(CaseFault, match="changed since this command began"):
         index.with_files(case)
@@ -109,8 +109,8 @@ def test_only_the_cases_in_hand_are_in_memory(space):
 def test_a_solutions_size_is_remembered_until_the_solution_changes(space, reads):
     patch = "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1,{count} @@\n"
     path = space.case(files={**BIG, "solution.patch": patch.format(count=1) + "+a\n"})
-    assert index.solution_size(space.load(), space.workspace) == 1
-    index._threads.cases.clear()
-    assert index.solution_size(space.load(), space.workspace) == 1 and len(reads) == 1
+    assert space.load().solution_size == 1
+    index._threads.case = None
+    assert space.load().solution_size == 1 and len(reads) == 1
     (path / "solution.patch").write_text(patch.format(count=2) + "+a\n+b\n")
-    assert index.solution_size(space.load(), space.workspace) == 2
+    assert space.load().solution_size == 2

@@ -1,10 +1,9 @@
 """Records the tests of pytest and unittest, by a module that Python imports as it starts."""
 
-import re
 from collections.abc import Mapping
 
 from runner.environment import Variable
-from runner.languages.records import mentions, read_records
+from runner.languages.records import read_records
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun
 
@@ -14,9 +13,8 @@ _SCRIPT = {"record_python_tests": "record_python_tests.py"}
 _USER_SITE_HOOK = "hook_user_site.sh"
 _USER_SITES = [f"python/lib/python3.{minor}/site-packages" for minor in range(6, 17)]
 
-_USES_A_RUNNER = re.compile(rb"pytest|py\.test|unittest|django\.test")
-_USES_PYTHONPATH = re.compile(rb"PYTHONPATH")
-_USES_USER_BASE = re.compile(
+_RUNNERS = (rb"py\.?test", b"unittest", rb"django\.test")
+_USES_USER_BASE = (
     rb"PYTHONUSERBASE|getuser(?:base|sitepackages)|USER_(?:BASE|SITE)|--user-(?:base|site)|\.local/lib/python"
     rb"|\bpip[\d.]*\W.{0,100}?install\b|(?:install|develop)\b.{0,100}?--user\b"
 )
@@ -24,22 +22,22 @@ _USES_USER_BASE = re.compile(
 
 def _pythonpath_is_free(sources: Sources) -> bool:
     """A value of ours would change what `$PYTHONPATH:src` and `${PYTHONPATH:-src}` mean."""
-    return mentions(sources, _USES_A_RUNNER) and not mentions(sources, _USES_PYTHONPATH)
+    return sources.mention(*_RUNNERS) and not sources.mention(b"PYTHONPATH")
 
 
 def _only_user_base_is_free(sources: Sources) -> bool:
     """Ours is read-only, so a verifier that installs packages keeps its own."""
-    if not mentions(sources, _USES_A_RUNNER) or not mentions(sources, _USES_PYTHONPATH):
+    if not sources.mention(*_RUNNERS) or not sources.mention(b"PYTHONPATH"):
         return False
     scripts = {
         path: file for path, file in sources.files.items() if path in sources.own or path.endswith((".sh", "akefile"))
     }
-    return not mentions(Sources(scripts), _USES_USER_BASE)
+    return not Sources(scripts).mention(_USES_USER_BASE)
 
 
 def _neither_is_free(sources: Sources) -> bool:
     is_recorded = _pythonpath_is_free(sources) or _only_user_base_is_free(sources)
-    return mentions(sources, _USES_A_RUNNER) and not is_recorded
+    return sources.mention(*_RUNNERS) and not is_recorded
 
 
 def _read(log: str, files: Mapping[str, bytes]) -> TestRun | None:

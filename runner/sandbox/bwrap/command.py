@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from runner.errors import SandboxFault
+from runner.limits import KIB
 from runner.sandbox import layout
 from runner.sandbox.bwrap.host import BwrapHost, can_nest
 from runner.sandbox.bwrap.syscalls import memory_file
@@ -22,6 +23,7 @@ _MOST_UNSTAGED = 1500
 _MOST_MOUNTS = 500
 """Each takes bwrap longer than the last. A /case with more entries than this takes no new files."""
 _MOST_OPEN_FILES = 1024 * 1024
+_BUFFER = 64 * KIB
 
 _MADE_UP = {
     "/etc/passwd": f"root:x:0:0:root:/root:/bin/sh\n{USER}:x:{UID}:{UID}:{USER}:{HOME}:/bin/bash\n",
@@ -57,7 +59,7 @@ class Command:
         contents = layout.entries(job)
         fixed = [entry for entry in contents if not entry.writable]
         few = _goes_one_by_one(len(fixed), host)
-        self.starter = self._file(layout.pack(entry for entry in contents if entry.writable), named=connected)
+        self.starter = self._file(*layout.pack(entry for entry in contents if entry.writable), named=connected)
         """A tar, which is to be the job's stdin unless the job is connected."""
         self.arguments = [
             *(host.program if few else self._staged(fixed)),
@@ -114,7 +116,7 @@ class Command:
     def _staged(self, fixed: list[CaseEntry]) -> Iterator[str]:
         """An outer bwrap that unpacks /case into a private /tmp, for the real one to show read-only."""
         yield from (*self._host.program, "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/")
-        yield from ("--tmpfs", "/tmp", "--file", str(self._file(layout.pack(fixed))), "/tmp/case.tar")
+        yield from ("--tmpfs", "/tmp", "--file", str(self._file(*layout.pack(fixed))), "/tmp/case.tar")
         yield from ("--dir", f"/tmp/case/{STARTER}", "--chdir", "/", "/bin/sh", "-c")
         yield 'umask 022; tar -xf /tmp/case.tar -C /tmp/case && exec "$@"'
         yield from ("sh", self._host.program[-1])
@@ -153,9 +155,9 @@ class Command:
             " { echo scar fault the starter could not be unpacked >&2; exit 1; }"
         )
 
-    def _file(self, data: bytes, *, named: bool = True) -> int:
-        file = self._files.enter_context(open(memory_file("scar"), "w+b"))  # noqa: SIM115
-        file.write(data)
+    def _file(self, *pieces: bytes, named: bool = True) -> int:
+        file = self._files.enter_context(open(memory_file("scar"), "w+b", _BUFFER))  # noqa: SIM115
+        file.writelines(pieces)
         file.seek(0)
         if named:
             self.descriptors.append(file.fileno())

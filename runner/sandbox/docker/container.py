@@ -20,6 +20,7 @@ _STOP_SECONDS = 15
 _STALL_SECONDS = 3
 """Each time a job has waited this much more for no known reason, we ask whether it is for memory."""
 _KILLED = 137
+_PIECES_AT_ONCE = 48
 
 
 class Lost(Exception):
@@ -50,9 +51,9 @@ class Container:
     def wait_until_ready(self) -> None:
         self._wait_for("ready")
 
-    def run(self, job: Job, archive: bytes, memory_is_full: Callable[[], bool]) -> Outcome:
+    def run(self, job: Job, archive: list[bytes], memory_is_full: Callable[[], bool]) -> Outcome:
         self._output = JobOutput(job)
-        self.send(self._order(job, len(archive), int(wall_cap(job.timeout)) + 2 * _ANSWER_SECONDS) + archive)
+        self._order(job, archive, int(wall_cap(job.timeout)) + 2 * _ANSWER_SECONDS)
         self._wait_for("started")
         self._clock = clock = Clock(job.timeout, time.monotonic(), _seconds(self._said["cpu"][0]))
         if not self._supervise(clock, memory_is_full):
@@ -63,10 +64,10 @@ class Container:
         code, kills = self._said.get("exit", ["", "-"])
         return self._outcome(int(code) if in_time else None, out_of_memory=kills not in ("0", "-"), ended=ended)
 
-    def connect(self, job: Job, archive: bytes) -> None:
+    def connect(self, job: Job, archive: list[bytes]) -> None:
         """From here on, `send` and `receive` talk with the job."""
         self._received = bytearray()
-        self.send(self._order(job, len(archive), int(job.timeout), MOST_RESTARTS) + archive)
+        self._order(job, archive, int(job.timeout), MOST_RESTARTS)
         self._wait_for("started")
 
     def receive(self, seconds: float) -> bytes:
@@ -97,16 +98,18 @@ class Container:
                 self._attachment.send(b"stop\n")
         self._attachment.close()
 
-    def _order(self, job: Job, length: int, seconds: int, restarts: int = 0) -> bytes:
+    def _order(self, job: Job, archive: list[bytes], seconds: int, restarts: int = 0) -> None:
         values = {
-            "_bytes": str(length),
+            "_bytes": str(sum(map(len, archive))),
             "_seconds": str(seconds),
             "_restarts": str(restarts),
             "_mark": self._mark.decode(),
             "_launch": launch_script(job, self._output.mark),
         }
         line = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
-        return line.replace("\n", "'\"$_nl\"'").encode(errors="surrogateescape") + b"\n"
+        pieces = [line.replace("\n", "'\"$_nl\"'").encode(errors="surrogateescape") + b"\n", *archive]
+        for at in range(0, len(pieces), _PIECES_AT_ONCE):
+            self.send(b"".join(pieces[at : at + _PIECES_AT_ONCE]))
 
     def _supervise(self, clock: Clock, memory_is_full: Callable[[], bool]) -> bool:
         """Returns when the command has ended or its time is up; or False, when it is stuck at the memory limit."""

@@ -124,7 +124,7 @@ class DockerSandbox:
                 self._sweep()
             self._clients.close()
 
-    def _run_in(self, container: Container, job: Job, archive: bytes) -> Outcome:
+    def _run_in(self, container: Container, job: Job, archive: list[bytes]) -> Outcome:
         """Raises Lost only if the command has not run."""
         try:
             with self._running.slot():
