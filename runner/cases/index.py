@@ -77,6 +77,11 @@ def indexed_case(path: Path, workspace: Workspace) -> CodingCase:
     return replace(entry.case, **trees)
 
 
+def is_on_disk(case: Case) -> bool:
+    """Whether it is a large case, whose files are read when they are used."""
+    return isinstance(case, CodingCase) and isinstance(case.starter, TreeOnDisk)
+
+
 def with_files(case: Case) -> Case:
     """The same case with its files in memory, for work that reads them all. Raises CaseFault if they have changed."""
     if not isinstance(case, CodingCase):

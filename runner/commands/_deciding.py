@@ -25,7 +25,7 @@ from runner.reports.views.comparison import verdict
 from runner.results.read import Results, Run, originals
 from runner.runs.plan import RunPlan, as_share, make_plan, planned_cases, to_resume
 from runner.runs.resumable import ResumableRun, plan_of
-from runner.runs.start import check_prompts
+from runner.runs.sendable import check_prompts
 from runner.runs.views.progress import progress
 from runner.text import one_line, shown
 from runner.workspace import Workspace

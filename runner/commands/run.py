@@ -50,7 +50,8 @@ def command(
     from runner.results.destination import require_fit_for_rows
     from runner.runs.dry_run import prompts_of
     from runner.runs.plan import make_plan, planned_cases, to_resume
-    from runner.runs.start import check_prompts, start_run
+    from runner.runs.sendable import check_prompts
+    from runner.runs.start import start_run
     from runner.runs.views.progress import progress
     from runner.solvers.agent_model import with_agent
     from runner.workspace import Workspace

@@ -2,17 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from runner.cases.case import Case, CodingCase, ContractCase
+from runner.cases.case import Case, ContractCase
 from runner.cases.examples import note_on_mixing
-from runner.cases.placeholders import require_finished
-from runner.cases.prompt import check_size
-from runner.cases.secrets import SecretPolicy, require_no_secrets
-from runner.cases.setup import setup_files
 from runner.cases.warnings import warnings_about
 from runner.errors import InputError
 from runner.hints import hint
@@ -28,9 +23,9 @@ from runner.runs.options import RunOptions
 from runner.runs.plan import RunPlan, planned_cases
 from runner.runs.resumable import ResumableRun
 from runner.runs.resume import asked_with, require_same_models, what_is_left
+from runner.runs.sendable import check_prompts
 from runner.solvers.agent_model import in_agent, split_name
-from runner.text import counted, decode, shown
-from runner.tree import File
+from runner.text import counted, shown
 from runner.workspace import Workspace
 
 
@@ -94,32 +89,6 @@ def _require_resumable(resumed: ResumableRun | None) -> None:
     if resumed and "decide" in resumed.plan:
         command = hint("decide", options=("--resume", shown(resumed.results)))
         raise InputError(f"{resumed.run}: this is a run of `scar decide`; finish it with `{command}`")
-
-
-def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptions, models: Iterable[str] = ()) -> None:
-    """Raises InputError for a prompt that must not be sent to these models, by the names that rows give them."""
-    agents = {split_name(name, workspace)[1] for name in models} or {None}
-    for case in cases:
-        if None in agents or not isinstance(case, CodingCase):
-            check_size(case)
-        require_finished(case)
-    if agents != {None}:
-        cases = [_as_an_agent_reads(case) if isinstance(case, CodingCase) else case for case in cases]
-    if not options.allow_secrets:
-        require_no_secrets(cases, SecretPolicy.of(workspace))
-
-
-def _as_an_agent_reads(case: CodingCase) -> CodingCase:
-    """It can read, and so send, every file of the starter, of the set-up and of what the image is built from."""
-    others = {**(case.build_context or {}), **setup_files(case)}
-    beside = {f"../{path}": file for path, file in others.items() if not path.startswith("starter/")}
-    files = {path: _decoded(file) for path, file in {**case.starter, **beside}.items()}
-    return replace(case, show=None, starter=files)
-
-
-def _decoded(file: File) -> File:
-    """UTF-16 passes for binary, which no prompt shows, but an agent can read it."""
-    return replace(file, data=decode(file.data, "replace").encode()) if file.binary else file
 
 
 def attempts_of(

@@ -15,7 +15,7 @@ from runner.runs import preflight
 from runner.runs.attempt import Attempt, RunContext, run_attempt
 from runner.runs.baselines import Baselines
 from runner.runs.options import RunOptions
-from runner.runs.start import check_prompts
+from runner.runs.sendable import check_prompts
 from runner.solvers.one_reply import OneReply
 from runner.solvers.solver import Task
 from tests.support.corpus import DOMAINS, KEY, samples

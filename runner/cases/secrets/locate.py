@@ -32,9 +32,9 @@ class FoundSecret:
         return f'take it out, or if it is harmless add "{self.secret.id}" to `allow` under [secrets] in scar.toml'
 
 
-def require_no_secrets(cases: Sequence[Case], policy: SecretPolicy) -> None:
-    """Raises InputError if any prompt seems to hold one."""
-    if secrets := [found for case in cases for found in sent_secrets(case, policy)]:
+def require_none(secrets: Sequence[FoundSecret]) -> None:
+    """Raises InputError for what `sent_secrets` has found."""
+    if secrets:
         first, *more = secrets
         others = f" ({counted(len(more), 'other')} too; `scar check --static` lists them)" if more else ""
         raise InputError(f"{first}, so nothing was sent; {first.mend}, or pass --allow-secrets{others}")

@@ -1,0 +1,66 @@
+"""Whether the cases may be sent to a model: finished, small enough, and with no secret."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from runner.bundled import code_digest
+from runner.cache import Cache
+from runner.cases.case import Case, CodingCase
+from runner.cases.hashing import hash_of
+from runner.cases.index import is_on_disk
+from runner.cases.placeholders import require_finished
+from runner.cases.prompt import check_size
+from runner.cases.secrets import FoundSecret, SecretPolicy, require_none, sent_secrets
+from runner.cases.setup import setup_files
+from runner.runs.options import RunOptions
+from runner.solvers.agent_model import split_name
+from runner.text import decode
+from runner.tree import File
+from runner.workspace import Workspace
+
+
+def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptions, models: Iterable[str] = ()) -> None:
+    """Raises InputError for a prompt that must not be sent to these models, by the names that rows give them.
+
+    Searching a large case for secrets takes longer than judging it, so those that are clean are remembered.
+    """
+    agents = {split_name(name, workspace)[1] for name in models} or {None}
+    alone, in_agent = None in agents, agents != {None}
+    policy = None if options.allow_secrets else SecretPolicy.of(workspace)
+    terms = alone, in_agent, policy and ([pattern.pattern for pattern in policy.deny], policy.allow)
+    clean = Cache(workspace.root, "sendable")
+    secrets: list[FoundSecret] = []
+    for case in cases:
+        require_finished(case)
+        key = hash_of(str(case.path), case.hash, terms, _scanner()) if is_on_disk(case) else None
+        if key and clean.get(key, bool):
+            continue
+        if alone or not isinstance(case, CodingCase):
+            check_size(case)
+        sent = _as_an_agent_reads(case) if in_agent and isinstance(case, CodingCase) else case
+        found = list(sent_secrets(sent, policy)) if policy else []
+        if key and not found:
+            clean.put(key, True)
+        secrets += found
+    require_none(secrets)
+
+
+@cache
+def _scanner() -> tuple[str, str]:
+    from importlib.metadata import version
+
+    return code_digest("*.py", "cases/**/*.py", "runs/sendable.py"), version("detect-secrets")
+
+
+def _as_an_agent_reads(case: CodingCase) -> CodingCase:
+    """It can read, and so send, every file of the starter, of the set-up and of what the image is built from."""
+    others = {**(case.build_context or {}), **setup_files(case)}
+    beside = {f"../{path}": file for path, file in others.items() if not path.startswith("starter/")}
+    files = {path: _decoded(file) for path, file in {**case.starter, **beside}.items()}
+    return replace(case, show=None, starter=files)
+
+
+def _decoded(file: File) -> File:
+    """UTF-16 passes for binary, which no prompt shows, but an agent can read it."""
+    return replace(file, data=decode(file.data, "replace").encode()) if file.binary else file
