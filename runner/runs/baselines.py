@@ -22,8 +22,10 @@ class Baselines:
     def __init__(self, sandbox: Sandbox, workspace_root: Path) -> None:
         self._sandbox = sandbox
         self._cache = Cache(workspace_root, "controls")
+        self._rules = code_digest(*_RULES, "inside/*.*")
         self._known: dict[str, Baseline | CaseFault] = {}
         self._fingerprints: dict[Spec, str] = {}
+        self._fingerprinting = threading.Lock()
         self._lock = threading.Lock()
         self._case_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -59,7 +61,8 @@ class Baselines:
 
     def _key(self, case: CodingCase) -> str:
         spec = spec_of(case)
-        if spec not in self._fingerprints:
-            self._fingerprints[spec] = self._sandbox.fingerprint(spec)
+        with self._fingerprinting:
+            if spec not in self._fingerprints:
+                self._fingerprints[spec] = self._sandbox.fingerprint(spec)
         unhashed = (case.solution, case.starter_passes, case.empty_folders, case.timeout, case.memory)
-        return hash_of(case.hash, *unhashed, self._fingerprints[spec], code_digest(*_RULES, "inside/*.*"))
+        return hash_of(case.hash, *unhashed, self._fingerprints[spec], self._rules)
