@@ -93,7 +93,7 @@ def _tune_this_process() -> None:
     # httpx loads its own command line, and rich and pygments with it, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     # Otherwise the collector walks every loaded module and row many times over, and again on the way out.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 

@@ -91,9 +91,9 @@ become_nobody() {
     exec su -m -s /bin/sh nobody -c "$1"
 }
 
-for _word in chmod chown head sleep tar; do command -v $_word >/dev/null || fail "the image has no $_word"; done
-# Not by a mount option, which Podman lacks.
-chown 65534:65534 "$HOME" || fail "the home folder could not be given to the user nobody"
+for _word in chmod head sleep tar; do command -v $_word >/dev/null || fail "the image has no $_word"; done
+# Podman has no mount option for that.
+! [ -O "$HOME" ] || chown 65534:65534 "$HOME" || fail "the home folder could not be given to the user nobody"
 # Lets the job open /dev/stdout and /dev/stderr.
 chmod 622 /proc/1/fd/1 2>/dev/null
 umask 022

@@ -7,7 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -59,6 +59,8 @@ _OBSTACLES = (
 class BwrapHost:
     program: tuple[str, ...]
     """The command that starts bwrap."""
+    as_user: Mapping[str, Any]
+    """The arguments for `subprocess` that go with it."""
     system: tuple[str, ...]
     """Its arguments that show the machine's programs, and hide the user's files among them."""
     seccomp: bytes | None
@@ -84,8 +86,10 @@ def examine(private: Iterable[Path], say: Say) -> BwrapHost:
         )
     if missing := list(_missing_tools()):
         say(f"warning: bubblewrap uses this machine's programs, and /usr lacks {', '.join(missing)}")
+    setpriv = _setpriv()
     return BwrapHost(
-        program=(*_with_default_signals(), program),
+        program=(*setpriv, *_with_default_signals(), program),
+        as_user={} if setpriv else _as_unprivileged(),
         system=(*_system_arguments(), *_hiding_arguments(private, say)),
         seccomp=seccomp,
         sizes_folders=version >= (0, 7),
@@ -93,16 +97,29 @@ def examine(private: Iterable[Path], say: Say) -> BwrapHost:
     )
 
 
-def as_unprivileged() -> dict[str, Any]:
+def _as_unprivileged() -> dict[str, Any]:
     """Arguments for `subprocess`. Started by root, bwrap would map the job's user to the host's root."""
     return {"user": layout.UID, "group": layout.UID, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+def _setpriv() -> tuple[str, ...]:
+    """The same as a command, if root has one. It spares `subprocess` a fork, a sixth of a short job's CPU."""
+    program = shutil.which("setpriv", path=PATH) if os.geteuid() == 0 else None
+    command = (program, f"--reuid={layout.UID}", f"--regid={layout.UID}", "--clear-groups") if program else ()
+    return _if_it_works(command)
+
+
+def _if_it_works(prefix: tuple[str, ...]) -> tuple[str, ...]:
+    """BusyBox has programs of the same names, with fewer options."""
+    works = prefix and subprocess.run([*prefix, "true"], capture_output=True, cwd="/", check=False).returncode == 0
+    return prefix if works else ()
 
 
 @cache
 def can_nest(program: str) -> bool:
     """Whether bwrap runs inside bwrap, which Ubuntu's AppArmor profile for it forbids."""
     layer = (program, "--unshare-user", "--dev-bind", "/", "/")
-    tried = subprocess.run([*layer, *layer, "true"], capture_output=True, cwd="/", check=False, **as_unprivileged())
+    tried = subprocess.run([*layer, *layer, "true"], capture_output=True, cwd="/", check=False, **_as_unprivileged())
     return tried.returncode == 0
 
 
@@ -145,8 +162,7 @@ def _with_default_signals() -> tuple[str, ...]:
     """Under `nohup` or `&` some signals are ignored, and a job would inherit that."""
     if all(signal.getsignal(each) != signal.SIG_IGN for each in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)):
         return ()
-    reset = ("/usr/bin/env", "--default-signal")
-    return reset if subprocess.run([*reset, "true"], capture_output=True, check=False).returncode == 0 else ()
+    return _if_it_works(("/usr/bin/env", "--default-signal"))
 
 
 def _system_arguments() -> Iterator[str]:

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from runner.errors import SandboxFault
 from runner.limits import KIB
 from runner.sandbox.bwrap.command import Command
-from runner.sandbox.bwrap.host import PATH, BwrapHost, as_unprivileged
+from runner.sandbox.bwrap.host import PATH, BwrapHost
 from runner.sandbox.bwrap.processes import Processes
 from runner.sandbox.launch import Reports
 from runner.sandbox.sandbox import Job
@@ -62,7 +62,7 @@ class BwrapProcess:
                 cwd="/",
                 # Out of the terminal's reach, or Ctrl-C would look like a verifier that was killed.
                 start_new_session=True,
-                **as_unprivileged(),
+                **host.as_user,
             )
 
     def wait_for_start(self) -> None:

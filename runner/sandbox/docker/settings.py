@@ -35,6 +35,7 @@ def container_settings(
     if podman:
         # Or it would fill each folder with what the image has there.
         scratch += ",notmpcopyup"
+    home_owner = "" if podman else f",uid={layout.UID},gid={layout.UID}"
     return {
         "Image": template.image.id,
         "Entrypoint": ["/bin/sh", "-c", _supervisor(), "supervisor"],
@@ -60,7 +61,7 @@ def container_settings(
                 # Left alone, each would be a folder on the engine's disk, with no limit.
                 **dict.fromkeys(template.volumes, f"{scratch},mode=1777"),
                 layout.CASE: f"{scratch},mode=755",
-                layout.HOME: f"{scratch},mode=755",
+                layout.HOME: f"{scratch},mode=755{home_owner}",
                 **dict.fromkeys(layout.SCRATCH, f"{scratch},mode=1777"),
             },
             "IpcMode": "private",

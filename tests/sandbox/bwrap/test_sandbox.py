@@ -29,12 +29,16 @@ def test_a_case_with_its_own_image_is_never_run_without_it(bwrap_sandbox, image)
         assert not raised.value.fatal
 
 
-def test_the_job_is_not_root_on_the_host_and_shares_no_namespace():
+@pytest.mark.parametrize("setpriv", [None, "/bin/false"], ids=["as found", "with a setpriv that does not work"])
+def test_the_job_is_not_root_on_the_host_and_shares_no_namespace(monkeypatch, setpriv):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name, **more: (name == "setpriv" and setpriv) or which(name, **more))
     job, pids = sleeper()
     with ThreadPoolExecutor() as threads, opened("bwrap") as sandbox:
         threads.submit(sandbox.run, job)
         process = Path(f"/proc/{eventually(pids)[0]}")
-        ids = [line for line in (process / "status").read_text().splitlines() if line.startswith(("Uid", "Gid"))]
+        status = (process / "status").read_text().splitlines()
+        ids = [line for line in status if line.startswith(("Uid", "Gid", "Groups"))]
         assert "0" not in " ".join(ids).split()
         for kind in ("user", "mnt", "net", "pid", "ipc", "uts"):
             assert os.readlink(process / "ns" / kind) != os.readlink(f"/proc/self/ns/{kind}")
