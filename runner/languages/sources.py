@@ -46,6 +46,11 @@ class Sources:
 
         return {path: file for path, file in self.files.items() if not path.endswith(_PROSE) and not is_a_module(path)}
 
+    @cached_property
+    def own_and_scripts(self) -> "Sources":
+        wanted = (path for path in self.files if path in self.own or path.endswith((".sh", "akefile")))
+        return Sources({path: self.files[path] for path in wanted})
+
     def mention(self, *patterns: bytes) -> bool:
         """Whether a file that may start a runner matches any of these regexes.
 

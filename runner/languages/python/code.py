@@ -83,7 +83,7 @@ def _imports_by_pattern(text: str) -> Iterator[Import]:
 
 def is_unittest_module(path: str, source: bytes) -> bool:
     """unittest runs any test*.py, but testimonials.py is no test: only the text tells them apart."""
-    return "test" in path and bool(_DISCOVERED.search(path) and _TEST_CASE.search(source))
+    return bool("test" in path and _DISCOVERED.search(path) and b"TestCase" in source and _TEST_CASE.search(source))
 
 
 def changed_tests(old: bytes, new: bytes) -> list[str]:

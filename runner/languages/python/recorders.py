@@ -15,8 +15,9 @@ _USER_SITES = [f"python/lib/python3.{minor}/site-packages" for minor in range(6,
 
 _RUNNERS = (rb"py\.?test", b"unittest", rb"django\.test")
 _USES_USER_BASE = (
-    rb"PYTHONUSERBASE|getuser(?:base|sitepackages)|USER_(?:BASE|SITE)|--user-(?:base|site)|\.local/lib/python"
-    rb"|\bpip[\d.]*\W.{0,100}?install\b|(?:install|develop)\b.{0,100}?--user\b"
+    *(b"PYTHONUSERBASE", b"getuser(?:base|sitepackages)", b"USER_(?:BASE|SITE)", b"--user-(?:base|site)"),
+    *(rb"\.local/lib/python", rb"pip(?<!\wpip)[\d.]*\W.{0,100}?install\b"),
+    *(rb"install\b.{0,100}?--user\b", rb"develop\b.{0,100}?--user\b"),
 )
 
 
@@ -27,12 +28,8 @@ def _pythonpath_is_free(sources: Sources) -> bool:
 
 def _only_user_base_is_free(sources: Sources) -> bool:
     """Ours is read-only, so a verifier that installs packages keeps its own."""
-    if not sources.mention(*_RUNNERS) or not sources.mention(b"PYTHONPATH"):
-        return False
-    scripts = {
-        path: file for path, file in sources.files.items() if path in sources.own or path.endswith((".sh", "akefile"))
-    }
-    return not Sources(scripts).mention(_USES_USER_BASE)
+    is_taken = sources.mention(*_RUNNERS) and sources.mention(b"PYTHONPATH")
+    return is_taken and not sources.own_and_scripts.mention(*_USES_USER_BASE)
 
 
 def _neither_is_free(sources: Sources) -> bool:
