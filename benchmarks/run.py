@@ -10,14 +10,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.report import history
-
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.cluster import cluster
 from benchmarks.decide import decide
 from benchmarks.measure import FIX, SCAR, Figure, Timing, interleaved, print_figures, timed, write_cases
-from benchmarks.report import report
+from benchmarks.report import history, report
 from benchmarks.suite import big_case, suite
 from runner.sandbox.docker.engine import connect
 from runner.sandbox.docker.images import ensure_image
@@ -115,6 +113,20 @@ def flood(root: Path, rounds: int) -> Iterator[Figure]:
         yield Figure(what, f"{timing.megabytes:.0f} MB", "under 150 MB", timing.megabytes < 150)
 
 
+def stuck_reply(root: Path, rounds: int) -> Iterator[Figure]:
+    """A model in a loop repeats its diff up to its token limit. It must pass, as the diff alone does."""
+    write_cases(root, 1)
+
+    def run(size: int) -> Timing:
+        with Endpoint(FIX * max(1, size // len(FIX))) as endpoint:
+            return scar_run(root, endpoint, 1, "--sandbox", "bwrap")
+
+    run(0)
+    medians = interleaved(rounds, {"once": partial(run, 0), "400 KB": partial(run, 400_000)})
+    more = medians["400 KB"].seconds - medians["once"].seconds
+    yield Figure("a diff repeated to 400 KB, against the diff alone", f"{more:.1f} s more", "about 1 s", more < 1.5)
+
+
 def agent_step(root: Path, rounds: int) -> Iterator[Figure]:
     """A run of 201 steps less one of 1, with a model that answers at once and a command that does nothing."""
     write_cases(root, 1)
@@ -140,6 +152,7 @@ BENCHMARKS = {
         start_up,
         scale,
         flood,
+        stuck_reply,
         agent_step,
         cluster,
         report,

@@ -1,6 +1,7 @@
 """Suites of real size. Starters are cut from the source of the packages that are installed beside scar."""
 
 import itertools
+import json
 import os
 import shutil
 import time
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks.measure import SCAR, Figure, interleaved, timed, write_cases, write_solutions
+from benchmarks.measure import FIX, SCAR, Figure, Timing, interleaved, timed, write_cases, write_solutions
+from tests.support.endpoint import Endpoint
 
 CASES = int(os.environ.get("BENCH_CASES", 300))
 FILES = 500
@@ -38,23 +40,37 @@ def write_suite(root: Path, cases: int, files: int) -> None:
 def suite(root: Path, rounds: int) -> Iterator[Figure]:
     write_suite(root, CASES, FILES)
     size = f"{CASES} cases of {FILES} files"
-    run = [SCAR, "run", "-m", "reference", "--sandbox", "bwrap"]
     cold = timed([SCAR, "show", "case-0000"], root)
     yield Figure(f"`show` among {size}, with no index", cold.in_words, "about 1 s, 100 MB", cold.within(1.5, 100))
-    first = timed(run, root)
-    contenders = {
-        "tar": partial(timed, ["sh", "-c", "tar c tasks | sha256sum"], root),
-        "run": partial(timed, run, root),
-    }
-    medians = interleaved(1, contenders)
-    for name, timing in (("the first `run`, with its controls", first), ("a later `run`", medians["run"])):
-        ratio = timing.cpu / medians["tar"].cpu
-        yield Figure(f"{name}: CPU against `tar | sha256sum`", f"{ratio:.1f}x", "at most 5x", ratio <= 5)
-        yield Figure(f"{name}: memory", f"{timing.megabytes:.0f} MB", "under 150 MB", timing.megabytes < 150)
-    commands = ("list", "report", "stale", "review --list")
+    yield from _runs(root, rounds)
+    attempt = json.loads(max((root / "results").glob("*.jsonl")).read_text().splitlines()[0])["attempt"]
+    commands = ("list", "report", "stale", "review --list", f"label {attempt} model-wrong")
     medians = interleaved(rounds, {each: partial(timed, [SCAR, *each.split()], root) for each in commands})
     for name, timing in medians.items():
-        yield Figure(f"`{name}` on {size}", timing.in_words, "under 2 s, 100 MB", timing.within(2, 100))
+        yield Figure(f"`{name.split()[0]}` on {size}", timing.in_words, "under 2 s, 100 MB", timing.within(2, 100))
+
+
+def _runs(root: Path, rounds: int) -> Iterator[Figure]:
+    """The last leaves a quiet failure for every case."""
+    run = [SCAR, "run", "--sandbox", "bwrap", "-m"]
+
+    def first_run() -> Timing:
+        shutil.rmtree(root / ".scar-cache")
+        return timed([*run, "reference"], root)
+
+    with Endpoint(FIX.replace("42", "43")) as endpoint:
+        contenders = {
+            "the first `run`, which indexes the cases and runs their controls": first_run,
+            "tar": partial(timed, ["sh", "-c", "tar c tasks | sha256sum"], root),
+            "a later `run`": partial(timed, [*run, "reference"], root),
+            "the first `run` of a paid model": partial(timed, [*run, "wrong"], root, {"EVAL_BASE_URL": endpoint.url}),
+        }
+        medians = interleaved(rounds, contenders)
+    tar = medians.pop("tar")
+    for name, timing in medians.items():
+        ratio = timing.cpu / tar.cpu
+        yield Figure(f"{name}: CPU against `tar | sha256sum`", f"{ratio:.1f}x", "at most 5x", ratio <= 5)
+        yield Figure(f"{name}: memory", f"{timing.megabytes:.0f} MB", "under 150 MB", timing.megabytes < 150)
 
 
 def big_case(root: Path, rounds: int) -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -99,9 +99,10 @@ def case_places(workspace: Workspace) -> list[Place]:
     return [*_places(workspace.retired, workspace), *_live_places(workspace.root, workspace)]
 
 
-def cases_by_name(workspace: Workspace) -> dict[str, Case]:
+def cases_by_name(workspace: Workspace, only: Container[str] | None = None) -> dict[str, Case]:
     """Every case that loads, retired ones too: for commands that read results, which no broken case may stop."""
-    return {entry.name: entry for entry in map(_load, case_places(workspace)) if isinstance(entry, Case)}
+    places = (place for place in case_places(workspace) if only is None or place.name in only)
+    return {entry.name: entry for entry in map(_load, places) if isinstance(entry, Case)}
 
 
 def full_name(word: str, names: Collection[str]) -> str:

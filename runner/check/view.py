@@ -13,7 +13,7 @@ from runner.check import CaseReport, CheckProgress, Level, Problem
 from runner.check.mutants import MOST_MUTANTS
 from runner.check.probe import ProbeRole, Trial
 from runner.display.terminal import styled, table
-from runner.hints import quoted
+from runner.hints import hint
 from runner.text import counted, one_line, printable, shown
 
 _COLOURS = {None: "green", Level.UNSOUND: "red", Level.ERROR: "cyan", Level.WARNING: "yellow", Level.NOTE: None}
@@ -62,14 +62,13 @@ def _status(report: CaseReport) -> str:
 
 def _findings(report: CaseReport, most_mutants: int) -> str:
     # The same flags must give the same mutants, or the id would not be found.
-    flags = "" if most_mutants == MOST_MUTANTS else f" --mutants {most_mutants}"
-    again = f"scar check {quoted(shown(report.path))}{flags}"
+    flags = () if most_mutants == MOST_MUTANTS else ("--mutants", str(most_mutants))
     findings = sorted(report.findings, key=lambda finding: list(Level).index(finding.level))
-    lines = (line for finding in findings for line in _finding(finding, again))
+    lines = (line for finding in findings for line in _finding(finding, shown(report.path), flags))
     return "\n".join([styled(one_line(shown(report.path), 1000), bold=True), *lines])
 
 
-def _finding(finding: Problem, again: str) -> Iterator[str]:
+def _finding(finding: Problem, path: str, flags: tuple[str, ...]) -> Iterator[str]:
     level = styled(f"{finding.level}:", _COLOURS[finding.level], bold=True)
     yield f"  {level} {one_line(finding.message, 2000)} {styled(f'[{finding.rule}]', dim=True)}"
     for line in _lines(finding.log.strip())[-_LOG_LINES:]:
@@ -82,7 +81,8 @@ def _finding(finding: Problem, again: str) -> Iterator[str]:
     if finding.mend:
         yield f"    fix: {printable(finding.mend)}"
     if finding.mutant:
-        yield f"    or, if this is a right fix too: {again} --accept {finding.mutant}"
+        accept = hint("check", path, options=(*flags, "--accept", finding.mutant))
+        yield f"    or, if this is a right fix too: {accept}"
 
 
 def _lines(text: str) -> list[str]:

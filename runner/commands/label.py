@@ -43,7 +43,7 @@ def command(
     workspace = Workspace.find()
     runs = find_runs(name, workspace, shared.say) if name else history(workspace, shared.say)
     row = find_attempt(runs, attempt)
-    labeller = Labeller(workspace, cases_by_name(workspace), author_of(author, workspace))
+    labeller = Labeller(workspace, cases_by_name(workspace, {row.case}), author_of(author, workspace))
     try:
         step = labeller.label(row, Finding(finding), note, keep=keep)
     except CannotKeep as refusal:

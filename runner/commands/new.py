@@ -104,6 +104,7 @@ def _add_contract(name: str, as_json: bool, prompt: str | None, source: str | No
     from pathlib import Path
 
     from runner.authoring.record import Invariants, add_record
+    from runner.hints import hint
     from runner.text import as_text, shown
     from runner.workspace import Workspace
 
@@ -114,4 +115,5 @@ def _add_contract(name: str, as_json: bool, prompt: str | None, source: str | No
     if as_json:
         shared.print_json({"case": case.name, "path": shown(case.path), "line": case.line})
     else:
-        click.echo(f"Added {case.name} at {shown(case.path)}:{case.line}\nNext:\n  scar run {case.name} -m MODEL")
+        run = hint("run", case.name, options=("-m", "MODEL"))
+        click.echo(f"Added {case.name} at {shown(case.path)}:{case.line}\nNext:\n  {run}")

@@ -83,6 +83,7 @@ def _read(patch_file: str | None, case: "CodingCase") -> str | None:
 def _diff_of(attempt: str, runs: tuple[str, ...], case: "CodingCase", workspace: "Workspace") -> str:
     from runner.commands._reading import reading
     from runner.errors import InputError
+    from runner.hints import hint
     from runner.results.read import find_attempt
 
     with reading(workspace) as results:
@@ -90,5 +91,5 @@ def _diff_of(attempt: str, runs: tuple[str, ...], case: "CodingCase", workspace:
     if row.case != case.name:
         raise InputError(f"{attempt}: this is an attempt at {row.case}, not at {case.name}")
     if not row.patch:
-        raise InputError(f"{attempt}: this attempt has no patch; `scar show {attempt}` says why")
+        raise InputError(f"{attempt}: this attempt has no patch; `{hint('show', attempt)}` says why")
     return row.patch

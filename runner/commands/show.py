@@ -49,6 +49,7 @@ def command(
     from runner.cases.find import case_places
     from runner.commands._reading import context_of, reading
     from runner.display.document import for_terminal
+    from runner.hints import hint
     from runner.show import view
     from runner.workspace import Workspace
 
@@ -64,7 +65,7 @@ def command(
     about = (name, case, _retirement(case) if case and not row else None, context)
     if format == "atif":
         if row is None:
-            raise click.UsageError(f"--format atif writes one attempt; `scar show {name}` lists this case's.")
+            raise click.UsageError(f"--format atif writes one attempt; `{hint('show', name)}` lists this case's.")
         shared.print_json(view.attempt_atif(row, case, context))
     elif as_json or format == "json":
         shared.print_json(view.attempt_json(row, case, context) if row else view.case_json(*about))

@@ -10,7 +10,7 @@ from runner.tree import Tree
 _ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
 _PROSE = (".md", ".rst", ".adoc")
 _CODE = ("py", "js", "ts", "go", "rs", "java", "c", "h", "cpp", "php", "rb")
-_TRACING = re.compile(rb"(?:\bset|sh)\b.{0,40}?[ '\"]-[a-z]*x|xtrace")
+_TRACING = (rb"s(?:et(?<!\wset)|h)\b.{0,40}?[ '\"]-[a-z]*x", b"xtrace")
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,13 @@ class Sources:
     def assertion_classes(self) -> frozenset[str]:
         """Python classes that extend AssertionError, which a traceback does not show."""
         texts = (file.data for path, file in self.files.items() if path.endswith(".py"))
+        texts = (text for text in texts if b"AssertionError" in text)
         return frozenset(name.decode() for text in texts for name in _ASSERTION_CLASS.findall(text))
 
     @cached_property
     def traces(self) -> bool:
         """Whether a shell may print its commands, as under `set -x`."""
-        return any(_TRACING.search(file.data) for file in self.files.values())
+        return any(re.search(pattern, file.data) for pattern in _TRACING for file in self.files.values())
 
     @cached_property
     def may_start_a_runner(self) -> Tree:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from typing import Any
 import msgspec
 
 from runner.errors import InputError, did_you_mean
+from runner.hints import quoted
 from runner.jsonl import parse_object, read_lines
 from runner.results.journal import SUFFIX
 from runner.results.legacy import LEGACY_VERSION, LegacyFile, is_legacy, stable_id
@@ -277,7 +277,7 @@ class Results:
         runs = self.find(name)
         model, *others = sorted({model for run in runs for model in run.models})
         if others:
-            pick = shlex.quote(f"{name}#{model}")
+            pick = quoted(f"{name}#{model}")
             raise InputError(f"{name}: it has several models ({', '.join([model, *others])}); pick one, as in {pick}")
         return self.latest(model, runs)
 

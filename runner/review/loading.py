@@ -7,7 +7,6 @@ from pathlib import Path
 from runner.cases.case import Case
 from runner.cases.find import cases_by_name
 from runner.errors import did_you_mean
-from runner.hints import quoted
 from runner.results.labels import Labels, disagree, read_labels
 from runner.results.read import Run, Warn, find_runs, history, merged_runs
 from runner.results.step_files import step_folders
@@ -47,7 +46,7 @@ def open_queue(workspace: Workspace, names: Sequence[str], wanted: QueueFilter, 
 def run_names(runs: Sequence[Run], workspace: Workspace) -> dict[str, str]:
     """What to type for each run, by its id. Outside results/ that is its file."""
     at_home = {run.id for run in runs if run.path.resolve().parent == workspace.results.resolve()}
-    return {run.id: quoted(run.id if run.id in at_home else shown(run.path)) for run in runs}
+    return {run.id: run.id if run.id in at_home else shown(run.path) for run in runs}
 
 
 def why_empty(data: ReviewData, wanted: QueueFilter) -> str:

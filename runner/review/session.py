@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError, ScarError
+from runner.hints import hint
 from runner.reports.views.steps import shown_steps
 from runner.results.labels import Finding, Label
 from runner.results.row import Row
@@ -179,7 +180,7 @@ def advice(kept: Sequence[Step], run_names: Mapping[str, str]) -> str:
     if not misjudged:
         return f"From now on `scar check` holds the verifier to {'them' if kept[1:] else 'it'}."
     runs = dict.fromkeys(run_names[step.row.run] for step in misjudged)
-    rescore = ", ".join(f"`scar rescore {run}`" for run in runs)
+    rescore = ", ".join(f"`{hint('rescore', run)}`" for run in runs)
     return f"`scar check` fails until the verifier is fixed; then rescore each run that it misjudged, as in {rescore}."
 
 

@@ -1,6 +1,7 @@
 """A case's controls: its verifier on the untouched starter, and on its solution. They show that it can judge."""
 
 import re
+import string
 from dataclasses import replace
 from functools import cached_property
 
@@ -25,6 +26,8 @@ FIX_STARTER_PASSES = (
     "or for a refactoring set `starter_passes = true` in case.toml"
 )
 _WORD = re.compile(r"\w+")
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 
 def run_controls(case: CodingCase, sandbox: Sandbox) -> Baseline:
@@ -135,10 +138,12 @@ class _TestNames:
 
     @cached_property
     def _unpatched_words(self) -> set[str]:
-        words: set[str] = set()
-        for path, file in sources_of(self._case, self._case.starter).files.items():
-            words.update(_WORD.findall(path), () if file.binary else _WORD.findall(file.data.decode(errors="replace")))
-        return words
+        """Splitting is far quicker than a regex, which then has only to read each distinct piece."""
+        files = sources_of(self._case, self._case.starter).files
+        pieces: set[bytes] = set()
+        for file in files.values():
+            pieces.update(() if file.binary else file.data.translate(_WITHOUT_PUNCTUATION).split())
+        return set(_WORD.findall(" ".join([*files, b" ".join(pieces).decode(errors="replace")])))
 
 
 def _names(run: TestRun | None) -> set[str]:

@@ -1,12 +1,12 @@
 """What `scar mine` prints."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.authoring.mine import Candidate, Mined
 from runner.display.terminal import styled
+from runner.hints import hint
 from runner.text import counted, one_line, shown
 
 if TYPE_CHECKING:
@@ -91,5 +91,4 @@ def _entry(rank: int, candidate: Candidate, repository: Path) -> str:
 
 def _command(candidate: Candidate, repository: Path) -> str:
     """Of the commit's own text, only the letters and digits in the name get here."""
-    words = ["scar", "new", candidate.name, "--from-commit", candidate.commit.id[:12], "--repo", shown(repository)]
-    return shlex.join(words)
+    return hint("new", candidate.name, options=("--from-commit", candidate.commit.id[:12], "--repo", shown(repository)))

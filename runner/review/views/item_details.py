@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from runner.cases.case import Case, CodingCase, Kind
 from runner.cases.prompt import messages_for
 from runner.display.phrases import percent
+from runner.hints import hint
 from runner.reports.views.steps import ShownSteps
 from runner.results.labels import Label, disagree
 from runner.results.named_tests import sentences_on_tests
@@ -117,7 +118,7 @@ def notices_for(row: Row, case: Case | None, run_name: str) -> Iterator[str]:
     elif row.input_hash and row.input_hash != case.input_hash:
         yield "The prompt or starter has changed since this attempt. The prompt and reference here are today's."
     elif row.case_hash and row.case_hash != case.hash:
-        yield f"The case has changed since this verdict. `scar rescore {run_name}` judges it again."
+        yield f"The case has changed since this verdict. `{hint('rescore', run_name)}` judges it again."
     if case and case.retired:
         yield "The case is retired."
     if row.passed is not None and row.patch is None and row.reply is None:
