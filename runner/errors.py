@@ -1,7 +1,9 @@
 """The one exception tree. A message is one line that names the file, the cause and the mend."""
 
+import copy
 import difflib
 from collections.abc import Iterable
+from typing import Self
 
 
 class ScarError(Exception):
@@ -23,6 +25,10 @@ class Fault(ScarError):
         self.fatal = fatal
         self.log = log
         """The verifier's output that shows the fault, if there is any."""
+
+    def without_frames(self) -> Self:
+        """A copy to keep. A traceback holds on to its frames' variables, and with them to a case's files."""
+        return copy.copy(self)
 
 
 class ModelFault(Fault):

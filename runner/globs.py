@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _NOT_LITERAL = re.compile(r"(?s)[\[\\].*|[*?/!\s]")
+"""Splits a glob into words that any path it matches must hold. All from a bracket or an escape on is left out."""
 
 
 def path_matches(path: str, globs: tuple[str, ...]) -> bool:
@@ -23,12 +24,12 @@ def matching(paths: Collection[str], globs: tuple[str, ...]) -> set[str]:
     There are 200 default globs. A path can match only those whose literal words it holds, so no others are compiled
     or tried.
     """
-    lines = [path.replace("\n", "_") for path in paths]  # The patterns' `.` stops at a newline.
+    lines = [path.replace("\n", "\0") for path in paths]  # The patterns' `.` would stop at a newline.
     every_line = "/".join(lines)
     words = [word for word in _all_words(globs) if word in every_line]
     found = set()
     for path, line in zip(paths, lines, strict=True):
-        possible = _made_of(tuple([word for word in words if word in line]), globs)
+        possible = _possible(globs, tuple([word for word in words if word in line]))
         if possible and _compiled(possible).match_file(line):
             found.add(path)
     return found
@@ -64,13 +65,13 @@ def _all_words(globs: tuple[str, ...]) -> set[str]:
     return set().union(*_words_of_each(globs))
 
 
-@lru_cache(maxsize=1024)
-def _made_of(words: tuple[str, ...], globs: tuple[str, ...]) -> tuple[str, ...]:
-    """The globs that have no other words."""
+@lru_cache(maxsize=4096)
+def _possible(globs: tuple[str, ...], words: tuple[str, ...]) -> tuple[str, ...]:
+    """The globs that could match a path which holds only these of their words."""
     return tuple(compress(globs, map(set(words).issuperset, _words_of_each(globs))))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _compiled(globs: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 

@@ -5,7 +5,9 @@ import io
 import json
 import os
 import re
+import string
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,8 @@ ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _DIRECTION_MARKS = "\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069"
 """All of Unicode's Bidi_Control characters, which reorder the text around them."""
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_PUNCTUATION_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _UNPRINTABLE = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f{_DIRECTION_MARKS}\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -121,6 +125,14 @@ def printable(text: str) -> str:
 def one_line(text: str, most: int = 300) -> str:
     line = " ".join(printable(text).split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def words_in(texts: Iterable[bytes]) -> set[str]:
+    """Each distinct `\\w+`. Splitting is five times as quick as the regex, which is left only the distinct pieces."""
+    pieces: set[bytes] = set()
+    for text in texts:
+        pieces.update(text.translate(_PUNCTUATION_TO_SPACES).split())
+    return set(re.findall(r"\w+", b" ".join(pieces).decode(errors="replace")))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -1,5 +1,6 @@
 import random
 
+import pytest
 from pathspec import GitIgnoreSpec
 
 from runner.globs import is_glob, path_matches
@@ -17,3 +18,11 @@ def test_paths_match_as_pathspec_alone_would_have_it():
         assert [path_matches(path, globs) for path in paths] == wanted, globs
         matched += sum(wanted)
     assert matched > 3000
+
+
+@pytest.mark.parametrize(
+    ("path", "glob", "matches"),
+    [("a\nb/c.py", "*.py", True), ("a\nb.py", "a?b.py", True), ("a\nb.py", "a_b.py", False), ("a.py\n", "a.py", False)],
+)
+def test_a_newline_in_a_name_is_a_character_like_any_other(path, glob, matches):
+    assert path_matches(path, (glob,)) is matches

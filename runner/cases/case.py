@@ -81,8 +81,8 @@ class CodingCase(Case):
 
     Here and in the known patches, paths are relative to starter/, and bytes that are not UTF-8 are surrogate escapes.
     """
-    solution_size: int | None = None
-    """The lines that it changes, if it applies."""
+    solution_size: int | None = field(default=None, compare=False)
+    """The lines that it changes, if it applies. The index counts them, so that a report need not read the starter."""
     known_good: Mapping[str, str] = field(default_factory=dict)
     """Patches by their paths in the case's folder, such as `known-good/loop.patch`."""
     known_bad: Mapping[str, str] = field(default_factory=dict)

@@ -13,7 +13,6 @@ from runner.cases.own_patches import OwnPatches
 from runner.cases.starter_globs import from_starter
 from runner.errors import InputError, did_you_mean
 from runner.globs import matches_any
-from runner.patch import Patch, read_patch
 from runner.patch.compare import bytes_of, text_of
 from runner.patch.encoding import without_bom
 from runner.settings_file import SettingsTable
@@ -109,12 +108,9 @@ def _with_patches(case: CodingCase, folder: Folder) -> CodingCase:
     good, bad = _patch_names(folder, "known-good"), _patch_names(folder, "known-bad")
     names = [name for name in ("solution.patch", *good, *bad) if name in folder.files]
     patches = {name: reader.read(_lossless_text(folder, name)) for name in names}
-    solution = patches["solution.patch"].text if "solution.patch" in patches else None
-    applied = read_patch(solution, case.starter) if solution else None
     return replace(
         case,
-        solution=solution,
-        solution_size=applied.size if isinstance(applied, Patch) else None,
+        solution=patches["solution.patch"].text if "solution.patch" in patches else None,
         known_good={name: patches[name].text for name in good},
         known_bad={name: patches[name].text for name in bad},
         outside_starter={name: patch.outside for name, patch in patches.items() if patch.outside},

@@ -4,6 +4,7 @@ As in git's index, a case counts as unchanged while each of its files has the sa
 change again within one tick of the file system's clock, so a case with a file that new is not remembered.
 """
 
+import contextlib
 import hashlib
 import marshal
 import os
@@ -12,8 +13,9 @@ import time
 import weakref
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from runner.bundled import code_digest
 from runner.cache import Cache
@@ -23,6 +25,7 @@ from runner.cases.folder import is_litter
 from runner.cases.hashing import hash_of
 from runner.errors import CaseFault, InputError
 from runner.limits import KIB
+from runner.patch import Patch, read_patch
 from runner.text import shown
 from runner.tree import File, Tree, digest
 from runner.workspace import Workspace
@@ -33,6 +36,8 @@ _SETTLED_NS = 2_000_000_000
 """The coarsest clock that a file system has."""
 _LOADER = ("cases/*.py", "patch/**/*.py", "*.py")
 _TREES = ("starter", "hidden", "helpers")
+
+AnyCase = TypeVar("AnyCase", bound=Case)
 
 _in_memory: weakref.WeakValueDictionary[tuple[Path, str], CodingCase] = weakref.WeakValueDictionary()
 _threads = threading.local()
@@ -59,30 +64,42 @@ def indexed_case(path: Path, workspace: Workspace) -> CodingCase:
     """As `load_coding_case`, but the files of a large case are read only while they are in use."""
     listing = _listing(path)
     if listing is None or listing.is_small:
-        return load_coding_case(path, workspace)
+        return _with_solution_size(load_coding_case(path, workspace))
     cache, key = Cache(workspace.root, "cases"), hash_of(str(path))
     run_timeout = repr(workspace.settings.table("run").values.get("timeout"))
     signature = hash_of(listing.signature, str(workspace.root), run_timeout, code_digest(*_LOADER))
     entry = cache.get(key, _Indexed)
     if entry is None or entry.signature != signature:
-        _threads.case = None
-        whole = _hold(load_coding_case(path, workspace))
-        bare = replace(whole, starter={}, hidden={}, helpers={}, build_context=None)
+        whole = _hold(_load_next(path, workspace))
+        bare = replace(_with_solution_size(whole), starter={}, hidden={}, helpers={}, build_context=None)
         entry = _Indexed(signature, bare, None if whole.build_context is None else digest(whole.build_context))
         if listing.is_settled:
             cache.put(key, entry)
-    trees: dict[str, Any] = {name: TreeOnDisk(entry.case, workspace, name) for name in _TREES}
+    on_disk = partial(TreeOnDisk, entry.case, workspace, signature if listing.is_settled else None)
+    trees: dict[str, Any] = {name: on_disk(name) for name in _TREES}
     if entry.build_digest:
-        trees["build_context"] = TreeOnDisk(entry.case, workspace, "build_context", entry.build_digest)
+        trees["build_context"] = on_disk("build_context", entry.build_digest)
     return replace(entry.case, **trees)
 
 
-def is_on_disk(case: Case) -> bool:
-    """Whether it is a large case, whose files are read when they are used."""
-    return isinstance(case, CodingCase) and isinstance(case.starter, TreeOnDisk)
+def signature_of(case: Case) -> str | None:
+    """A key by which to remember something about a large case's files. None if they are in memory, or too new.
+
+    `Case.hash` would not do: it takes two spellings of an accented name for one, and stays when a program swaps a tree.
+    """
+    if not isinstance(case, CodingCase):
+        return None
+    trees = (case.starter, case.hidden, case.helpers, case.build_context)
+    signatures = [getattr(tree, "signature", None) for tree in trees if tree is not None]
+    return hash_of(str(case.path), signatures) if all(signatures) else None
 
 
-def with_files(case: Case) -> Case:
+def _with_solution_size(case: CodingCase) -> CodingCase:
+    patch = read_patch(case.solution, case.starter) if case.solution else None
+    return replace(case, solution_size=patch.size) if isinstance(patch, Patch) else case
+
+
+def with_files(case: AnyCase) -> AnyCase:
     """The same case with its files in memory, for work that reads them all. Raises CaseFault if they have changed."""
     if not isinstance(case, CodingCase):
         return case
@@ -94,16 +111,18 @@ def with_files(case: Case) -> Case:
 class TreeOnDisk(Mapping[str, File]):
     """One of a case's trees. Using it reads the case, which then stays in memory until its thread moves on."""
 
-    def __init__(self, case: CodingCase, workspace: Workspace, name: str, known_digest: str | None = None) -> None:
+    def __init__(
+        self, case: CodingCase, workspace: Workspace, signature: str | None, name: str, known_digest: str | None = None
+    ) -> None:
         self._case, self._workspace, self._name = case, workspace, name
-        self.known_digest = known_digest
+        self.signature, self.known_digest = signature, known_digest
 
     def read(self) -> Tree:
         key = self._case.path, self._case.hash
-        if (whole := _in_memory.get(key)) is None:
-            with _reading:
-                whole = _hold(_in_memory.get(key) or _read_again(self._case, self._workspace))
-        tree: Tree = getattr(_hold(whole), self._name)
+        whole = _in_memory.get(key)
+        with contextlib.nullcontext() if whole else _reading:
+            whole = _hold(whole or _in_memory.get(key) or _read_again(self._case, self._workspace))
+        tree: Tree = getattr(whole, self._name)
         return tree
 
     def __getitem__(self, path: str) -> File:
@@ -131,14 +150,19 @@ class TreeOnDisk(Mapping[str, File]):
 
 def _read_again(case: CodingCase, workspace: Workspace) -> CodingCase:
     changed = CaseFault(f"{shown(case.path)}: it has changed since this command began; run the command again")
-    _threads.case = None
     try:
-        whole = load_coding_case(case.path, workspace)
+        whole = _load_next(case.path, workspace)
     except InputError:
         raise changed from None
     if whole.hash != case.hash:
         raise changed
     return whole
+
+
+def _load_next(path: Path, workspace: Workspace) -> CodingCase:
+    """Lets go of the thread's last case first, so that it never has two in memory."""
+    _threads.case = None
+    return load_coding_case(path, workspace)
 
 
 def _hold(case: CodingCase) -> CodingCase:

@@ -81,7 +81,7 @@ def messages_for(case: Case, edit_format: EditFormat = EditFormat.DIFF) -> Messa
         "# Files",
         *(files or ["There are no files yet."]),
         "# Your reply",
-        protection_of(case).notice(case.starter),
+        protection_of(case).notice(),
         FORMAT_REQUESTS[edit_format].first,
     ]
     text = "\n\n".join(part for part in parts if part)

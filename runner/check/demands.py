@@ -10,6 +10,7 @@ from runner.cases.case import CodingCase
 from runner.cases.prompt import shown_files
 from runner.check.source import Source, is_code
 from runner.languages.declarations import ASSIGNED, DECLARED, MEMBER, RAISED, parameters_of
+from runner.text import words_in
 from runner.tree import File, Tree
 from runner.verify.job import sources_of
 
@@ -103,7 +104,7 @@ class _Reading:
         # What the starter has, shown or not, the solution does not supply.
         given = [_text(file) for path, file in case.starter.items() if path not in self._tests_in_starter]
         self._known = "\n".join([case.prompt, *case.starter, *given])
-        self._known_words = set(_WORD.findall(self._known))
+        self._known_words = words_in([self._known.encode(errors="replace")])
 
     @cached_property
     def _tests_in_starter(self) -> set[str]:

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from runner.cases.case import CodingCase
+from runner.cases.index import with_files
 from runner.check.mutants import mutants_of, not_accepted
 from runner.check.patches import usable_probes
 from runner.check.probe import Probe, ProbeRole, Trial
@@ -40,6 +41,11 @@ class _Trials:
     def results(self) -> list[Trial]:
         return [future.result() for future in self.futures]
 
+    def finish(self) -> list[Trial]:
+        """The results are kept until every case is checked, so they must not keep its files in memory."""
+        results, self.futures = self.results, []
+        return [replace(trial, control=None) for trial in results]
+
 
 def try_cases(
     cases: Sequence[CodingCase], sandbox: Sandbox, most_mutants: int, tried: Callable[[int], None]
@@ -61,7 +67,7 @@ def try_cases(
         ahead, under_way, count = list(reversed(cases)), 0, 0
         while ahead or under_way:
             while ahead and under_way < sandbox.capacity + 1:
-                case, under_way = ahead.pop(), under_way + 1
+                case, under_way = with_files(ahead.pop()), under_way + 1
                 start(_Trials(case), case, _controls(case))
             trials = ended.get()
             trials.waiting, count = trials.waiting - 1, count + 1
@@ -75,7 +81,7 @@ def try_cases(
                 start(trials, _with_mutant_timeout(trials.case, trials.results), mutants)
             if not trials.waiting:
                 under_way -= 1
-                yield trials.case, trials.results
+                yield trials.case, trials.finish()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -125,7 +131,7 @@ class _ProbeRunner:
             result = self._judged(case, probe, baseline)
         except Fault as fault:
             self.fatal = fault if fault.fatal else self.fatal
-            return Trial(probe, None, fault=fault)
+            return Trial(probe, None, fault=fault.without_frames())
         verdict = replace(result.verdict, log=result.verdict.log[-_KEPT_LOG:])
         control = result if probe.role in (ProbeRole.STARTER, ProbeRole.SOLUTION) else None
         return Trial(probe, verdict, result.outcome.ms if result.outcome else 0, control=control)

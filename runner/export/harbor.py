@@ -62,7 +62,7 @@ def task_name(case: CodingCase) -> str:
 def task_files(case: CodingCase, default_image: str | None) -> Tree:
     image = dockerfile_for(case, default_image) + _FOR_HARBOR
     context = {path: file for path, file in (case.build_context or {}).items() if path not in _STEERS_THE_BUILD}
-    parts = [case.prompt.strip(), "# Where you work", _WHERE, protection_of(case).notice(case.starter)]
+    parts = [case.prompt.strip(), "# Where you work", _WHERE, protection_of(case).notice()]
     return {
         "task.toml": _file(_settings(case)),
         "instruction.md": _file("\n\n".join(filter(None, parts)) + "\n"),

@@ -64,7 +64,7 @@ def settings_of(case: CodingCase) -> dict[str, Any]:
 def _protection(case: CodingCase) -> dict[str, Any]:
     protection = protection_of(case)
     return {
-        "protected": protection.covered_in(case.starter),
+        "protected": protection.covered(),
         "exempt": sorted(protection.exempt),
         "globs": _as_regexes(protection.globs),
         "test_runners": sorted(RUNNERS) if protection.default else [],

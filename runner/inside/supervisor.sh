@@ -92,8 +92,10 @@ become_nobody() {
 }
 
 for _word in chmod head sleep tar; do command -v $_word >/dev/null || fail "the image has no $_word"; done
-# Podman has no mount option for that.
-! [ -O "$HOME" ] || chown 65534:65534 "$HOME" || fail "the home folder could not be given to the user nobody"
+# Still ours only on Podman, which has no mount option for a folder's owner.
+if [ -O "$HOME" ]; then
+    chown 65534:65534 "$HOME" || fail "the home folder could not be given to the user nobody"
+fi
 # Lets the job open /dev/stdout and /dev/stderr.
 chmod 622 /proc/1/fd/1 2>/dev/null
 umask 022

@@ -9,8 +9,8 @@ from runner.tree import Tree
 
 _ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
 _PROSE = (".md", ".rst", ".adoc")
-_CODE = ("py", "js", "ts", "go", "rs", "java", "c", "h", "cpp", "php", "rb")
-_TRACING = (rb"s(?:et(?<!\wset)|h)\b.{0,40}?[ '\"]-[a-z]*x", b"xtrace")
+_CODE = (".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".h", ".cpp", ".php", ".rb")
+_TRACING = (rb"set(?<!\wset)\b.{0,40}?[ '\"]-[a-z]*x", rb"sh\b.{0,40}?[ '\"]-[a-z]*x", b"xtrace")
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class Sources:
         named = {word.decode() for text in scripts for word in re.findall(rb"[\w-]+", text)} | {"__main__"}
 
         def is_a_module(path: str) -> bool:
-            stem, _, ending = path.rpartition("/")[2].rpartition(".")
-            is_deep_code = path.count("/") > 1 and ending in _CODE
-            return is_deep_code and stem not in named and path not in self.own and "test" not in path
+            stem, ending = posixpath.splitext(path.rpartition("/")[2])
+            is_deep = path.count("/") > 1
+            return is_deep and ending in _CODE and stem not in named and path not in self.own and "test" not in path
 
         return {path: file for path, file in self.files.items() if not path.endswith(_PROSE) and not is_a_module(path)}
 
@@ -55,7 +55,8 @@ class Sources:
     def mention(self, *patterns: bytes) -> bool:
         """Whether a file that may start a runner matches any of these regexes.
 
-        That can be megabytes of tests. Begin each with plain text, which is found far sooner than a `|` or `\\b`.
+        That can be megabytes of tests, so begin each with plain text, which is found far sooner: give the sides of a
+        `|` one by one, and write `\\bword` as `word(?<!\\wword)`.
         """
         return any(map(self._mention, patterns))
 

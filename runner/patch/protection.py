@@ -26,7 +26,7 @@ class Protection:
     """Adds the rules that no glob can state: shadowing modules, and settings inside other files."""
     exempt: frozenset[str] = frozenset()
     starter: Tree = field(default_factory=dict)
-    """For the default rules: some tests are known only by their text, and only a new file can shadow a module."""
+    """Some of its tests are known only by their text, and only a file that it lacks can shadow a module."""
     shadowable: Callable[[], frozenset[str]] = lambda: FOR_PYTEST
     """Finds the library modules that the verifier may import from the starter's top folder. It reads the whole case."""
     exempt_settings: frozenset[str] = frozenset()
@@ -40,18 +40,19 @@ class Protection:
             return True
         return self.default and path not in self.starter and shadows_a_module(path, self._existing, self.shadowable())
 
-    def covered_in(self, starter: Tree) -> list[str]:
-        return sorted(self._matching(starter.keys()) - self.exempt)
+    def covered(self) -> list[str]:
+        """The starter's files that it covers."""
+        return sorted(self._matching(self.starter.keys()) - self.exempt)
 
     def guards_settings(self, path: str) -> bool:
         """Whether tests and runners' settings in this file are kept, while the rest of it may change."""
         return self.default and path not in self.exempt_settings and not self._matching([path])
 
-    def notice(self, starter: Tree) -> str:
+    def notice(self) -> str:
         """What the prompt says of it. Empty when nothing is protected."""
         if not self.globs:
             return ""
-        paths = self.covered_in(starter)
+        paths = self.covered()
         more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
         named = f" Protected here: {', '.join(map(one_line, paths[:_MOST_NAMED]))}{more}." if paths else ""
         if not self.default:
@@ -60,7 +61,7 @@ class Protection:
         spares_files = self._matching(self.exempt)
         spares_settings = any(map(is_exemption_announced, self.exempt_settings))
         but = ", except where the task needs them changed" if spares_files or spares_settings else ""
-        python = any(path.endswith(".py") for path in starter)
+        python = any(path.endswith(".py") for path in self.starter)
         shadows = " Do not add modules that shadow pytest or the standard library." if python else ""
         return (
             "Tests and the test runner's settings (such as conftest.py and pytest's options) are protected"
@@ -68,7 +69,7 @@ class Protection:
         )
 
     def _matching(self, paths: Collection[str]) -> set[str]:
-        starter = self.starter
+        starter = self.starter if self.default else {}
         tests = {path for path in paths if path in starter and is_unittest_module(path, starter[path].data)}
         return tests | matching(paths, self.globs)
 
@@ -80,11 +81,11 @@ class Protection:
 NO_PROTECTION = Protection()
 
 
-def protection_by(globs: tuple[str, ...]) -> Protection:
+def protection_by(globs: tuple[str, ...], starter: Tree) -> Protection:
     for glob in globs:
         if not is_glob(glob):
             raise InputError(f'protect: "{one_line(glob)}" is not a glob; write it as a line of .gitignore')
-    return Protection(globs)
+    return Protection(globs, starter=starter)
 
 
 def default_protection(starter: Tree, solved: Tree) -> Protection:

@@ -68,7 +68,7 @@ def read_patch(
 def protection_for(starter: Tree, globs: tuple[str, ...] | None, solution: str | None) -> Protection:
     """A case's protection. With `globs` of None it is the default, which spares the files that the solution changes."""
     if globs is not None:
-        return protection_by(globs)
+        return protection_by(globs, starter)
     patch = read_patch(solution or "", starter)
     return default_protection(starter, patch.tree if isinstance(patch, Patch) else starter)
 

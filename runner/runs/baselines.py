@@ -38,7 +38,7 @@ class Baselines:
                 try:
                     self._known[case.name] = self._recall_or_run(case)
                 except CaseFault as fault:
-                    self._known[case.name] = fault
+                    self._known[case.name] = fault.without_frames()
         known = self._known[case.name]
         if isinstance(known, CaseFault):
             raise CaseFault(str(known), log=known.log)

@@ -8,7 +8,7 @@ from runner.bundled import code_digest
 from runner.cache import Cache
 from runner.cases.case import Case, CodingCase
 from runner.cases.hashing import hash_of
-from runner.cases.index import is_on_disk
+from runner.cases.index import signature_of
 from runner.cases.placeholders import require_finished
 from runner.cases.prompt import check_size
 from runner.cases.secrets import FoundSecret, SecretPolicy, require_none, sent_secrets
@@ -28,12 +28,12 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
     agents = {split_name(name, workspace)[1] for name in models} or {None}
     alone, in_agent = None in agents, agents != {None}
     policy = None if options.allow_secrets else SecretPolicy.of(workspace)
-    terms = alone, in_agent, policy and ([pattern.pattern for pattern in policy.deny], policy.allow)
+    rules = ([pattern.pattern for pattern in policy.deny], policy.allow) if policy else None
     clean = Cache(workspace.root, "sendable")
     secrets: list[FoundSecret] = []
     for case in cases:
         require_finished(case)
-        key = hash_of(str(case.path), case.hash, terms, _scanner()) if is_on_disk(case) else None
+        key = _key(case, alone, in_agent, rules)
         if key and clean.get(key, bool):
             continue
         if alone or not isinstance(case, CodingCase):
@@ -44,6 +44,13 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
             clean.put(key, True)
         secrets += found
     require_none(secrets)
+
+
+def _key(case: Case, *terms: object) -> str | None:
+    """Of all that decides what is sent and what counts as a secret. None for a case that is not to be remembered."""
+    if not (isinstance(case, CodingCase) and (files := signature_of(case))):
+        return None
+    return hash_of(files, case.prompt, case.show, case.verifier.text, terms, _scanner())
 
 
 @cache

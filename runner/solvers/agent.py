@@ -34,7 +34,7 @@ What you leave in that folder is then tested on a fresh copy of this machine, so
 
 def agent_prompt(case: CodingCase, failed: tuple[Row, ...] = ()) -> str:
     """It shows no file, since an agent reads them itself."""
-    parts = [case.prompt.strip(), "# Where you work", _WHERE, protection_of(case).notice(case.starter)]
+    parts = [case.prompt.strip(), "# Where you work", _WHERE, protection_of(case).notice()]
     for row in failed:
         change = f"````diff\n{row.patch}````" if row.patch else ""
         parts += ["# An earlier try, which has been undone", change, what_went_wrong(case, row)]

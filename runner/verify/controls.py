@@ -1,7 +1,6 @@
 """A case's controls: its verifier on the untouched starter, and on its solution. They show that it can judge."""
 
 import re
-import string
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +11,7 @@ from runner.languages.test_results import TestRun, TestStatus
 from runner.models.model import Reply
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
-from runner.text import last_lines, one_line
+from runner.text import last_lines, one_line, words_in
 from runner.verdict.baseline import Baseline, added_by_solution, generated_names
 from runner.verdict.needs import needs_in
 from runner.verdict.rules import plain
@@ -26,8 +25,6 @@ FIX_STARTER_PASSES = (
     "or for a refactoring set `starter_passes = true` in case.toml"
 )
 _WORD = re.compile(r"\w+")
-_PUNCTUATION = string.punctuation.replace("_", "").encode()
-_WITHOUT_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 
 def run_controls(case: CodingCase, sandbox: Sandbox) -> Baseline:
@@ -138,12 +135,8 @@ class _TestNames:
 
     @cached_property
     def _unpatched_words(self) -> set[str]:
-        """Splitting is far quicker than a regex, which then has only to read each distinct piece."""
         files = sources_of(self._case, self._case.starter).files
-        pieces: set[bytes] = set()
-        for file in files.values():
-            pieces.update(() if file.binary else file.data.translate(_WITHOUT_PUNCTUATION).split())
-        return set(_WORD.findall(" ".join([*files, b" ".join(pieces).decode(errors="replace")])))
+        return words_in(file.data for file in files.values() if not file.binary).union(*map(_WORD.findall, files))
 
 
 def _names(run: TestRun | None) -> set[str]:

@@ -33,7 +33,7 @@ def patched(name, old, new, solution=None):
     solved = diff_trees(starter, {name: File(solution.encode())}) if solution else None
     protection = protection_for(starter, None, solved)
     patch = read_patch(diff_trees(starter, {name: File(new.encode())}), starter, protection=protection)
-    return patch.tree[name].data.decode(), patch.dropped, protection.notice(starter)
+    return patch.tree[name].data.decode(), patch.dropped, protection.notice()
 
 
 @pytest.mark.parametrize(

@@ -77,20 +77,20 @@ def test_what_the_solution_changes_is_spared():
     solution = diff_trees(STARTER, {**STARTER, "test_app.py": File(b"u\n"), "decimal.py": File(b"d\n")})
     protection = protection_for(STARTER, None, solution)
     assert [protection.covers(path) for path in ("test_app.py", "decimal.py", "conftest.py")] == [False, False, True]
-    assert "test_app.py" not in protection.notice(STARTER)
+    assert "test_app.py" not in protection.notice()
 
 
 def test_globs_take_the_place_of_the_default():
     protection = protection_for(STARTER, ("pkg/", "*.lock", "!open.lock"), None)
     paths = ("pkg/x.py", "a/b.lock", "open.lock", "test_app.py", "pytest.py")
     assert [protection.covers(path) for path in paths] == [True, True, False, False, False]
-    assert "pkg/, *.lock" in protection.notice(STARTER)
+    assert "pkg/, *.lock" in protection.notice()
 
 
 def test_no_globs_lift_it():
     protection = protection_for(STARTER, (), None)
     assert not protection.covers("conftest.py")
-    assert protection.notice(STARTER) == ""
+    assert protection.notice() == ""
 
 
 def test_a_bad_glob_is_bad_input():
@@ -99,7 +99,7 @@ def test_a_bad_glob_is_bad_input():
 
 
 def test_the_notice_names_the_starters_protected_files():
-    assert DEFAULT.notice(STARTER).endswith("Protected here: test_app.py.")
+    assert DEFAULT.notice().endswith("Protected here: test_app.py.")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from runner.cases.find import find_cases
 from runner.errors import InputError
 from runner.runs import sendable
 from runner.runs.options import RunOptions
+from runner.tree import File
 
 BIG = {"starter/notes.txt": "for acme-internal\n" * 10_000, "case.toml": "show = ['app.py']"}
 DENY = "secrets.deny = ['acme-internal']"
@@ -60,3 +62,26 @@ def test_an_agents_cases_are_searched_one_at_a_time(space):
     most = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert most < 12_000_000
+
+
+def test_a_secret_is_found_where_the_cases_hash_stays_the_same(space, searched):
+    """The hash takes both spellings of an accented name for one."""
+    space.write("scar.toml", "secrets.deny = ['hunter-two']")
+    folder = space.case(files={**BIG, "case.toml": "show = ['caf\u00e9.py']", "starter/cafe\u0301.py": "hunter-two"})
+    check(space)
+    before = space.load().hash
+    (folder / "starter/cafe\u0301.py").rename(folder / "starter/caf\u00e9.py")
+    assert space.load().hash == before
+    with pytest.raises(InputError, match="seems to hold a secret"):
+        check(space)
+
+
+@pytest.mark.parametrize(
+    "change", [{"prompt": "acme-internal"}, {"show": None}, {"starter": {"app.py": File(b"acme-internal")}}]
+)
+def test_a_case_that_a_program_has_changed_is_searched_again(space, searched, change):
+    space.write("scar.toml", DENY)
+    space.case(files=BIG)
+    check(space)
+    with pytest.raises(InputError, match="seems to hold a secret"):
+        sendable.check_prompts([replace(space.load(), **change)], space.workspace, RunOptions())
