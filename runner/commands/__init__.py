@@ -1,6 +1,7 @@
 """The command line. Each public module here defines one `command`."""
 
 import atexit
+import contextlib
 import errno
 import gc
 import importlib
@@ -16,6 +17,7 @@ from runner import __version__
 from runner.commands._options import Exit
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_M_ARENA_MAX = -8
 _SECTIONS = {
     "Replay": ("run", "decide", "report", "compare", "show"),
     "Read the quiet failures": ("review", "label", "rescore"),
@@ -95,6 +97,11 @@ def _tune_this_process() -> None:
     # Otherwise the collector walks every loaded module and row many times over, and again on the way out.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Otherwise glibc keeps a heap for each thread, as large as the largest case that the thread has held.
+    with contextlib.suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _unexpected(error: Exception) -> str:

@@ -58,8 +58,9 @@ def unpacked(packed: IO[bytes], starter: Tree) -> Tree:
         room = limits.CASE_BYTES
         for path, member in members.items():
             if path in starter or not (is_left_behind(path) or _read(tar, member, 8).data.startswith(COMPILED)):
-                tree[path] = _read(tar, member, room + 1)
-                room -= len(tree[path].data)
+                file = _read(tar, member, room + 1)
+                tree[path] = starter[path] if starter.get(path) == file else file  # Not a second copy in memory.
+                room -= len(file.data)
             if room < 0 or len(tree) > limits.CASE_FILES:
                 raise TreeTooLarge
     return tree
