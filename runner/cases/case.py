@@ -91,7 +91,8 @@ class CodingCase(Case):
     only_named: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By patch: the files that it names in an `Only in` line, and so does not add or delete."""
 
-    timeout: float = 60
+    timeout: int | float = 60
+    """Both, so that 60 does not come back from the index as 60.0: it goes into prompts and into the keys of caches."""
     memory: int = 1024 * MIB
     image: str | None = None
     build_context: Tree | None = None

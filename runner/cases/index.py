@@ -14,6 +14,7 @@ import weakref
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,6 +36,7 @@ _SMALL_FILES, _SMALL_BYTES = 32, 64 * KIB
 _SETTLED_NS = 2_000_000_000
 """The coarsest clock that a file system has."""
 _LOADER = ("cases/*.py", "patch/**/*.py", "*.py")
+_SIZE_TIMES_AND_INODE = attrgetter("st_size", "st_ctime_ns", "st_mtime_ns", "st_ino")
 _TREES = ("starter", "hidden", "helpers")
 
 AnyCase = TypeVar("AnyCase", bound=Case)
@@ -174,30 +176,29 @@ def _hold(case: CodingCase) -> CodingCase:
 
 def _listing(root: Path) -> _FolderState | None:
     """None if the folder cannot be listed, which loading it will put in words."""
-    began, found = time.time_ns(), []
+    began = time.time_ns()
+    names: list[str] = []
+    statuses: list[os.stat_result] = []
     waiting = [""]
     try:
         while waiting:
             folder = waiting.pop()
+            names.append(folder)
             fd = os.open(f"{root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
             try:
                 for entry in os.scandir(fd):
-                    if entry.is_dir(follow_symlinks=False):
-                        if not is_litter(entry.name):
-                            waiting.append(f"{folder}{entry.name}/")
-                            found.append((waiting[-1], 0, 0, 0, 0))
-                        continue
-                    status = entry.stat(follow_symlinks=not folder)  # Only a link at a case's top is followed.
-                    found.append(
-                        (folder + entry.name, status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino)
-                    )
+                    if not entry.is_dir(follow_symlinks=False):
+                        names.append(entry.name)
+                        statuses.append(entry.stat(follow_symlinks=not folder))  # Only a link at the top is followed.
+                    elif not is_litter(entry.name):
+                        waiting.append(f"{folder}{entry.name}/")
             finally:
                 os.close(fd)
     except OSError:
         return None
-    _, sizes, changes, _, _ = zip(*found, strict=True) if found else ((), (), (0,), (), ())
+    found = list(map(_SIZE_TIMES_AND_INODE, statuses))
     return _FolderState(
-        signature=hashlib.sha256(marshal.dumps(found, 2)).hexdigest(),
-        is_small=len(found) <= _SMALL_FILES and sum(sizes) <= _SMALL_BYTES,
-        is_settled=max(changes) < began - _SETTLED_NS,
+        signature=hashlib.sha256(marshal.dumps((names, found), 2)).hexdigest(),
+        is_small=len(names) <= _SMALL_FILES and sum(status.st_size for status in statuses) <= _SMALL_BYTES,
+        is_settled=max(map(attrgetter("st_ctime_ns"), statuses), default=0) < began - _SETTLED_NS,
     )

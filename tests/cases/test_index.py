@@ -4,6 +4,7 @@ import pickle
 import shutil
 import time
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -38,6 +39,14 @@ def test_an_unchanged_case_is_not_read_until_its_files_are_used_and_is_the_same_
     assert spec_of(case) == spec_of(whole) and len(reads) == 1
     assert case == whole and index.with_files(case) == whole and len(reads) == 2
     assert pickle.loads(pickle.dumps(case.build_context)) == whole.build_context
+
+
+@pytest.mark.parametrize("settings", ["", "timeout = 7", "timeout = 7.0", "timeout = 0.5\nmemory = '1g'"])
+def test_the_index_gives_back_each_setting_as_it_was_written(space, reads, settings):
+    """Or what was remembered under the first reading, such as the controls, would not be found under the second."""
+    space.case(files={**BIG, "case.toml": settings})
+    first, second = (replace(index.with_files(space.load()), build_context=None) for _ in range(2))
+    assert len(reads) == 1 and repr(first) == repr(second)
 
 
 def same_size_and_times(path):
