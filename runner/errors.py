@@ -1,6 +1,5 @@
 """The one exception tree. A message is one line that names the file, the cause and the mend."""
 
-import copy
 import difflib
 from collections.abc import Iterable
 from typing import Self
@@ -28,7 +27,8 @@ class Fault(ScarError):
 
     def without_frames(self) -> Self:
         """A copy to keep. A traceback holds on to its frames' variables, and with them to a case's files."""
-        return copy.copy(self)
+        # Not by `copy.copy`, which takes the traceback along once Dask is imported.
+        return type(self)(str(self), fatal=self.fatal, log=self.log)
 
 
 class ModelFault(Fault):
