@@ -4,7 +4,6 @@ As in git's index, a case counts as unchanged while each of its files has the sa
 change again within one tick of the file system's clock, so a case with a file that new is not remembered.
 """
 
-import contextlib
 import hashlib
 import marshal
 import os
@@ -121,9 +120,11 @@ class TreeOnDisk(Mapping[str, File]):
 
     def read(self) -> Tree:
         key = self._case.path, self._case.hash
-        whole = _in_memory.get(key)
-        with contextlib.nullcontext() if whole else _reading:
-            whole = _hold(whole or _in_memory.get(key) or _read_again(self._case, self._workspace))
+        if whole := _in_memory.get(key):
+            _hold(whole)
+        else:
+            with _reading:  # The thread that had the lock before may have read this very case.
+                whole = _hold(_in_memory.get(key) or _read_again(self._case, self._workspace))
         tree: Tree = getattr(whole, self._name)
         return tree
 

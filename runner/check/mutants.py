@@ -14,7 +14,7 @@ from runner.check.probe import Probe, ProbeRole
 from runner.check.source import Source, is_code
 from runner.patch import Patch, diff_trees, protection_for, read_patch, without_each_hunk
 from runner.patch.compare import bytes_of, changes_between, lines_of
-from runner.tree import File, Tree
+from runner.tree import File, Tree, differing
 
 MOST_MUTANTS = 20
 """For each case: this many hunks left out, and as many mutations."""
@@ -79,7 +79,7 @@ def _with_text(tree: Tree, path: str, text: str) -> Tree:
 
 def _hunks_left_out(case: CodingCase, solved: Tree, most: int) -> Iterator[Probe]:
     for place, tree in islice(without_each_hunk(case.starter, solved), most * _TRIES_FOR_EACH):
-        paths = [path for path in sorted({*tree, *solved}) if tree.get(path) != solved.get(path)]
+        paths = sorted(differing(tree, solved))
         paths = _worth_mutating(case, {**tree, **solved}, paths)
         only_tidies = all(_behave_alike(path, solved.get(path), tree.get(path)) for path in paths)
         if tree != case.starter and not only_tidies:

@@ -8,6 +8,7 @@ from runner.check.finding import Level, Problem
 from runner.check.probe import Probe, ProbeRole
 from runner.patch import Patch, Rejection, diff_objects, read_patch
 from runner.text import counted, one_line
+from runner.tree import differing
 
 _REMAKE = "make it again with `git diff` against today's starter/"
 _TELLING_LENGTH = 20
@@ -119,7 +120,7 @@ def _read(case: CodingCase, text: str) -> Patch | Rejection:
 
 
 def _changed(case: CodingCase, patch: Patch) -> list[str]:
-    return [path for path in sorted({*case.starter, *patch.tree}) if case.starter.get(path) != patch.tree.get(path)]
+    return sorted(differing(case.starter, patch.tree))
 
 
 def _listed(paths: list[str]) -> str:

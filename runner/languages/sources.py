@@ -41,7 +41,7 @@ class Sources:
         named = {word.decode() for text in scripts for word in re.findall(rb"[\w-]+", text)} | {"__main__"}
 
         def is_a_module(path: str) -> bool:
-            stem, ending = posixpath.splitext(path.rpartition("/")[2])
+            stem, ending = posixpath.splitext(posixpath.basename(path))
             is_deep = path.count("/") > 1
             return is_deep and ending in _CODE and stem not in named and path not in self.own and "test" not in path
 

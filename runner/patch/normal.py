@@ -95,12 +95,13 @@ def _with_path_undone(file: _FileChange, new: Tree) -> Tree:
 
 def _file_changes(old: Tree, new: Tree) -> Iterator[_FileChange]:
     paths = sorted(differing(old, new))
+    written = [path for path in paths if path in new]
     gone = {path: old[path] for path in paths if path not in new}
-    sources = _renames(gone, {path: new[path] for path in paths if path not in old})
+    sources = _renames(gone, {path: new[path] for path in written if path not in old})
     # Deletions go first, so that a file makes way for a folder of its name.
     for path in sorted(gone.keys() - sources.values()):
         yield _FileChange(path, None, old[path])
-    for path in (path for path in paths if path in new):
+    for path in written:
         source = sources.get(path, path)
         if source not in old:
             yield _FileChange(None, path, new=new[path])

@@ -9,6 +9,7 @@ from runner.patch import Patch, Rejection, read_patch
 from runner.results.labels import Finding, subject_of
 from runner.results.row import Row
 from runner.text import one_line, shown
+from runner.tree import differing
 
 FOLDERS = {
     Finding.MODEL_WRONG: "known-bad",
@@ -76,7 +77,7 @@ def _applied(row: Row, case: CodingCase) -> Patch:
         raise _refusal(f"{changed} ({one_line(patch.detail, 120)})")
     if case.strict and patch.repairs:
         raise _refusal(f"{changed} without repairs ({', '.join(patch.repairs)}), which this strict case forbids")
-    touched = (path for path in {*case.starter, *patch.tree} if case.starter.get(path) != patch.tree.get(path))
+    touched = differing(case.starter, patch.tree)
     if all(path in case.hidden for path in touched):
         raise _refusal("it changes only protected or hidden files, so the verifier never sees it")
     return patch

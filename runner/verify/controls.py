@@ -136,7 +136,8 @@ class _TestNames:
     @cached_property
     def _unpatched_words(self) -> set[str]:
         files = sources_of(self._case, self._case.starter).files
-        return words_in(file.data for file in files.values() if not file.binary).union(*map(_WORD.findall, files))
+        in_paths = {word for path in files for word in _WORD.findall(path)}
+        return in_paths | words_in(file.data for file in files.values() if not file.binary)
 
 
 def _names(run: TestRun | None) -> set[str]:

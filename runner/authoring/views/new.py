@@ -8,6 +8,7 @@ from runner.cases.placeholders import MARK
 from runner.display.terminal import styled
 from runner.hints import hint
 from runner.text import counted, one_line, shown
+from runner.tree import differing
 
 if TYPE_CHECKING:
     from runner.authoring.from_commit import NewCase
@@ -27,7 +28,7 @@ def as_text(made: "NewCase") -> str:
     from runner.check.view import as_text as findings
 
     draft = made.draft
-    changed = [path for path in {*draft.starter, *draft.solved} if draft.starter.get(path) != draft.solved.get(path)]
+    changed = differing(draft.starter, draft.solved)
     facts = {
         "starter": f"{counted(len(draft.starter), 'file')}, {'all' if draft.show is None else len(draft.show)} shown",
         "solution": ", ".join(sorted(changed)),

@@ -83,7 +83,8 @@ def _imports_by_pattern(text: str) -> Iterator[Import]:
 
 def is_unittest_module(path: str, source: bytes) -> bool:
     """unittest runs any test*.py, but testimonials.py is no test: only the text tells them apart."""
-    return bool("test" in path and _DISCOVERED.search(path) and b"TestCase" in source and _TEST_CASE.search(source))
+    may_be_one = "test" in path and b"TestCase" in source  # Far quicker than the regexes, and most files fail it.
+    return may_be_one and bool(_DISCOVERED.search(path) and _TEST_CASE.search(source))
 
 
 def changed_tests(old: bytes, new: bytes) -> list[str]:

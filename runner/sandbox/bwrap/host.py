@@ -105,13 +105,14 @@ def _as_unprivileged() -> dict[str, Any]:
 def _setpriv() -> tuple[str, ...]:
     """The same as a command, if root has one. It spares `subprocess` a fork, a sixth of a short job's CPU."""
     program = shutil.which("setpriv", path=PATH) if os.geteuid() == 0 else None
-    command = (program, f"--reuid={layout.UID}", f"--regid={layout.UID}", "--clear-groups") if program else ()
-    return _if_it_works(command)
+    if program is None:
+        return ()
+    return _if_it_works((program, f"--reuid={layout.UID}", f"--regid={layout.UID}", "--clear-groups"))
 
 
 def _if_it_works(prefix: tuple[str, ...]) -> tuple[str, ...]:
     """BusyBox has programs of the same names, with fewer options."""
-    works = prefix and subprocess.run([*prefix, "true"], capture_output=True, cwd="/", check=False).returncode == 0
+    works = subprocess.run([*prefix, "true"], capture_output=True, cwd="/", check=False).returncode == 0
     return prefix if works else ()
 
 

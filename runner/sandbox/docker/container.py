@@ -53,7 +53,7 @@ class Container:
 
     def run(self, job: Job, archive: list[bytes], memory_is_full: Callable[[], bool]) -> Outcome:
         self._output = JobOutput(job)
-        self._order(job, archive, int(wall_cap(job.timeout)) + 2 * _ANSWER_SECONDS)
+        self._send_job(job, archive, int(wall_cap(job.timeout)) + 2 * _ANSWER_SECONDS)
         self._wait_for("started")
         self._clock = clock = Clock(job.timeout, time.monotonic(), _seconds(self._said["cpu"][0]))
         if not self._supervise(clock, memory_is_full):
@@ -67,7 +67,7 @@ class Container:
     def connect(self, job: Job, archive: list[bytes]) -> None:
         """From here on, `send` and `receive` talk with the job."""
         self._received = bytearray()
-        self._order(job, archive, int(job.timeout), MOST_RESTARTS)
+        self._send_job(job, archive, int(job.timeout), MOST_RESTARTS)
         self._wait_for("started")
 
     def receive(self, seconds: float) -> bytes:
@@ -98,7 +98,7 @@ class Container:
                 self._attachment.send(b"stop\n")
         self._attachment.close()
 
-    def _order(self, job: Job, archive: list[bytes], seconds: int, restarts: int = 0) -> None:
+    def _send_job(self, job: Job, archive: list[bytes], seconds: int, restarts: int = 0) -> None:
         values = {
             "_bytes": str(sum(map(len, archive))),
             "_seconds": str(seconds),
