@@ -10,8 +10,6 @@ from docker.errors import APIError
 from runner.errors import SandboxFault
 from runner.sandbox.docker.engine import ENGINE_ERRORS, connect, explanation
 
-_LOCAL = "http+docker://local"
-
 
 class Clients:
     def __init__(self, first: APIClient) -> None:
@@ -25,9 +23,6 @@ class Clients:
             return connect()
 
     def give_back(self, client: APIClient) -> None:
-        # To a local engine the SDK keeps a socket for each of the last 25 URLs, which many clients cannot afford.
-        if client.base_url.startswith(_LOCAL):
-            client.close()
         self._idle.put(client)
 
     @contextmanager

@@ -32,6 +32,7 @@ ENGINE_ERRORS = (DockerException, requests.RequestException, urllib3.exceptions.
 """All that a call can raise: the SDK lets its transport's errors through."""
 
 _DOCKER_SOCKET = "/var/run/docker.sock"
+_LOCAL = "http+docker://localhost"
 _START = "start Docker, or point DOCKER_HOST at an engine"
 _NOT_DOCKER = "what answers there is not Docker; correct DOCKER_HOST"
 _CAUSES: tuple[tuple[type[BaseException], str], ...] = (
@@ -68,8 +69,9 @@ class _UnixConnection(UnixHTTPConnection):
 
 class _UnixAdapter(UnixHTTPAdapter):
     def get_connection(self, url: Any, proxies: Any = None) -> Any:
-        pool: Any = super().get_connection(url, proxies)
-        pool._new_conn = partial(_UnixConnection, url, self.socket_path, self.timeout)
+        """The SDK's own keeps a socket for each of the last 25 URLs, which many clients cannot afford."""
+        pool: Any = super().get_connection(_LOCAL, proxies)
+        pool._new_conn = partial(_UnixConnection, _LOCAL, self.socket_path, self.timeout)
         return pool
 
 
