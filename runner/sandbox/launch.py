@@ -12,6 +12,10 @@ _NOISE_CHARS = 2000
 MOST_RESTARTS = 100
 """Of a connected job's command."""
 
+SCRIPT = "_0"
+QUIET_SHELL = ("/bin/sh", "-c", f'eval "unset {SCRIPT}; ${SCRIPT}"')
+"""Runs the variable SCRIPT. As an argument, each word of a script would match a verifier's `pgrep -f` or `pkill -f`."""
+
 
 def launch_script(job: Job, mark: str) -> str:
     """Shell code, run as the job's user, that says on stderr how it went and then becomes the command.
@@ -46,15 +50,14 @@ def _start(job: Job, mark: str) -> str:
     print_mark = f"printf %s%s {mark[:8]} {mark[8:]}"
     # Stdout is opened afresh, since the job may have made its own copy non-blocking.
     parent = f"""
-        unset _parent; trap : HUP INT TERM
+        trap : HUP INT TERM
         ({command}); _code=$?
         kill -KILL -1
         {{ for _file in {" ".join(job.collect)}; do
             [ -f "$_file" ] && {print_mark} && printf '%s\\0' "$_file" && head -c {COLLECTED_BYTES} "$_file"
         done; {print_mark}; }} >>/dev/stdout
         exit $_code"""
-    # By way of a variable, so that a verifier's `pkill -f` finds nothing in the parent's command line to match.
-    return f"""_parent={shlex.quote(parent)}; export _parent; exec /bin/sh -c 'eval "$_parent"' 2>/dev/null"""
+    return f"{SCRIPT}={shlex.quote(parent)}; export {SCRIPT}; exec {shlex.join(QUIET_SHELL)} 2>/dev/null"
 
 
 class Reports:

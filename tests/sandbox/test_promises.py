@@ -156,6 +156,18 @@ def test_what_ordinary_programs_need_is_there(sandbox):
     assert passes(sandbox, python(code)) == "nobody 0 naïve ✓\n"
 
 
+@pytest.mark.parametrize("collect", [(), ("/tmp/report",)], ids=["plain", "collecting"])
+def test_a_verifier_that_looks_for_a_leaked_process_finds_only_that(sandbox, collect):
+    script = b"""
+        look() { pgrep -a "$1"; pgrep -af "$1"; }
+        for word in sleep python worker job listen parent 3600; do look $word; done
+        sleep 77 & until pgrep -xf 'sleep 77' >/dev/null; do :; done
+        look sleep | cut -d' ' -f2-
+    """
+    job = Job(("bash", "/case/verify.sh"), fixed={"verify.sh": File(script), "worker.py": File(b"")}, collect=collect)
+    assert passes(sandbox, job) == "sleep 77\nsleep 77\n"
+
+
 def test_orphans_are_reaped(sandbox):
     passes(
         sandbox, shell("pid=$(sleep 0.1 & echo $!); while kill -0 $pid 2>/dev/null; do sleep 0.05; done", timeout=20)

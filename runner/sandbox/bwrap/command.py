@@ -10,7 +10,7 @@ from runner.limits import KIB
 from runner.sandbox import layout
 from runner.sandbox.bwrap.host import BwrapHost, can_nest
 from runner.sandbox.bwrap.syscalls import memory_file
-from runner.sandbox.launch import MOST_RESTARTS, launch_script
+from runner.sandbox.launch import MOST_RESTARTS, QUIET_SHELL, SCRIPT, launch_script
 from runner.sandbox.layout import CASE, HOME, SCRATCH, STARTER, UID, USER, CaseEntry
 from runner.sandbox.sandbox import Job
 
@@ -48,6 +48,12 @@ def _goes_one_by_one(entries: int, host: BwrapHost) -> bool:
     return True
 
 
+def _terminated(option: str) -> bytes:
+    if "\0" in option:
+        raise SandboxFault("a NUL character cannot be given to bubblewrap")
+    return os.fsencode(option) + b"\0"
+
+
 class Command:
     """The arguments, and the files in memory that they name by descriptor. `files` closes those."""
 
@@ -61,8 +67,7 @@ class Command:
         few = _goes_one_by_one(len(fixed), host)
         self.starter = self._file(*layout.pack(entry for entry in contents if entry.writable), named=connected)
         """A tar, which is to be the job's stdin unless the job is connected."""
-        self.arguments = [
-            *(host.program if few else self._staged(fixed)),
+        options = [
             *("--info-fd", str(info)),
             *self._isolation(),
             *host.system,
@@ -70,6 +75,12 @@ class Command:
             *self._case(fixed, few),
             *self._folders(),
             *(self._connected_start() if connected else self._start(mark)),
+        ]
+        # The job sees this command line, as that of process 1, so it names none of the job's files.
+        self.arguments = [
+            *(host.program if few else self._staged(fixed)),
+            *("--args", str(self._file(*map(_terminated, options)))),
+            *QUIET_SHELL,
         ]
 
     def _isolation(self) -> Iterator[str]:
@@ -134,14 +145,14 @@ class Command:
         yield from ("--perms", "1777" if folder in (*SCRATCH, "/dev/shm") else "755", "--tmpfs", folder)
 
     def _start(self, mark: str) -> tuple[str, ...]:
-        return "/bin/sh", "-c", f"{self._set_up('-')}; exec </dev/null; {launch_script(self._job, mark)}"
+        return "--setenv", SCRIPT, f"{self._set_up('-')}; exec </dev/null; {launch_script(self._job, mark)}"
 
     def _connected_start(self) -> tuple[str, ...]:
         """As process 1, which nothing in the sandbox can signal, the script lives to start the command again."""
         tar = "/tmp/starter.tar"
         loop = f"until ({launch_script(self._job, '')}) || [ $((left -= 1)) -le 0 ]; do :; done"
         script = f"{self._set_up(tar)}; rm {tar}; left={MOST_RESTARTS}; {loop}"
-        return "--file", str(self.starter), tar, "--as-pid-1", "/bin/sh", "-c", script
+        return "--file", str(self.starter), tar, "--as-pid-1", "--setenv", SCRIPT, script
 
     def _set_up(self, starter_tar: str) -> str:
         tasks = self._host.most_tasks

@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from docker import APIClient
+
+from runner import inside
 from runner.errors import SandboxFault
 from runner.sandbox.clock import Clock, Sample, wall_cap
 from runner.sandbox.docker.attachment import STDOUT, Attachment
@@ -13,6 +16,8 @@ from runner.sandbox.launch import MOST_RESTARTS, Reports, launch_script
 from runner.sandbox.output import JobOutput
 from runner.sandbox.sandbox import Job, Outcome
 
+IDLE_SECONDS = 3600
+"""A container that gets no job ends by itself after this long."""
 _TICK = 0.1
 """How soon a wait notices that the sandbox is closing."""
 _ANSWER_SECONDS = 120
@@ -48,7 +53,12 @@ class Container:
         """Whether the job's command has run."""
         return self._clock is not None
 
-    def wait_until_ready(self) -> None:
+    def boot(self, engine: APIClient, *, warm_up: bool) -> None:
+        """Starts it, and returns when the supervisor is ready for a job."""
+        arguments = f"set -- {IDLE_SECONDS} {'warm' if warm_up else 'cold'}"
+        # In braces, so that the shell has read all of the script before the script reads what follows it.
+        self.send(b"{ %s\n%s\nexit; }\n" % (arguments.encode(), inside.script("supervisor.sh").data))
+        engine.start(self.id)
         self._wait_for("ready")
 
     def run(self, job: Job, archive: list[bytes], memory_is_full: Callable[[], bool]) -> Outcome:

@@ -145,10 +145,8 @@ class DockerSandbox:
             return question(engine, container.id)
 
     def _start(self, spec: Spec) -> Container:
-        # Warming up is free only while no job wants the CPUs.
-        idle = not self._admitted.in_use
         settings = container_settings(
-            spec, self._template(spec), self._facts, run=self._run, warm_up=idle, podman=self._product == PODMAN
+            spec, self._template(spec), self._facts, run=self._run, podman=self._product == PODMAN
         )
         with ExitStack() as undo:
             with self._clients.lent() as engine:
@@ -160,8 +158,8 @@ class DockerSandbox:
             container = Container(made["Id"], Attachment(self._clients, made["Id"]), self._admitted.check)
             undo.callback(container.dismiss)
             with self._clients.lent() as engine:
-                engine.start(container.id)
-            container.wait_until_ready()
+                # Warming up is free only while no job wants the CPUs.
+                container.boot(engine, warm_up=not self._admitted.in_use)
             undo.pop_all()
         return container
 

@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from runner import inside
 from runner.sandbox import layout
 from runner.sandbox.docker.images import Image
 from runner.sandbox.sandbox import Spec
 
 RUN_LABEL = "scar.run"
-IDLE_SECONDS = 3600
-"""A container that gets no job ends by itself after this long."""
 
 _SUPERVISOR_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID", "SETPCAP"]
 """To unpack files for two owners, to end the job, and to give all of these up before the job starts."""
@@ -27,7 +23,7 @@ class Template:
 
 
 def container_settings(
-    spec: Spec, template: Template, engine: Mapping[str, Any], *, run: str, warm_up: bool = False, podman: bool = False
+    spec: Spec, template: Template, engine: Mapping[str, Any], *, run: str, podman: bool = False
 ) -> dict[str, Any]:
     """The body of the `containers/create` call. `engine` is the answer to `info`."""
     room = layout.folder_bytes(spec)
@@ -38,8 +34,8 @@ def container_settings(
     home_owner = "" if podman else f",uid={layout.UID},gid={layout.UID}"
     return {
         "Image": template.image.id,
-        "Entrypoint": ["/bin/sh", "-c", _supervisor(), "supervisor"],
-        "Cmd": [str(IDLE_SECONDS), "warm" if warm_up else "cold"],
+        # The supervisor comes on stdin: as an argument, each of its words would match a verifier's `pgrep -f`.
+        "Entrypoint": ["/bin/sh", "-s"],
         "User": "0:0",
         "WorkingDir": "/",
         "Hostname": layout.HOSTNAME,
@@ -88,8 +84,3 @@ def missing_limits(engine: Mapping[str, Any]) -> list[str]:
     limits = {"CpuCfsQuota": "CPU", "MemoryLimit": "memory", "PidsLimit": "processes"}
     has_cgroups = engine.get("CgroupDriver") != "none"
     return [limit for key, limit in limits.items() if not (has_cgroups and engine.get(key))]
-
-
-@cache
-def _supervisor() -> str:
-    return inside.script("supervisor.sh").data.decode()

@@ -14,6 +14,7 @@ from pathlib import Path
 import docker
 import pytest
 
+from runner import inside
 from runner.errors import SandboxFault
 from runner.limits import MIB
 from runner.sandbox.docker import settings as container_settings
@@ -60,7 +61,7 @@ def test_a_warm_container_that_died_is_replaced(run, client):
 
 
 def test_a_container_that_hears_nothing_ends_by_itself(run, monkeypatch, client):
-    monkeypatch.setattr(container_settings, "IDLE_SECONDS", 1)
+    monkeypatch.setattr("runner.sandbox.docker.container.IDLE_SECONDS", 1)
     with opened("docker", run=run) as sandbox:
         sandbox.prepare(Spec())
         with closing(client.events(filters={"label": f"scar.run={run}", "event": "destroy"})) as events:
@@ -141,8 +142,8 @@ def test_a_supervisor_that_dies_after_a_memory_kill_is_out_of_memory(run, client
 
 def test_the_supervisor_reads_the_counters_of_cgroup_v2(monkeypatch):
     """Whichever version this engine has. The job sleeps nowhere, yet by these counters it gets no CPU at all."""
-    script = container_settings._supervisor().replace("/sys/fs/cgroup", "/case")
-    monkeypatch.setattr(container_settings, "_supervisor", lambda: script)
+    script = File(inside.script("supervisor.sh").data.replace(b"/sys/fs/cgroup", b"/case"))
+    monkeypatch.setattr(inside, "script", {"supervisor.sh": script}.get)
     counters = {
         "cpu.stat": File(b"usage_usec 1234\nuser_usec 1000\nsystem_usec 234\n"),
         "memory.events": File(b"low 0\nhigh 0\nmax 0\noom 0\noom_kill 2\noom_group_kill 0\n"),
