@@ -28,6 +28,7 @@ from runner.text import counted, one_line
 _WARM = 32
 _MOST_CALLS = 8
 """Starts or removals at once. An ssh server begins to turn connections away at ten."""
+_ENDING_SECONDS = 2
 _SWEEP_SECONDS = 30
 
 
@@ -56,7 +57,7 @@ class DockerSandbox:
         self._admitted = Limiter(self.capacity)
         self._running = Limiter(self.slots)
         self._pool = WarmPool(self._start, Container.dismiss, size=max(_WARM, self.capacity), starters=self._calls)
-        if left := self._sweep():
+        if left := self._sweep(self._remove):
             say(f"removed {counted(left, 'container')} that this run left behind")
 
     def prepare(self, spec: Spec) -> None:
@@ -121,7 +122,7 @@ class DockerSandbox:
             self._admitted.wait_until_empty(5)
             # Containers on an engine that we cannot reach end by themselves, as their stdin has closed.
             with suppress(SandboxFault):
-                self._sweep()
+                self._sweep(self._let_end)
             self._clients.close()
 
     def _run_in(self, container: Container, job: Job, archive: list[bytes]) -> Outcome:
@@ -193,11 +194,11 @@ class DockerSandbox:
             engine.ping()
         return SandboxFault(str(lost))
 
-    def _sweep(self) -> int:
+    def _sweep(self, remove: Callable[[str], None]) -> int:
         """Removes this run's containers and waits until they are gone. Returns how many there were."""
         found = left = self._containers()
         with ThreadPoolExecutor(self._calls) as threads:
-            list(threads.map(self._remove, found))
+            list(threads.map(remove, found))
         deadline = time.monotonic() + _SWEEP_SECONDS
         while left and (left := self._containers()):
             if time.monotonic() > deadline:
@@ -212,6 +213,14 @@ class DockerSandbox:
         with self._clients.lent() as engine:
             found = engine.containers(all=True, quiet=True, filters={"label": f"{RUN_LABEL}={self._run}"})
         return [each["Id"] for each in found]
+
+    def _let_end(self, id: str) -> None:
+        """A dismissed container is about to go by itself, and to kill it would cost the engine more."""
+        try:
+            with self._clients.lent() as engine:
+                engine.wait(id, timeout=_ENDING_SECONDS, condition="removed")
+        except SandboxFault:
+            self._remove(id)
 
     def _remove(self, id: str) -> None:
         # It may be gone already, or on its way. If the engine has gone, the next call will tell.

@@ -112,6 +112,12 @@ def test_opening_sweeps_that_runs_containers_and_no_other(run, client):
     assert "removed 1 container that this run left behind" in said
 
 
+def test_closing_removes_a_container_that_does_not_end_by_itself(run, client):
+    with opened("docker", run=run) as sandbox:
+        client.pause(warm_one(sandbox, run))
+    assert not containers_of(run)
+
+
 def test_a_container_killed_from_outside_is_a_fault_and_not_a_crash(run, client):
     job, pids = sleeper()
     with ThreadPoolExecutor() as threads, opened("docker", run=run) as sandbox:
