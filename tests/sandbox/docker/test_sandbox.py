@@ -64,10 +64,10 @@ def test_a_container_that_hears_nothing_ends_by_itself(run, monkeypatch, client)
     monkeypatch.setattr("runner.sandbox.docker.container.IDLE_SECONDS", 1)
     with opened("docker", run=run) as sandbox:
         sandbox.prepare(Spec())
-        with closing(client.events(filters={"label": f"scar.run={run}", "event": "destroy"})) as events:
+        ends = client.events(filters={"label": f"scar.run={run}", "event": "die"})
+        with ThreadPoolExecutor() as threads, closing(ends):
             sandbox.expect(Spec())
-            with ThreadPoolExecutor() as threads:
-                threads.submit(next, events).result(60)
+            threads.submit(next, ends).result(60)
         assert sandbox.run(shell("sleep 1.5; echo ok")).log == "ok\n"
 
 
