@@ -4,6 +4,7 @@ import hashlib
 import json
 import unicodedata
 
+from runner.cases.case import Case, CodingCase
 from runner.tree import Tree, digest
 
 
@@ -14,3 +15,10 @@ def hash_of(*parts: object) -> str:
 def tree_hash(tree: Tree) -> str:
     """macOS may spell an accented name with other code points than Linux does."""
     return digest({unicodedata.normalize("NFC", path): file for path, file in tree.items()})
+
+
+def judging_hash(case: Case) -> str:
+    """Of the case's hash and of what that leaves out, although a verdict or the controls behind it depend on it."""
+    if not isinstance(case, CodingCase):
+        return hash_of(case.hash, float(getattr(case, "timeout", 0)))
+    return hash_of(case.hash, float(case.timeout), case.memory, case.empty_folders, case.solution, case.starter_passes)

@@ -71,6 +71,7 @@ class Row:
     """In a run of `scar decide`: what it set out to decide, and by which rule."""
     input_hash: str | None = None
     schema_hash: str | None = None
+    judging_hash: str | None = None
 
     agent: str | None = None
     steps: int | None = None

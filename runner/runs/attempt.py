@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from runner import limits
 from runner.cases.case import Case, CodingCase, ContractCase
+from runner.cases.hashing import judging_hash
 from runner.cases.index import with_files
 from runner.edit_format import EditFormat
 from runner.errors import Cancelled, CaseFault, Fault, StorageError
@@ -144,6 +145,7 @@ def _blank_row(attempt: Attempt, run: str) -> Row:
         slice=case.slice,
         case_hash=case.hash,
         input_hash=case.input_hash,
+        judging_hash=judging_hash(case),
         schema_hash=case.schema.hash if isinstance(case, ContractCase) and case.schema else None,
     )
 

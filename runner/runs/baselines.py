@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.bundled import code_digest
 from runner.cache import Cache
 from runner.cases.case import CodingCase
-from runner.cases.hashing import hash_of
+from runner.cases.hashing import hash_of, judging_hash
 from runner.errors import CaseFault
 from runner.sandbox.sandbox import Sandbox, Spec
 from runner.verdict.baseline import Baseline
@@ -64,5 +64,4 @@ class Baselines:
         with self._fingerprinting:
             if spec not in self._fingerprints:
                 self._fingerprints[spec] = self._sandbox.fingerprint(spec)
-        unhashed = (case.solution, case.starter_passes, case.empty_folders, case.timeout, case.memory)
-        return hash_of(case.hash, *unhashed, self._fingerprints[spec], self._rules)
+        return hash_of(judging_hash(case), self._fingerprints[spec], self._rules)

@@ -86,9 +86,9 @@ def rescoring(source: Run, workspace: Workspace, run: str, results: Path) -> tup
 
 def keeping_unchanged(work: Work, source: Run, options: RunOptions) -> Work:
     """The same work, but a verdict whose case and flags have not changed is taken over and not judged again."""
-    rows = {row.key: row for row in source.rows}
+    rows = {row.key: row for row in source.rows if row.judging_hash}  # Without one, a row cannot show that.
     attempts = [
-        replace(attempt, settled=rows[attempt.key]) if stands(rows[attempt.key], attempt, options) else attempt
+        replace(attempt, settled=rows[attempt.key]) if stands(rows.get(attempt.key), attempt, options) else attempt
         for attempt in work.attempts
     ]
     return replace(work, attempts=attempts)

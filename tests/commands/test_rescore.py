@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support.endpoint import Endpoint, Step
 from tests.support.workspace import FIX, LOOSE_CHECK, USUAL_CASE, WRONG
 
@@ -87,3 +89,24 @@ def test_changed_judges_only_the_cases_that_have_and_still_gives_a_whole_run(san
         "edited": False,
     }
     assert {(row["rescored_from"], row["planned"]) for row in after.values()} == {(before["same"]["run"], 2)}
+
+
+@pytest.mark.parametrize(
+    "again", [("rescore", "a.jsonl", "--changed", "--out", "a.jsonl"), ("run", "--resume", "a.jsonl")]
+)
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda space: space.write("scar.toml", "run.timeout = 20"),
+        lambda space: (space.root / "tasks/answer/hidden/out").mkdir(parents=True),
+        lambda space: space.write("tasks/answer/solution.patch", f"The fix.\n{FIX}"),
+    ],
+    ids=["default-timeout", "empty-folder", "solution"],
+)
+def test_a_verdict_is_not_kept_over_a_change_that_the_cases_hash_does_not_see(sandboxed, change, again):
+    sandboxed.case(files={"verify.sh": "date +%N; grep -q 42 app.py"})
+    sandboxed.scar("run", "-m", "reference", "--out", "a.jsonl")
+    change(sandboxed)
+    sandboxed.scar(*again)
+    before, after = sandboxed.rows("a.jsonl")
+    assert before["case_hash"] == after["case_hash"] and before["log_tail"] != after["log_tail"]
