@@ -1,5 +1,6 @@
 """Remembers which coding cases were found sound, so that `scar check --changed` can leave them out."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from runner.bundled import code_digest
@@ -7,19 +8,22 @@ from runner.cache import Cache
 from runner.cases.case import Case, CodingCase
 from runner.cases.find import Broken
 from runner.cases.hashing import hash_of
+from runner.cases.secrets import SecretPolicy
 from runner.check.finding import CaseReport
 from runner.errors import SandboxFault
 from runner.sandbox.sandbox import Sandbox
 from runner.verify.job import spec_of
+from runner.workspace import Workspace
 
 
 class SoundBefore:
-    """A finding stands while the case, its patches, its notes, its image, the mutants' number and scar are the same."""
+    """A finding stands while all of the case, its image, the rules on secrets, the mutants' number and scar do."""
 
     def __init__(self, workspace_root: Path, sandbox: Sandbox, most_mutants: int) -> None:
         self._cache = Cache(workspace_root, "sound")
         self._sandbox = sandbox
-        self._rules = hash_of(str(most_mutants), code_digest("**/*.py", "inside/*.*"))
+        secrets = SecretPolicy.of(Workspace.find()).terms
+        self._rules = hash_of(most_mutants, secrets, code_digest("**/*.py", "inside/*.*"))
 
     def holds(self, entry: Case | Broken) -> bool:
         key = self._key(entry)
@@ -36,7 +40,5 @@ class SoundBefore:
             image = self._sandbox.fingerprint(spec_of(case))
         except SandboxFault:  # The check itself will say what is wrong with the image.
             return None
-        patches = (case.solution, sorted(case.known_good.items()), sorted(case.known_bad.items()))
-        notes = (case.name, case.origin, case.source, case.unmatched_globs)
-        unhashed = (case.starter_passes, case.empty_folders, case.timeout, case.memory)
-        return hash_of(case.hash, case.input_hash, repr((patches, notes, unhashed)), image, self._rules)
+        unhashed = replace(case, starter={}, hidden={}, helpers={}, build_context=None)
+        return hash_of(case.hash, repr(unhashed), image, self._rules)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
 
 from runner.bundled import code_digest
 from runner.cache import Cache
@@ -28,12 +27,11 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
     agents = {split_name(name, workspace)[1] for name in models} or {None}
     alone, in_agent = None in agents, agents != {None}
     policy = None if options.allow_secrets else SecretPolicy.of(workspace)
-    rules = ([pattern.pattern for pattern in policy.deny], policy.allow) if policy else None
     clean = Cache(workspace.root, "sendable")
     secrets: list[FoundSecret] = []
     for case in cases:
         require_finished(case)
-        key = _key(case, alone, in_agent, rules)
+        key = _key(case, policy, alone, in_agent)
         if key and clean.get(key, bool):
             continue
         if alone or not isinstance(case, CodingCase):
@@ -46,18 +44,12 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
     require_none(secrets)
 
 
-def _key(case: Case, *terms: object) -> str | None:
+def _key(case: Case, policy: SecretPolicy | None, *terms: object) -> str | None:
     """Of all that decides what is sent and what counts as a secret. None for a case that is not to be remembered."""
     if not (isinstance(case, CodingCase) and (files := signature_of(case))):
         return None
-    return hash_of(files, case.prompt, case.show, case.verifier.text, terms, _scanner())
-
-
-@cache
-def _scanner() -> tuple[str, str]:
-    from importlib.metadata import version
-
-    return code_digest("*.py", "cases/**/*.py", "runs/sendable.py"), version("detect-secrets")
+    scanner = code_digest("*.py", "cases/**/*.py", "runs/sendable.py")
+    return hash_of(files, case.prompt, case.show, case.verifier.text, policy and policy.terms, terms, scanner)
 
 
 def _as_an_agent_reads(case: CodingCase) -> CodingCase:

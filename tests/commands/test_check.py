@@ -81,6 +81,13 @@ def test_ctrl_c_ends_the_check_and_every_verifier(space, sandbox_kind):
     wait_until(lambda: not pids())
 
 
+def test_changed_checks_a_sound_case_again_when_more_counts_as_a_secret(sandboxed):
+    sandboxed.case(files={"starter/conf.py": "HOST = 'db.acme.internal'\n"})
+    sandboxed.scar("check", "--changed", "--mutants", "0")
+    sandboxed.write("scar.toml", "secrets.deny = ['db.acme.internal']")
+    assert "secret-in-prompt" in sandboxed.scar("check", "--changed", "--mutants", "0", status=1).stdout
+
+
 def test_changed_leaves_out_a_sound_case_until_a_patch_of_it_changes(sandboxed):
     path = sandboxed.case()
     assert "Left out" not in sandboxed.scar("check", "--changed", "--mutants", "0").stderr

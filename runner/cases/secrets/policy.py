@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from runner.errors import InputError
 from runner.globs import name_matches
@@ -23,6 +24,13 @@ class SecretPolicy:
         entries = enumerate(table.texts("deny") or (), 1)
         deny = tuple(_denied(entry, f'{table.where}: entry {number} of "secrets.deny"') for number, entry in entries)
         return cls(deny, table.texts("allow") or ())
+
+    @cached_property
+    def terms(self) -> tuple[object, ...]:
+        """All that decides what is a secret, for the key of a result that is remembered."""
+        from importlib.metadata import version
+
+        return [pattern.pattern for pattern in self.deny], self.allow, version("detect-secrets")
 
     def allows_file(self, path: str) -> bool:
         """A glob may match from any folder on, so that one line serves the repository, starter/ and hidden/."""
