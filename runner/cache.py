@@ -1,6 +1,7 @@
 """What scar remembers to save time, in the workspace's .scar-cache/. Deleting it loses nothing."""
 
 import contextlib
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +17,17 @@ FOLDER = ".scar-cache"
 
 @dataclass(frozen=True)
 class Cache:
-    """A JSON file for each key. One that cannot be read or written only costs the time that it would have saved."""
+    """A file for each key: a checksum, then JSON. One that is damaged, or cannot be written, only costs time."""
 
     workspace_root: Path
     kind: str
 
     def get(self, key: str, type_: type[T]) -> T | None:
         try:
-            return msgspec.json.decode(self._path(key).read_bytes(), type=type_, dec_hook=lambda kind, text: kind(text))
+            checksum, _, data = self._path(key).read_bytes().partition(b"\n")
+            if checksum != _checksum(data):
+                return None
+            return msgspec.json.decode(data, type=type_, dec_hook=lambda kind, text: kind(text))
         except (OSError, ValueError):
             return None
 
@@ -32,7 +36,16 @@ class Cache:
         with contextlib.suppress(OSError, ValueError):
             if not ignore.exists():
                 files.write(ignore, b"*\n")
-            files.write(self._path(key), msgspec.json.encode(value, enc_hook=os.fspath))
+            data = msgspec.json.encode(value, enc_hook=os.fspath)
+            files.write(self._path(key), _checksum(data) + b"\n" + data)
+
+    def forget(self, key: str) -> None:
+        with contextlib.suppress(OSError):
+            self._path(key).unlink()
 
     def _path(self, key: str) -> Path:
-        return self.workspace_root / FOLDER / self.kind / f"{key}.json"
+        return self.workspace_root / FOLDER / self.kind / key
+
+
+def _checksum(data: bytes) -> bytes:
+    return hashlib.sha256(data).hexdigest().encode()

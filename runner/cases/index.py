@@ -11,6 +11,7 @@ import threading
 import time
 import weakref
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -30,6 +31,7 @@ from runner.text import shown
 from runner.tree import File, Tree, digest
 from runner.workspace import Workspace
 
+_KIND = "cases"
 _SMALL_FILES, _SMALL_BYTES = 32, 64 * KIB
 """A case within both is simply read, which is as quick as looking it up."""
 _SETTLED_NS = 2_000_000_000
@@ -66,7 +68,7 @@ def indexed_case(path: Path, workspace: Workspace) -> CodingCase:
     listing = _listing(path)
     if listing is None or listing.is_small:
         return _with_solution_size(load_coding_case(path, workspace))
-    cache, key = Cache(workspace.root, "cases"), hash_of(str(path))
+    cache, key = Cache(workspace.root, _KIND), hash_of(str(path))
     run_timeout = repr(workspace.settings.table("run").values.get("timeout"))
     signature = hash_of(listing.signature, str(workspace.root), run_timeout, code_digest(*_LOADER))
     entry = cache.get(key, _Indexed)
@@ -152,14 +154,12 @@ class TreeOnDisk(Mapping[str, File]):
 
 
 def _read_again(case: CodingCase, workspace: Workspace) -> CodingCase:
-    changed = CaseFault(f"{shown(case.path)}: it has changed since this command began; run the command again")
-    try:
-        whole = _load_next(case.path, workspace)
-    except InputError:
-        raise changed from None
-    if whole.hash != case.hash:
-        raise changed
-    return whole
+    with suppress(InputError):
+        if (whole := _load_next(case.path, workspace)).hash == case.hash:
+            return whole
+    # What has changed may be something that the listing does not show, such as where a link leads.
+    Cache(workspace.root, _KIND).forget(hash_of(str(case.path)))
+    raise CaseFault(f"{shown(case.path)}: it has changed since this command began; run the command again")
 
 
 def _load_next(path: Path, workspace: Workspace) -> CodingCase:

@@ -11,7 +11,7 @@ import pytest
 from runner.cases import index
 from runner.cases.coding import load_coding_case
 from runner.cases.find import find_cases
-from runner.errors import CaseFault
+from runner.errors import CaseFault, InputError
 from runner.verify.job import spec_of
 
 BIG = {
@@ -92,6 +92,28 @@ def test_a_damaged_or_deleted_index_loses_nothing(space, reads):
     assert space.load().hash == first
     shutil.rmtree(space.root / ".scar-cache")
     assert space.load().hash == first and len(reads) == 3
+
+
+def test_an_entry_that_is_damaged_but_still_reads_is_not_trusted(space, reads):
+    space.case(files=BIG)
+    prompt = space.load().prompt
+    (entry,) = (space.root / ".scar-cache/cases").iterdir()
+    entry.write_text(entry.read_text().replace('"prompt":"', '"prompt":"x'))
+    assert space.load().prompt == prompt and len(reads) == 2
+
+
+def test_an_entry_that_proves_stale_is_dropped_so_that_the_next_command_names_the_cause(space, reads, tmp_path_factory):
+    folder = space.case(files=BIG)
+    space.write("shared/origin.md", "An origin.")
+    (folder / "origin.md").symlink_to("../../shared/origin.md")
+    space.load()
+    index._threads.case = None
+    outside = (space.root / "shared").rename(tmp_path_factory.mktemp("outside") / "shared")
+    (space.root / "shared").symlink_to(outside)
+    with pytest.raises(CaseFault, match="changed since this command began"):
+        index.with_files(space.load())
+    with pytest.raises(InputError, match="leads out of the workspace"):
+        space.load()
 
 
 def test_a_case_that_changes_under_a_command_is_never_judged_under_its_old_hash(space, reads):
