@@ -31,6 +31,20 @@ def test_a_build_context_holds_nothing_that_gives_the_answer_away(space):
     assert set(space.load().build_context) == {"Dockerfile", "requirements.txt", "starter/app.py"}
 
 
+@pytest.mark.parametrize(
+    ("mount", "reads"),
+    [
+        ("type=bind,source=requirements.txt,target=/r", True),
+        ("target=/context", True),
+        ("target=/cache,type=cache", False),
+        ("type=bind,from=other,target=/a", False),
+    ],
+)
+def test_a_dockerfile_that_mounts_the_cases_files_is_given_them(space, mount, reads):
+    space.case(files={"Dockerfile": f"FROM x\nRUN --mount={mount} true\n", "requirements.txt": "six\n"})
+    assert ("requirements.txt" in space.load().build_context) == reads
+
+
 def test_settings_are_read(space):
     toml = 'timeout = 2.5\nmemory = "1.5GB"\nfamily = "time"\nsource = 812\nslice = "frozen"\nprotect = []\n'
     space.case("2026-04_drift", {"case.toml": toml + 'verdict = "exit"\napply = "verbatim"\n'}, folder="scars")

@@ -15,7 +15,7 @@ from docker.errors import APIError, DockerException
 from docker.utils import parse_repository_tag
 
 from runner.sandbox.docker import build_context, buildkit
-from runner.sandbox.docker.dockerfile import buildkit_feature
+from runner.sandbox.docker.dockerfile import HEREDOC, buildkit_feature
 from runner.sandbox.docker.engine import PODMAN, explanation, product
 from runner.sandbox.docker.logins import login_for, logins_for
 from runner.text import one_line
@@ -27,6 +27,7 @@ PROGRESS_SECONDS = 5
 _STEP = re.compile(r"(?i)(?:\[\d+/\d+\] )?Step \d+/\d+ ?: (.*)")
 _BUILDKIT_STEP = re.compile(r"\[(?:\S+ +)?\d+/\d+\] (.*)")
 _PARSE_ERROR = re.compile(r"(?i)dockerfile parse error (?:on )?line (\d+)")
+_HEREDOCS_NEED = "before Engine 23, a heredoc takes the first line `# syntax=docker/dockerfile:1`"
 _BUILDER_TALK = re.compile(r"---> |Removing intermediate container|Successfully (built|tagged)|\[Warning\]")
 _TELLING = re.compile(r"(?i)^(E:|Err:|fatal)|\berror\b|not found|no such|could not|cannot|unable to|denied")
 
@@ -100,7 +101,9 @@ def _build_with_buildkit(
                 elif not build_context.is_added(started[1]):
                     progress.always(started[1])
     except buildkit.BuildxFailed:
-        raise Failed(f"BuildKit, which {feature} needs, says: {telling_end(list(output))}") from None
+        said = _with_users_line(telling_end(list(output)), context)
+        mend = f"; {_HEREDOCS_NEED}" if feature == HEREDOC and "unknown instruction" in said else ""
+        raise Failed(f"BuildKit, which {feature} needs, says: {said}{mend}") from None
 
 
 def _build_in_engine(
@@ -134,8 +137,11 @@ def _build_in_engine(
                     output.append(line)
                     progress.sometimes(line)
     except Failed as failure:
-        message = _PARSE_ERROR.sub(lambda at: f"line {build_context.users_line(context, int(at[1]))}", str(failure))
-        raise Failed(_account(step, list(output), message)) from None
+        raise Failed(_account(step, list(output), _with_users_line(str(failure), context))) from None
+
+
+def _with_users_line(message: str, context: Tree) -> str:
+    return _PARSE_ERROR.sub(lambda at: f"line {build_context.users_line(context, int(at[1]))}", message)
 
 
 def raise_if_failed(event: Mapping[str, Any]) -> None:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_TAKES_HEREDOCS = ("RUN", "COPY", "ADD")
-_QUOTED_OR_HEREDOC = re.compile(r"""(?<!\S)\d*<<-?\s*(["']?)(?P<end>[^\s<"']+)\1|"[^"]*"|'[^']*'""")
-_FLAGS = re.compile(r"\s*\w+((?:[\s\\]+--\S+)*)")
+HEREDOC = "a heredoc"
+
+_QUOTED = r""""[^"]*"|'[^']*'"""
+_QUOTED_OR_HEREDOC = re.compile(rf"""(?<!\S)\d*<<-?\s*(?P<end>(?:{_QUOTED}|[^\s<"'])+)|{_QUOTED}""")
+_COMMAND = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?P<keyword>RUN|COPY|ADD)(?P<flags>(?:\s+--\S+)*)\s")
+"""Those that take heredocs and flags."""
 _CLASSIC_FLAGS = ("--from", "--chown")
 _PLATFORM_ARGUMENT = re.compile(r"\$\{?((?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT))\b")
 
@@ -21,6 +24,11 @@ class Instruction:
     @property
     def keyword(self) -> str:
         return "".join(self.text.split(maxsplit=1)[:1]).upper()
+
+    @property
+    def joined(self) -> str:
+        """On one line, without the comments among its continued lines."""
+        return "".join(line.rstrip().removesuffix("\\") for line in self.text.split("\n") if not _is_blank(line))
 
 
 def instructions(dockerfile: str) -> Iterator[Instruction]:
@@ -39,17 +47,16 @@ def buildkit_feature(dockerfile: str) -> str | None:
     """The first thing that the classic builder would reject, or worse, accept and leave undone."""
     for instruction in instructions(dockerfile):
         if instruction.has_heredoc:
-            return "a heredoc"
-        if instruction.keyword in _TAKES_HEREDOCS and (flag := _buildkit_flag(instruction)):
-            return f"`{instruction.keyword} {flag}`"
+            return HEREDOC
+        if (command := _COMMAND.match(instruction.joined)) and (flag := _buildkit_flag(command["flags"])):
+            return f"`{command['keyword'].upper()} {flag}`"
         if instruction.keyword == "FROM" and (argument := _PLATFORM_ARGUMENT.search(instruction.text)):
             return f"{argument[1]} in FROM"
     return None
 
 
-def _buildkit_flag(instruction: Instruction) -> str | None:
-    given = _FLAGS.match(instruction.text)
-    names = re.findall(r"(?<!\S)--[\w-]+", given[1]) if given else []
+def _buildkit_flag(flags: str) -> str | None:
+    names = (flag.partition("=")[0] for flag in flags.split())
     return next((name for name in names if name not in _CLASSIC_FLAGS), None)
 
 
@@ -68,10 +75,11 @@ def _is_blank(line: str) -> bool:
 
 def _end_of_heredocs(head: Instruction, lines: list[str], end: int) -> int:
     """A `<<` whose word never comes back on a line of its own is a shift, as in `$(( 1 << 2 ))`."""
-    if head.keyword not in _TAKES_HEREDOCS:
+    if not _COMMAND.match(head.joined):
         return end
-    for found in _QUOTED_OR_HEREDOC.finditer(head.text):
+    for word in filter(None, (found["end"] for found in _QUOTED_OR_HEREDOC.finditer(head.joined))):
+        last_line = re.sub(r"""["'\\]""", "", word)
         rest = [line.lstrip("\t") for line in lines[end:]]
-        if found["end"] in rest:
-            end += rest.index(found["end"]) + 1
+        if last_line in rest:
+            end += rest.index(last_line) + 1
     return end

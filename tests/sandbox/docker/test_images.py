@@ -260,3 +260,10 @@ def test_buildkit_builds_on_the_default_image_and_says_why_it_cannot(client, bui
         ensure_image(
             client, build("FROM scar-default\nRUN --mount=target=/a echo ERROR: no such $((6*7)); false"), print
         )
+
+
+@pytest.mark.skipif(not buildkit.buildx(), reason="buildx is not installed")
+def test_buildkit_names_the_line_of_the_users_own_dockerfile(client, build, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", "https://index.invalid")
+    with pytest.raises(SandboxFault, match="line 3: unknown instruction"):
+        ensure_image(client, build("FROM scar-default\nRUN --mount=target=/a true\nMISSPELT x"), print)
