@@ -13,12 +13,14 @@ from typing import Any
 import docker
 import requests
 import urllib3
+from docker import auth
 from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException
 from docker.transport.unixconn import UnixHTTPAdapter, UnixHTTPConnection
 from docker.utils import kwargs_from_env
+from docker.utils.config import find_config_file
 
 from runner.errors import SandboxFault
 from runner.text import one_line
@@ -80,6 +82,7 @@ def connect() -> docker.APIClient:
     address = _address()
     try:
         if address.url not in _versions:
+            _require_readable_logins()
             _versions[address.url] = _agree_version(address)
         return _client(address, _versions[address.url], CALL_SECONDS)
     except (*ENGINE_ERRORS, ValueError, KeyError, TypeError) as error:
@@ -116,6 +119,15 @@ def asking(what: str) -> Iterator[None]:
 
 def explanation(error: APIError) -> str:
     return one_line(str(error.explanation or error), 500)
+
+
+def _require_readable_logins() -> None:
+    """The SDK reads them for every client, needed or not."""
+    try:
+        auth.load_config()
+    except (DockerException, ValueError, TypeError, AttributeError):
+        mend = 'remove it from "auths", and `docker login` again'
+        raise SandboxFault(f"{find_config_file()}: a login in it cannot be read; {mend}", fatal=True) from None
 
 
 def _client(address: _Address, version: str, seconds: int) -> docker.APIClient:

@@ -22,7 +22,7 @@ def login_for(registry: str, say: Say) -> dict[str, Any]:
         return {}
     try:
         return dict(config.resolve_authconfig(registry) or {})
-    except (DockerException, OSError, ValueError, KeyError) as error:
+    except (DockerException, OSError, ValueError, KeyError, TypeError) as error:
         say(f"  going on with no login for {registry}: {one_line(str(error.__cause__ or error), 200)}")
         return {}
 
