@@ -102,17 +102,22 @@ class Labeller:
         return self._steps.pop(), edited
 
     def _carry_out(self, step: Step, *, write_patch: bool = False) -> Step:
-        """The label goes first, so that a kill leaves no patch in a case without a word on who put it there."""
+        """In an order by which a kill leaves no patch in a case without the label that put it there."""
+
+        def remove(old: Path | None) -> None:
+            if old and (content := _content(old)) is not None:
+                _remove(old)
+                step.removed[old] = content
+
         try:
+            remove(step.taken_back)
             path = save_label(self._workspace, step.label)
             step.written[path] = _content(path) or b""
             if write_patch and step.kept:
                 _create(step.kept, data := bytes_of(step.row.patch or ""))
                 step.written[step.kept] = data
-            for old in (*filter(None, [step.taken_back]), *self._superseded(step.label)):
-                if (content := _content(old)) is not None:
-                    _remove(old)
-                    step.removed[old] = content
+            for old in self._superseded(step.label):
+                remove(old)
         except BaseException:
             with suppress(StorageError):
                 _revert(step)
@@ -172,13 +177,20 @@ def _after(previous: Label | None) -> str:
 
 def _revert(step: Step) -> list[Path]:
     """Backwards, so that here too no patch is ever without its label."""
-    for path, data in reversed(step.removed.items()):
+
+    def restore(path: Path) -> None:
         if not path.exists():
-            _create(path, data)
+            _create(path, step.removed[path])
+
+    for path in reversed(step.removed):
+        if path != step.taken_back:
+            restore(path)
     edited = [path for path, data in step.written.items() if _content(path) not in (data, None)]
     for path in reversed(step.written):
         if path not in edited:
             _remove(path)
+    if step.taken_back in step.removed:
+        restore(step.taken_back)
     return edited
 
 

@@ -119,11 +119,11 @@ def test_a_kept_wrong_patch_catches_a_verifier_that_is_later_loosened(sandboxed)
     assert "known-bad/reviewed-" in space.scar("check", status=1).stdout
 
 
-KILLED_BEFORE_NAMING_A_FILE = """
+KILLED_BEFORE_CHANGING_A_FILE = """
 import os, signal, sys
 from runner.commands import main
 def hook(event, args):
-    if event in ("os.rename", "os.link") and sys.argv[1] in str(args[1]):
+    if event in ("os.rename", "os.link", "os.remove") and sys.argv[1] in str(args):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(hook)
 main(sys.argv[2:])
@@ -136,8 +136,19 @@ def test_a_killed_keep_leaves_no_draft_and_no_patch_without_its_label(space, fol
     record(space, attempt(attempt="abc123"))
     before = set(space.root.rglob("*"))
     args = ["label", "abc", "model-wrong", "--keep"]
-    done = subprocess.run([sys.executable, "-B", "-c", KILLED_BEFORE_NAMING_A_FILE, folder, *args], cwd=space.root)
+    done = subprocess.run([sys.executable, "-B", "-c", KILLED_BEFORE_CHANGING_A_FILE, folder, *args], cwd=space.root)
     assert done.returncode == -signal.SIGKILL
     assert [path.suffix for path in set(space.root.rglob("*")) - before if path.is_file()] == left
     space.scar(*args)
     assert list(kept(space)) == ["answer/known-bad"]
+
+
+@pytest.mark.parametrize("folder", ["known-bad/", "labels/", "known-good/"])
+def test_a_killed_change_of_mind_is_finished_by_the_same_command(space, folder):
+    record(space, attempt(attempt="abc123"))
+    space.scar("label", "abc", "model-wrong", "--keep")
+    args = ["label", "abc", "verifier-too-strict", "--keep"]
+    done = subprocess.run([sys.executable, "-B", "-c", KILLED_BEFORE_CHANGING_A_FILE, folder, *args], cwd=space.root)
+    assert done.returncode == -signal.SIGKILL
+    space.scar(*args)
+    assert list(kept(space)) == ["answer/known-good"]
