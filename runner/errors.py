@@ -1,6 +1,7 @@
 """The one exception tree. A message is one line that names the file, the cause and the mend."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 from typing import Self
 
@@ -49,6 +50,19 @@ class StorageError(ScarError):
 
 class Cancelled(Exception):
     """The run is stopping, so this work was given up. It leaves no row."""
+
+
+OUT_OF_MEMORY = "scar ran out of memory; free some, or lower --jobs, and run it again (a run takes --resume)"
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """It shows wherever the next request is refused: for an object, a system call, a thread or a library's code."""
+    return (
+        isinstance(error, MemoryError)
+        or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
+        or (isinstance(error, RuntimeError) and "can't start new thread" in str(error))
+        or (isinstance(error, ImportError) and "failed to map segment" in str(error))
+    )
 
 
 def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0.6) -> str:

@@ -56,7 +56,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from runner.commands._streams import outlive_readers
-        from runner.errors import ScarError, StorageError
+        from runner.errors import OUT_OF_MEMORY, ScarError, StorageError, is_out_of_memory
         from runner.text import one_line
 
         _tune_this_process()
@@ -73,19 +73,23 @@ class _Commands(click.Group):
         except ScarError as error:
             click.echo(f"error: {one_line(str(error), 2000)}", err=True)
             ctx.exit(Exit.INCOMPLETE if isinstance(error, StorageError) else Exit.BAD_INPUT)
-        except OSError as error:
-            click.echo(f"error: {one_line(_in_words(error), 2000)}", err=True)
-            ctx.exit(Exit.INCOMPLETE if error.errno in _DISK_FULL else Exit.BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(Exit.INTERRUPTED)
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
         except Exception as error:  # Python's own exit status would be 1, which means that a gate said no.
-            if os.environ.get("SCAR_TRACEBACK"):
-                sys.excepthook(type(error), error, error.__traceback__)
-            click.echo(f"error: {one_line(_unexpected(error), 2000)}", err=True)
-            ctx.exit(Exit.INCOMPLETE)
+            if is_out_of_memory(error):
+                words, status = OUT_OF_MEMORY, Exit.INCOMPLETE
+            elif isinstance(error, OSError):
+                words, status = _in_words(error), Exit.INCOMPLETE if error.errno in _DISK_FULL else Exit.BAD_INPUT
+            else:
+                words = f"unexpected {error!r}; this is a fault in scar, and SCAR_TRACEBACK=1 shows where"
+                status = Exit.INCOMPLETE
+                if os.environ.get("SCAR_TRACEBACK"):
+                    sys.excepthook(type(error), error, error.__traceback__)
+            click.echo(f"error: {one_line(words, 2000)}", err=True)
+            ctx.exit(status)
 
 
 def _tune_this_process() -> None:
@@ -102,12 +106,6 @@ def _tune_this_process() -> None:
         import ctypes
 
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
-def _unexpected(error: Exception) -> str:
-    if isinstance(error, MemoryError) or "can't start new thread" in str(error):
-        return "scar ran out of memory; free some, or lower --jobs, and run it again (a run takes --resume)"
-    return f"unexpected {error!r}; this is a fault in scar, and SCAR_TRACEBACK=1 shows where"
 
 
 def _in_words(error: OSError) -> str:

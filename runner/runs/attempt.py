@@ -8,7 +8,7 @@ from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.hashing import judging_hash
 from runner.cases.index import with_files
 from runner.edit_format import EditFormat
-from runner.errors import Cancelled, CaseFault, Fault, StorageError
+from runner.errors import OUT_OF_MEMORY, Cancelled, CaseFault, Fault, StorageError, is_out_of_memory
 from runner.models.model import Model, Reply
 from runner.results.row import Key, Row, new_attempt_id, now
 from runner.runs.baselines import Baselines
@@ -104,6 +104,8 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
             log_tail=_tail(with_note(fault.log, str(fault)) if fault.log else str(fault)),
         )
     except Exception as error:  # A bug, ours or in the user's own Model, must cost one attempt and not the run.
+        if is_out_of_memory(error):
+            return replace(row, error=OUT_OF_MEMORY)
         import traceback
 
         return replace(row, error=one_line(f"unexpected {error!r}"), log_tail=_tail(traceback.format_exc()))

@@ -83,7 +83,15 @@ def test_a_patch_that_cannot_be_kept_says_that_the_label_is_not_saved_either(spa
     assert saved(space) == []
 
 
-@pytest.mark.parametrize(("error", "words"), [("MemoryError()", "ran out of memory"), ("KeyError(1)", "unexpected")])
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        ("MemoryError()", "ran out of memory"),
+        ("OSError(12, 'Cannot allocate memory')", "ran out of memory"),
+        ("ImportError('_ssl.so: failed to map segment from shared object')", "ran out of memory"),
+        ("KeyError(1)", "unexpected"),
+    ],
+)
 def test_an_unexpected_failure_is_one_line_and_never_exit_1(space, monkeypatch, error, words):
     monkeypatch.delenv("SCAR_TRACEBACK")
     program = f"""
@@ -94,3 +102,15 @@ runner.commands.main(["list"])
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (3, 1) and words in done.stderr
+
+
+def test_an_attempt_that_runs_out_of_memory_says_so_and_keeps_its_reply(sandboxed):
+    sandboxed.case()
+    program = """
+import runner.runs.attempt, runner.commands
+runner.runs.attempt.judge = lambda *_, **__: bytes(1 << 60)
+runner.commands.main(["run", "-m", "reference"])
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 3
+    (row,) = sandboxed.rows()
+    assert row["error"].startswith("scar ran out of memory") and row["reply"]
