@@ -87,7 +87,7 @@ def survey(workspace: Workspace, selection: Selection = EVERY_LIVE_CASE) -> list
             f"{workspace.root}: no cases in this folder; add examples with `scar init`, or yours with `scar new`"
         )
     unique = {(place.path, place.line): place for place in places}.values()
-    named = [place for place in unique if _matches(place.name, selection.names)]
+    named = _named(unique, selection.names) if selection.names else list(unique)
     if not named:
         hint = did_you_mean(selection.names[0], (place.name for place in places))
         raise InputError(f"no case is named {' or '.join(selection.names)}{hint}; `scar list` shows the names")
@@ -118,7 +118,7 @@ def full_name(word: str, names: Collection[str]) -> str:
 def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Place]]) -> list[Place]:
     path = Path(os.path.abspath(target))
     at_path = list(_named_places(path, workspace)) if os.path.exists(path) else []
-    found = at_path or [place for place in live() if _matches(place.name, (target,))]
+    found = at_path or _named(live(), (target,))
     found = found or [place for place in _places(workspace.retired, workspace) if place.name == target]
     if not found:
         places = [*live(), *_places(workspace.retired, workspace)]
@@ -131,6 +131,13 @@ def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Pl
         raise InputError(f"{target}: no cases here; {WHAT_A_CASE_NEEDS}")
     hint = did_you_mean(path.name, (place.name for place in live()))
     raise InputError(f"{target}: no such path, and no case of that name{hint}; `scar list` shows the cases")
+
+
+def _named(places: Collection[Place], globs: tuple[str, ...]) -> list[Place]:
+    """A glob that is some case's very name, as `q[1]` may be, names that case alone."""
+    exact = {place.name for place in places}.intersection(globs)
+    others = [glob for glob in globs if glob not in exact]
+    return [place for place in places if place.name in exact or name_matches(place.name, others)]
 
 
 def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:

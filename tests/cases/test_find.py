@@ -98,3 +98,15 @@ def test_an_unrelated_folder_further_up_is_not_taken_for_the_workspace(space):
     assert Workspace.root_of(below) == below
     space.case()
     assert Workspace.root_of(below) == space.root
+
+
+@pytest.mark.parametrize("field", ["targets", "names"])
+def test_a_name_that_looks_like_a_glob_selects_its_own_case_alone(space, field):
+    for name in ("q[1]", "q1", "q2"):
+        space.case(name)
+
+    def found(*words):
+        return [case.name for case in find_cases(space.workspace, Selection(**{field: words}))]
+
+    assert found("q[1]") == ["q[1]"]
+    assert sorted(found("q[1]", "q[2]")) == ["q2", "q[1]"]
