@@ -161,6 +161,7 @@ def run(case: Any, command: "list[str]", folder: str) -> "tuple[int, str]":
     reader.start()
     try:
         status = verifier.wait(case["timeout"])
+        reader.join(2)  # A `tee` that it did not wait for may still be writing.
     except subprocess.TimeoutExpired:
         raise NoPass("stopped at the time limit of {:g} s".format(case["timeout"])) from None
     finally:

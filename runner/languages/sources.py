@@ -34,6 +34,11 @@ class Sources:
         """Whether a shell may print its commands, as under `set -x`."""
         return any(re.search(pattern, file.data) for pattern in _TRACING for file in self.files.values())
 
+    @property
+    def filter_output(self) -> bool:
+        """Whether a script may print through a process that it does not wait for, as with `exec > >(tee log)`."""
+        return self.mention(rb">\((?<=\s>\()")
+
     @cached_property
     def may_start_a_runner(self) -> Tree:
         """All that a verifier may reach through make, tox, npm or a script. A project's bulk, its modules, is not."""

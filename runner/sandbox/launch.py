@@ -16,6 +16,15 @@ SCRIPT = "_0"
 QUIET_SHELL = ("/bin/sh", "-c", f'eval "unset {SCRIPT}; ${SCRIPT}"')
 """Runs the variable SCRIPT. As an argument, each word of a script would match a verifier's `pgrep -f` or `pkill -f`."""
 
+_AWAIT_LOG = """
+    _log_is_held() {
+        for _pid in /proc/[0-9]*; do
+            [ $_pid != /proc/1 ] && [ $_pid != /proc/$$ ] && [ $_pid/fd/1 -ef /proc/$$/fd/1 ] && return
+        done
+    }
+    _tries=100
+    while _log_is_held && [ $((_tries -= 1)) -gt 0 ]; do sleep 0.02; done"""
+
 
 def launch_script(job: Job, mark: str) -> str:
     """Shell code, run as the job's user, that says on stderr how it went and then becomes the command.
@@ -44,7 +53,7 @@ def _export(variable: Variable) -> str:
 
 def _start(job: Job, mark: str) -> str:
     command = f"exec {shlex.join(job.command)} 2>&1"
-    if not job.collect:
+    if not (job.collect or job.awaits_log):
         return command
     # In halves, so that a job which lists its processes or their environments does not print the mark.
     print_mark = f"printf %s%s {mark[:8]} {mark[8:]}"
@@ -52,6 +61,7 @@ def _start(job: Job, mark: str) -> str:
     parent = f"""
         trap : HUP INT TERM
         ({command}); _code=$?
+        {_AWAIT_LOG if job.awaits_log else ""}
         kill -KILL -1
         {{ for _file in {" ".join(job.collect)}; do
             [ -f "$_file" ] && {print_mark} && printf '%s\\0' "$_file" && head -c {COLLECTED_BYTES} "$_file"

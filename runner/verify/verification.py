@@ -56,8 +56,9 @@ def no_test_found(case: CodingCase) -> str:
 
 def _run(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verification:
     token = secrets.token_hex(8)
-    recorders = recorders_for(sources_of(case, case.starter))
-    job = recording(job_for(case, patch, reply, token), recorders)
+    sources = sources_of(case, case.starter)
+    recorders = recorders_for(sources)
+    job = replace(recording(job_for(case, patch, reply, token), recorders), awaits_log=sources.filter_output)
     if setup_files(case):
         mark = secrets.token_hex(8)
         outcome = verifiers_part(run_in_image(case, after_setup(job, case, mark), sandbox), case, mark)

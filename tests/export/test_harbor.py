@@ -114,6 +114,7 @@ TRIALS = {
     "a right fix": ({}, REPAIR, "1"),
     "a wrong fix": ({}, "sed -i s/41/43/ app.py", "0"),
     "an early exit": ({}, "echo 'import os; os._exit(0)' >app.py", "0"),
+    "a verdict through a filter": (shell_case("exec > >(sleep 0.3; cat); echo '{\"passed\": false}'"), REPAIR, "0"),
     "only litter": (shell_case("true"), "mkdir __pycache__; touch __pycache__/a.pyc conftest.py", "0"),
     "tests put back": (
         shell_case("grep -q 42 test_it.py && test ! -e conftest.py && test -e new", **{"starter/test_it.py": TEST}),

@@ -178,6 +178,12 @@ def test_a_background_child_does_not_hold_the_job_up(sandbox):
     assert passes(sandbox, shell("sleep 300 & setsid sleep 300 & echo ok", timeout=30)) == "ok\n"
 
 
+def test_a_filter_may_finish_the_log_but_a_server_that_holds_it_is_not_awaited_for_ever(sandbox):
+    script = "sleep 600 & exec > >(sleep 0.3; cat); seq 100000; exit 3"
+    outcome = sandbox.run(Job(("bash", "-c", script), awaits_log=True))
+    assert outcome.exit_code == 3 and outcome.log.endswith("\n99999\n100000\n")
+
+
 def test_no_output_is_lost_at_the_end_even_from_a_non_blocking_writer(sandbox):
     code = "import os, sys; sys.stdout.write('x' * 900_000 + 'end'); os.set_blocking(1, False); os._exit(0)"
     assert passes(sandbox, python(code)) == "x" * 900_000 + "end"

@@ -132,6 +132,11 @@ def test_the_middle_of_a_long_log_counts(make, verdict, middle, settings, expect
     assert verdict(make(py=f"{FLOOD}{middle}\n{FLOOD}", **settings)).reason == expected
 
 
+def test_a_verdict_that_is_printed_through_a_filter_counts(make, verdict):
+    script = """exec > >(sleep 0.3; tee /tmp/log) 2>&1; echo '{"passed": false}'"""
+    assert verdict(make(sh=script)).passed is False
+
+
 def test_the_time_limit_is_explained(make, verdict):
     result = verdict(make(py="import time\ntime.sleep(60)", timeout=0.5))
     assert (result.reason, result.log) == ("time-limit", "scar: stopped at the time limit of 0.5 s\n")

@@ -127,7 +127,7 @@ def _require_readable_logins() -> None:
         auth.load_config()
     except (DockerException, ValueError, TypeError, AttributeError):
         mend = 'remove it from "auths", and `docker login` again'
-        raise SandboxFault(f"{find_config_file()}: a login in it cannot be read; {mend}", fatal=True) from None
+        raise SandboxFault(f"{find_config_file()!s}: a login in it cannot be read; {mend}", fatal=True) from None
 
 
 def _client(address: _Address, version: str, seconds: int) -> docker.APIClient:
