@@ -18,6 +18,7 @@ from runner.verify.syntax import verifier_problem
 
 VERIFIER_SYNTAX = "verifier-syntax"
 
+_ADDS_A_FLUSH = re.compile(r"(?m)^\+.*(flush=True|sys\.stdout\.flush\(|line_buffering=True)")
 _PRIVATE_PARTS = ("solution.patch", "known-good", "known-bad", "hidden", "origin.md", "case.toml", "Dockerfile")
 
 
@@ -91,6 +92,17 @@ def _settings_have_effect(case: CodingCase) -> Iterator[Problem]:
         yield Problem(Level.WARNING, "idle-setting", message, "write the globs as in a .gitignore file in starter/")
 
 
+def _flushing_shows(case: CodingCase) -> Iterator[Problem]:
+    if not _ADDS_A_FLUSH.search(case.solution or ""):
+        return
+    trees = (case.helpers, case.hidden, case.starter)
+    texts = [case.verifier.text.encode(errors="replace"), *(file.data for tree in trees for file in tree.values())]
+    if not any(b"PYTHONUNBUFFERED" in text for text in texts):
+        message = "the solution flushes Python's output, which the sandbox never buffers, so a fix without may pass"
+        mend = "if that matters, start the code under test without the variable PYTHONUNBUFFERED"
+        yield Problem(Level.WARNING, "unbuffered-output", message, mend)
+
+
 def _has_solution(case: CodingCase) -> Iterator[Problem]:
     if case.solution is None and not case.known_good:
         mend = "save a right fix as solution.patch, with `git diff` or `diff -ruN`"
@@ -125,6 +137,7 @@ STATIC_CHECKS: tuple[tuple[type[Case], Callable[[Any], Iterator[Problem]]], ...]
     (CodingCase, _names_are_right),
     (CodingCase, _known_patches_are_found),
     (CodingCase, _settings_have_effect),
+    (CodingCase, _flushing_shows),
     (CodingCase, _has_solution),
     (CodingCase, patches.patches_reach_the_verifier),
     (CodingCase, patches.patches_are_taken_whole),

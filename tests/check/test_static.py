@@ -2,6 +2,7 @@ import pytest
 
 from runner import limits
 from runner.check import Level, check_case
+from runner.check.static import static_findings
 from tests.support.workspace import FIX, WRONG, returning
 
 STALE = FIX.replace("return 41", "return 40")
@@ -29,6 +30,7 @@ FAULTS = [
     ),
     ("no-solution", Level.WARNING, "can be passed", {"solution.patch": None}),
     ("no-solution", Level.WARNING, "mutants", {"solution.patch": None, "known-good/one.patch": FIX}),
+    ("unbuffered-output", Level.WARNING, "flushes", {"solution.patch": returning("print(flush=True) or 42")}),
     ("unused-verifier", Level.WARNING, "check.py", {"verify.sh": "python3 app.py\n"}),
     ("misnamed", Level.WARNING, '"known-bad"', {"known_bad/one.patch": WRONG}),
     ("misnamed", Level.WARNING, '"hidden"', {"hiden/test_app.py": ""}),
@@ -91,3 +93,9 @@ def test_show_that_matches_nothing_is_found(space):
 )
 def test_a_scar_must_say_where_it_comes_from(space, files, rules):
     assert [finding.rule for finding in findings(space, files, folder="scars")] == rules
+
+
+def test_a_verifier_that_lets_output_be_buffered_is_not_reminded(space):
+    files = {"solution.patch": returning("print(flush=True) or 42"), "check.py": None}
+    space.case(files={**files, "verify.sh": "env -u PYTHONUNBUFFERED python3 app.py\n"})
+    assert "unbuffered-output" not in [finding.rule for finding in static_findings(space.load())]
