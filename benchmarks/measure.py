@@ -57,16 +57,22 @@ def timed(command: Sequence[str], folder: Path, env: Mapping[str, str] = {}) -> 
     )
 
 
-def interleaved(rounds: int, contenders: Mapping[str, Callable[[], Timing]]) -> dict[str, Timing]:
-    """Each contender in turn, `rounds` times over, so that a noisy minute hits all alike. Gives the medians."""
+def in_turns(rounds: int, contenders: Mapping[str, Callable[[], Timing]]) -> dict[str, list[Timing]]:
+    """Each contender in turn, `rounds` times over, so that a noisy minute hits all alike."""
     timings: dict[str, list[Timing]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
             timings[name].append(contender())
     for name, each in timings.items():
         print(f"  {name}: {' '.join(f'{timing.seconds:.3g}' for timing in each)} s", file=sys.stderr)
+    return timings
+
+
+def interleaved(rounds: int, contenders: Mapping[str, Callable[[], Timing]]) -> dict[str, Timing]:
+    """The medians of `in_turns`."""
     return {
-        name: Timing(*map(statistics.median, zip(*map(astuple, each), strict=True))) for name, each in timings.items()
+        name: Timing(*map(statistics.median, zip(*map(astuple, each), strict=True)))
+        for name, each in in_turns(rounds, contenders).items()
     }
 
 

@@ -8,13 +8,15 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from operator import truediv
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from benchmarks.cluster import cluster
 from benchmarks.decide import decide
-from benchmarks.measure import FIX, SCAR, Figure, Timing, interleaved, print_figures, timed, write_cases
+from benchmarks.measure import FIX, SCAR, Figure, Timing, in_turns, interleaved, print_figures, timed, write_cases
 from benchmarks.report import history, report
 from benchmarks.suite import big_case, suite
 from runner.sandbox.docker.engine import connect
@@ -55,18 +57,18 @@ def throughput(root: Path, rounds: int) -> Iterator[Figure]:
         for contender in contenders.values():
             contender()  # So that the controls are remembered.
         others = {"baseline": partial(timed, baseline, root), "bare": partial(timed, bare, root)}
-        medians = interleaved(rounds, others | contenders)
-    yield Figure("baseline: `xargs -P4 docker run`", f"{CASES / medians['baseline'].seconds:.1f} attempts/s")
-    yield Figure("the engine's own limit", f"{medians['baseline'].seconds / medians['bare'].seconds:.2f}x")
-    for kind, name, other, least in (("docker", "Docker", "bare", 0.95), ("bwrap", "bubblewrap", "baseline", 6)):
-        ratio = medians[other].seconds / medians[kind].seconds
-        measured = f"{ratio:.2f}x ({CASES / medians[kind].seconds:.1f} attempts/s)"
-        yield Figure(
-            f"{name}, against {'the engine alone' if other == 'bare' else 'the baseline'}",
-            measured,
-            f"at least {least}x",
-            ratio >= least,
-        )
+        timings = in_turns(rounds, others | contenders)
+    rates = {name: [CASES / timing.seconds for timing in each] for name, each in timings.items()}
+    yield Figure("baseline: `xargs -P4 docker run`", f"{median(rates['baseline']):.1f} attempts/s")
+    yield Figure("the engine's own limit", f"{median(map(truediv, rates['bare'], rates['baseline'])):.2f}x")
+    for kind, what, other, least in (
+        ("docker", "Docker, against the engine alone", "bare", 0.95),
+        ("bwrap", "bubblewrap, against the baseline", "baseline", 6),
+    ):
+        # Round by round, since a machine's speed drifts by more than these contenders differ.
+        ratios = list(map(truediv, rates[kind], rates[other]))
+        measured = f"{median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f}), {median(rates[kind]):.1f} a second"
+        yield Figure(what, measured, f"at least {least}x", median(ratios) >= least)
 
 
 def overlap(root: Path, rounds: int) -> Iterator[Figure]:
