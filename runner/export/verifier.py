@@ -16,6 +16,7 @@ from runner.cases.setup import setup_files
 from runner.globs import is_glob
 from runner.languages.python.shadows import RUNNERS
 from runner.patch import Patch
+from runner.sandbox.launch import AWAIT_FILTERS
 from runner.sandbox.layout import ENVIRONMENT
 from runner.solvers.snapshot import COMPILED, FOLDER_TAGS, MADE_BY_TOOLS
 from runner.text import decode
@@ -44,6 +45,7 @@ def under(folder: str, tree: Tree) -> Tree:
 
 
 def settings_of(case: CodingCase) -> dict[str, Any]:
+    sources = sources_of(case, case.starter)
     return {
         "verifier": case.verifier.name,
         "setup": bool(setup_files(case)),
@@ -51,7 +53,8 @@ def settings_of(case: CodingCase) -> dict[str, Any]:
         "timeout": case.timeout,
         "expect_log": case.expect_log,
         "reads_json": case.reads_json,
-        "traces": sources_of(case, case.starter).traces,
+        "traces": sources.traces,
+        "await_filters": AWAIT_FILTERS if sources.has_filter else "",
         "empty_folders": case.empty_folders,
         "environment": ENVIRONMENT,
         "launcher": LAUNCHER,

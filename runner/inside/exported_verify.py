@@ -156,16 +156,16 @@ def run(case: Any, command: "list[str]", folder: str) -> "tuple[int, str]":
                 output.extend(data)
 
     verifier = start(case, command, folder, writing)
-    os.close(writing)
     reader = threading.Thread(target=keep_output, daemon=True)
     reader.start()
     try:
         status = verifier.wait(case["timeout"])
-        reader.join(2)  # A `tee` that it did not wait for may still be writing.
     except subprocess.TimeoutExpired:
         raise NoPass("stopped at the time limit of {:g} s".format(case["timeout"])) from None
     finally:
-        start(case, ["bash", "-c", "kill -KILL -1 2>/dev/null"], "/").wait()
+        ending = "exec 2>/dev/null\n{}\nkill -KILL -1".format(case["await_filters"])
+        start(case, ["bash", "-c", ending], "/", writing).wait()
+        os.close(writing)
         reader.join(10)
         sys.stdout.buffer.write(re.sub(rb"<scar [0-9a-f]{32} .*>\n", b"", output))
     if len(output) > MOST_LOG_BYTES:

@@ -35,8 +35,8 @@ class Sources:
         return any(re.search(pattern, file.data) for pattern in _TRACING for file in self.files.values())
 
     @property
-    def filter_output(self) -> bool:
-        """Whether a script may print through a process that it does not wait for, as with `exec > >(tee log)`."""
+    def has_filter(self) -> bool:
+        """Whether ` >(` stands in a script, as in `exec > >(tee log)`. The shell does not wait for such a process."""
         return self.mention(rb">\((?<=\s>\()")
 
     @cached_property

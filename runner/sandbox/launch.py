@@ -16,14 +16,21 @@ SCRIPT = "_0"
 QUIET_SHELL = ("/bin/sh", "-c", f'eval "unset {SCRIPT}; ${SCRIPT}"')
 """Runs the variable SCRIPT. As an argument, each word of a script would match a verifier's `pgrep -f` or `pkill -f`."""
 
-_AWAIT_LOG = """
-    _log_is_held() {
+AWAIT_FILTERS = """
+    _tries=100 _found=1
+    while [ $_found = 1 ] && [ $((_tries -= 1)) -gt 0 ]; do
+        _found=0
         for _pid in /proc/[0-9]*; do
-            [ $_pid != /proc/1 ] && [ $_pid != /proc/$$ ] && [ $_pid/fd/1 -ef /proc/$$/fd/1 ] && return
+            [ $_pid != /proc/1 ] && [ $_pid != /proc/$$ ] && read -r _stat <$_pid/stat || continue
+            case ${_stat##*) } in [RD]*) true ;; *) [ -p $_pid/fd/0 ] ;; esac || kill -KILL ${_pid#/proc/}
+            [ $_pid/fd/1 -ef /proc/$$/fd/1 ] && _found=1
         done
-    }
-    _tries=100
-    while _log_is_held && [ $((_tries -= 1)) -gt 0 ]; do sleep 0.02; done"""
+        [ $_found = 0 ] || sleep 0.02
+    done"""
+"""Shell code that gives filters, such as a `tee`, about two seconds to finish writing to our stdout.
+
+A filter reads a pipe, or is running and so may be about to. All else is killed, which ends the filters' input.
+"""
 
 
 def launch_script(job: Job, mark: str) -> str:
@@ -53,7 +60,7 @@ def _export(variable: Variable) -> str:
 
 def _start(job: Job, mark: str) -> str:
     command = f"exec {shlex.join(job.command)} 2>&1"
-    if not (job.collect or job.awaits_log):
+    if not (job.collect or job.awaits_filters):
         return command
     # In halves, so that a job which lists its processes or their environments does not print the mark.
     print_mark = f"printf %s%s {mark[:8]} {mark[8:]}"
@@ -61,7 +68,7 @@ def _start(job: Job, mark: str) -> str:
     parent = f"""
         trap : HUP INT TERM
         ({command}); _code=$?
-        {_AWAIT_LOG if job.awaits_log else ""}
+        {AWAIT_FILTERS if job.awaits_filters else ""}
         kill -KILL -1
         {{ for _file in {" ".join(job.collect)}; do
             [ -f "$_file" ] && {print_mark} && printf '%s\\0' "$_file" && head -c {COLLECTED_BYTES} "$_file"

@@ -58,8 +58,8 @@ class Job:
     environment: tuple[Variable, ...] = ()
     collect: tuple[str, ...] = ()
     """Absolute globs, as sh expands them. Files that match when the command has ended come back in the outcome."""
-    awaits_log: bool = False
-    """Whether what the command leaves running, such as a `tee`, gets two seconds to finish writing the log."""
+    awaits_filters: bool = False
+    """Whether a filter that the command leaves running, such as a `tee`, may finish writing the log."""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def _run(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> Verifi
     token = secrets.token_hex(8)
     sources = sources_of(case, case.starter)
     recorders = recorders_for(sources)
-    job = replace(recording(job_for(case, patch, reply, token), recorders), awaits_log=sources.filter_output)
+    job = replace(recording(job_for(case, patch, reply, token), recorders), awaits_filters=sources.has_filter)
     if setup_files(case):
         mark = secrets.token_hex(8)
         outcome = verifiers_part(run_in_image(case, after_setup(job, case, mark), sandbox), case, mark)

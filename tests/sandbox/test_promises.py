@@ -178,10 +178,15 @@ def test_a_background_child_does_not_hold_the_job_up(sandbox):
     assert passes(sandbox, shell("sleep 300 & setsid sleep 300 & echo ok", timeout=30)) == "ok\n"
 
 
-def test_a_filter_may_finish_the_log_but_a_server_that_holds_it_is_not_awaited_for_ever(sandbox):
-    script = "sleep 600 & exec > >(sleep 0.3; cat); seq 100000; exit 3"
-    outcome = sandbox.run(Job(("bash", "-c", script), awaits_log=True))
-    assert outcome.exit_code == 3 and outcome.log.endswith("\n99999\n100000\n")
+@pytest.mark.parametrize("script", ["{late} & {filtered}", "{filtered}; {late} &"])
+def test_a_filter_may_finish_the_log_and_nothing_else_adds_to_it(sandbox, script):
+    script = script.format(late="(sleep 600 & wait; echo late)", filtered="exec > >(sleep 0.3; cat; echo end)")
+    outcome = sandbox.run(Job(("bash", "-c", f"{script}\nseq 100000; exit 3"), awaits_filters=True))
+    assert outcome.exit_code == 3 and outcome.log.endswith("\n100000\nend\n")
+
+
+def test_a_filter_that_never_ends_is_not_awaited_for_ever(sandbox):
+    assert sandbox.run(Job(("bash", "-c", "exec > >(sleep 600); exit 3"), awaits_filters=True)).exit_code == 3
 
 
 def test_no_output_is_lost_at_the_end_even_from_a_non_blocking_writer(sandbox):
