@@ -40,7 +40,7 @@ class Case:
     name: str
     path: Path
     hash: str = ""
-    """Of everything that can change a verdict."""
+    """Of what is asked, and of the files and settings that judge it. `hashing.judging_hash` covers the rest."""
     input_hash: str = ""
     """Of what the model is asked. While this stands, a stored reply still answers the case."""
     family: str | None = None

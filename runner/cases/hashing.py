@@ -4,7 +4,7 @@ import hashlib
 import json
 import unicodedata
 
-from runner.cases.case import Case, CodingCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.tree import Tree, digest
 
 
@@ -20,5 +20,5 @@ def tree_hash(tree: Tree) -> str:
 def judging_hash(case: Case) -> str:
     """Of the case's hash and of what that leaves out, although a verdict or the controls behind it depend on it."""
     if not isinstance(case, CodingCase):
-        return hash_of(case.hash, float(getattr(case, "timeout", 0)))
+        return hash_of(case.hash, float(case.timeout) if isinstance(case, ContractCase) else None)
     return hash_of(case.hash, float(case.timeout), case.memory, case.empty_folders, case.solution, case.starter_passes)

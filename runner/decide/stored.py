@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from runner.cases.case import Case
-from runner.decide.terms import Question, Terms, usable
+from runner.cases.hashing import judging_hash
+from runner.decide.terms import Hashes, Question, Terms, usable
 from runner.display.phrases import some
 from runner.errors import InputError
 from runner.results.read import Results, Run, originals
@@ -45,7 +46,8 @@ def question_on(
 ) -> Question:
     """Cases of which a stored baseline says nothing are left out: nothing could be learnt by paying for them."""
     families = {case.name: case.family for case in cases}
-    question = _question(terms, families, {case.name: case.hash for case in cases}, results, workspace)
+    hashes = {case.name: (case.hash, judging_hash(case)) for case in cases}
+    question = _question(terms, families, hashes, results, workspace)
     if left_out := sorted(families.keys() - question.families.keys()):
         why = f"run {terms.stored_run} has no verdict on {counted(len(left_out), 'case')} at today's hash"
         warn(f"warning: {why}, which the decision leaves out: {some(left_out)}")
@@ -55,13 +57,14 @@ def question_on(
 def question_of(run: Run, terms: Terms, results: Results, workspace: Workspace) -> Question:
     """By the rows alone, whatever has become of the cases."""
     families = {row.case: row.family for row in run.rows}
-    return _question(terms, families, {row.case: row.case_hash for row in run.rows}, results, workspace)
+    hashes = {row.case: (row.case_hash, row.judging_hash) for row in run.rows}
+    return _question(terms, families, hashes, results, workspace)
 
 
 def _question(
     terms: Terms,
     families: Mapping[str, str | None],
-    hashes: Mapping[str, str | None],
+    hashes: Mapping[str, Hashes],
     results: Results,
     workspace: Workspace,
 ) -> Question:

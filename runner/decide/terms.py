@@ -93,8 +93,12 @@ class Question:
         return self.stored or run.of(self.terms.baseline)
 
 
-def usable(stored: Run, hashes: Mapping[str, str | None]) -> Run:
+Hashes = tuple[str | None, str | None]
+"""A case's hash, and its judging hash."""
+
+
+def usable(stored: Run, hashes: Mapping[str, Hashes]) -> Run:
     """A stored baseline's verdicts on these versions of these cases, less any extra repeats."""
     judged = (row for row in stored.regular if row.passed is not None and row.case in hashes)
-    rows = (replace(row, planned=None) for row in judged if row.case_hash == hashes[row.case])
+    rows = (replace(row, planned=None) for row in judged if row.was_judged_by(*hashes[row.case]))
     return replace(stored, rows=tuple(rows))

@@ -189,10 +189,17 @@ def _shifts(pairs: Sequence[Pair], group_of: Callable[[Pair], str | None]) -> di
 def _notices(old: Column, new: Column, pairs: Sequence[Pair], context: ReportContext) -> Iterator[Notice]:
     if same_replies(old, new, originals([*context.history, old.run, new.run])):
         yield Notice("same-replies", "Both sides are the same replies, so this says nothing about a change of model.")
+    if unlike := [pair.case for pair in pairs if len(_judging_hashes(pair)) > 1]:
+        cause = "Judged under another time limit, solution or set of empty folders"
+        yield Notice("judged-differently", f"{cause}: {some(unlike)}. `scar rescore` judges a run as today's would be.")
     if unhashed := [pair.case for pair in pairs if None in pair.before.hashes | pair.after.hashes]:
         yield Notice(
             "by-name", f"Paired by name alone, with no hash to show that they are unchanged: {some(unhashed)}."
         )
+
+
+def _judging_hashes(pair: Pair) -> set[str]:
+    return {row.judging_hash for row in (*pair.before.rows, *pair.after.rows) if row.judging_hash}
 
 
 def _relapses(old: Column, new: Column, pairs: Sequence[Pair], context: ReportContext) -> Iterator[Relapse]:

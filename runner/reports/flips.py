@@ -48,7 +48,8 @@ class Flips:
         text = row.reply if row.patch is None or row.case in self._verbatim else row.patch
         if text is None or row.reason in _NOT_THE_VERIFIERS or row.refusal is not None:
             return None
-        return row.case, row.case_hash or row.run, text, str(row.settings.get("timeout")), row.sandbox, row.image
+        version = row.case_hash or row.run, row.judging_hash
+        return row.case, version, text, str(row.settings.get("timeout")), row.sandbox, row.image
 
 
 _NOT_THE_VERIFIERS = (Reason.NEEDED_REPAIR, Reason.TRUNCATED)

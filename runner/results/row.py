@@ -104,6 +104,10 @@ class Row:
             return "pass"
         return self.failure_mode or "fail"
 
+    def was_judged_by(self, case_hash: str | None, judging_hash: str | None) -> bool:
+        """Whether it is of this version of its case. Where a `judging_hash` is missing, the case's hash must do."""
+        return self.case_hash == case_hash and len({self.judging_hash, judging_hash} - {None}) <= 1
+
     def stored_replies(self) -> tuple[Reply, ...]:
         """The replies of this attempt's tries, as the model gave them."""
         return tuple(

@@ -246,7 +246,7 @@ def _rank(item: QueueItem) -> tuple[object, ...]:
 def _is_flaky(row: Row, same_patch: Sequence[Row]) -> bool:
     if not _has_answer(row) or row.case_hash is None:
         return False
-    judged_alike = [one for one in same_patch if one.case_hash == row.case_hash and _flags(one) == _flags(row)]
+    judged_alike = [one for one in same_patch if _terms(one) == _terms(row)]
     return len({one.passed for one in judged_alike}) > 1
 
 
@@ -254,5 +254,5 @@ def _has_answer(row: Row) -> bool:
     return bool(row.patch or row.reply)
 
 
-def _flags(row: Row) -> tuple[object, ...]:
-    return row.settings.get("timeout"), row.settings.get("strict")
+def _terms(row: Row) -> tuple[object, ...]:
+    return row.case_hash, row.judging_hash, row.settings.get("timeout"), row.settings.get("strict")

@@ -108,7 +108,7 @@ def _change(key: str, *values: object) -> str:
 
 def stands(row: Row | None, attempt: Attempt, options: RunOptions) -> bool:
     """Whether the row is a verdict on the case as it is today, under these options."""
-    if row is None or row.case_hash != attempt.case.hash or row.judging_hash not in (None, judging_hash(attempt.case)):
+    if row is None or not row.was_judged_by(attempt.case.hash, judging_hash(attempt.case)):
         return False
     judged_by = {name: row.settings[name] for name in JUDGING_FLAGS if name in row.settings}
     cut_short = (row, *row.feedback)[-1].passed is False and len(row.feedback) < options.feedback

@@ -146,6 +146,16 @@ def test_a_stored_baseline_is_not_asked_and_its_tries_count_once(suite):
     assert decided(suite, "decide", "--from", it["run"], status=1)["gate"] == it["gate"]
 
 
+def test_a_stored_baseline_from_under_another_default_time_limit_must_be_rescored_first(suite):
+    with Endpoint(model()) as endpoint:
+        suite.scar("run", "-m", "old", "--repeat", "3", "--seed", "0", "-o", "old.jsonl", endpoint=endpoint)
+        suite.write("scar.toml", "run.timeout = 7")
+        again = ("decide", "old.jsonl", "new", "--seed", "0")
+        assert "scar rescore" in suite.scar(*again, endpoint=endpoint, status=2).stderr
+        suite.scar("rescore", "old.jsonl")
+        suite.scar(*again, endpoint=endpoint)
+
+
 def test_every_format_gives_the_decision_and_calls_no_cleared_case_a_failure(suite):
     with Endpoint(model(new_a="f", new_b="fPPP", old_b="PPPf")) as endpoint:
         run = decided(suite, *DECIDE, endpoint=endpoint, status=1)["run"]

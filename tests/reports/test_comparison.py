@@ -60,6 +60,12 @@ def test_a_run_and_its_rescoring_are_not_tested_as_two_samples():
     assert it.p_value is None and "same-replies" in [notice.rule for notice in it.notices]
 
 
+@pytest.mark.parametrize(("was", "told"), [("1 s", True), ("9 s", False), (None, False)])
+def test_sides_that_were_judged_under_different_default_limits_are_pointed_out(was, told):
+    comparison = compare(old({"a": "P"}, judging_hash=was), new({"a": "P"}, judging_hash="9 s"), ReportContext())
+    assert any("another time limit" in notice.message for notice in comparison.notices) == told
+
+
 def test_what_else_differs_is_listed():
     before = old({"a": "P"}, sandbox="docker", served_model="x-1", settings={"temperature": 0, "top_p": 1})
     after = new(

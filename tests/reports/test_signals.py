@@ -95,7 +95,13 @@ def test_a_patch_that_passed_in_another_run_shows_a_flaky_verifier():
 
 @pytest.mark.parametrize(
     "difference",
-    [{"reason": Reason.NEEDED_REPAIR}, {"case_hash": "edited"}, {"settings": {"timeout": 1}}, {"sandbox": "bwrap"}],
+    [
+        {"reason": Reason.NEEDED_REPAIR},
+        {"case_hash": "edited"},
+        {"judging_hash": "slower"},
+        {"settings": {"timeout": 1}},
+        {"sandbox": "bwrap"},
+    ],
     ids=str,
 )
 def test_the_same_patch_judged_on_other_terms_is_no_flaky_verifier(difference):

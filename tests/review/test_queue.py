@@ -119,6 +119,11 @@ def test_a_patch_that_both_passes_and_fails_in_one_run_stays_and_is_called_flaky
     assert item.flaky and item.row.passed is False
 
 
+def test_a_patch_that_passes_under_another_default_limit_is_not_flaky():
+    (item,) = queue(attempt(judging_hash="1 s"), attempt(repeat=2, passed=True, judging_hash="9 s"))
+    assert not item.flaky
+
+
 def test_a_retired_case_is_left_out_unless_asked_for_or_named():
     rows = attempt("old"), attempt("live")
     assert names(queue(*rows, retired=["old"], cases=("*",))) == ["live"]
