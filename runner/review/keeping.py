@@ -62,7 +62,7 @@ def slot_for(row: Row, finding: Finding, case: Case | None, leaving: str | None 
             raise _refusal(f"{shown(case.path / name)} makes the same change; if that is a mistake, delete it first")
     for name, text in alike.items():
         if _diff_of(text, case) == patch.diff:
-            return PatchSlot(name, filled=True)
+            return PatchSlot(name, filled=name != leaving)
     return PatchSlot(_free_name(row, FOLDERS[finding], case), filled=False)
 
 

@@ -54,6 +54,15 @@ def test_the_same_change_in_other_words_counts_as_kept_and_is_never_taken_back(s
     assert list(mine.parent.iterdir()) == [mine]
 
 
+def test_a_patch_stays_kept_when_the_label_changes_to_another_that_keeps_it_in_the_same_folder(space, row):
+    path = labeller(space).label(row, STRICT, keep=True).kept
+    again = labeller(space)
+    assert again.label(replace(row, passed=True), Finding.MODEL_RIGHT, keep=True).kept == path
+    assert path.read_bytes() == PATCH
+    again.undo()
+    assert path.read_bytes() == PATCH
+
+
 def test_another_file_of_its_name_is_not_overwritten(space, row):
     path = labeller(space).label(row, WRONG_ONE, keep=True).kept
     path.write_text(normalised(44))
