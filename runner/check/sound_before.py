@@ -19,10 +19,10 @@ from runner.workspace import Workspace
 class SoundBefore:
     """A finding stands while all of the case, its image, the rules on secrets, the mutants' number and scar do."""
 
-    def __init__(self, workspace_root: Path, sandbox: Sandbox, most_mutants: int) -> None:
-        self._cache = Cache(workspace_root, "sound")
+    def __init__(self, workspace: Workspace, sandbox: Sandbox, most_mutants: int) -> None:
+        self._cache = Cache(workspace.root, "sound")
         self._sandbox = sandbox
-        secrets = SecretPolicy.of(Workspace.find()).terms
+        secrets = SecretPolicy.of(workspace).terms
         self._rules = hash_of(most_mutants, secrets, code_digest("**/*.py", "inside/*.*"))
 
     def holds(self, entry: Case | Broken) -> bool:
@@ -40,5 +40,5 @@ class SoundBefore:
             image = self._sandbox.fingerprint(spec_of(case))
         except SandboxFault:  # The check itself will say what is wrong with the image.
             return None
-        unhashed = replace(case, starter={}, hidden={}, helpers={}, build_context=None)
+        unhashed = replace(case, path=Path(), starter={}, hidden={}, helpers={}, build_context=None)
         return hash_of(case.hash, repr(unhashed), image, self._rules)

@@ -18,7 +18,7 @@ from runner.verify.syntax import verifier_problem
 
 VERIFIER_SYNTAX = "verifier-syntax"
 
-_ADDS_A_FLUSH = re.compile(r"(?m)^\+.*(flush=True|sys\.stdout\.flush\(|line_buffering=True)")
+_ADDS_A_FLUSH = re.compile(r"(?m)^\+.*(\bprint\(.*flush=True|sys\.stdout\.flush\(|line_buffering=True)")
 _PRIVATE_PARTS = ("solution.patch", "known-good", "known-bad", "hidden", "origin.md", "case.toml", "Dockerfile")
 
 

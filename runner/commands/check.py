@@ -7,12 +7,12 @@ from runner.commands._options import Exit
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from pathlib import Path
 
     from runner.cases.case import Case
     from runner.cases.find import Broken, Selection
     from runner.check import CaseReport
     from runner.runs.options import RunOptions
+    from runner.workspace import Workspace
 
 
 @click.command(short_help="Check that the cases are sound. No model is called.")
@@ -83,7 +83,7 @@ def command(
         cluster=defaults.get("cluster") if cluster is None else cluster,
         allow_network=bool(allow_network),
     )
-    remember_in = workspace.root if changed else None
+    remember_in = workspace if changed else None
     reports = check_cases(entries, None) if static else _tried(entries, options, most, remember_in)
     if as_json:
         shared.print_json(view.as_json(reports))
@@ -95,7 +95,7 @@ def command(
 
 
 def _tried(
-    entries: "Sequence[Case | Broken]", options: "RunOptions", most: int, remember_in: "Path | None"
+    entries: "Sequence[Case | Broken]", options: "RunOptions", most: int, remember_in: "Workspace | None"
 ) -> "list[CaseReport]":
     """With `remember_in`, the cases that were sound before get no report."""
     from runner.cases.case import Case

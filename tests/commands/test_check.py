@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import shutil
 import signal
 
 from tests.support.sandboxes import sleeper
@@ -95,3 +96,11 @@ def test_changed_leaves_out_a_sound_case_until_a_patch_of_it_changes(sandboxed):
     (path / "solution.patch").write_text(WRONG)
     for _ in range(2):
         sandboxed.scar("check", "--changed", "--mutants", "0", status=1)
+
+
+def test_changed_remembers_a_sound_case_in_a_workspace_that_has_moved(sandboxed, tmp_path_factory, monkeypatch):
+    sandboxed.case()
+    sandboxed.scar("check", "--changed", "--mutants", "0")
+    sandboxed.root = shutil.copytree(sandboxed.root, tmp_path_factory.mktemp("elsewhere") / "suite")
+    monkeypatch.chdir(sandboxed.root)
+    assert "Left out 1 case" in sandboxed.scar("check", "--changed", "--mutants", "0").stderr
