@@ -23,7 +23,9 @@ from runner.workspace import Workspace
 VERIFIERS = ("verify.sh", "check.py")
 PARTS = ("prompt.md", "starter", *VERIFIERS, "case.toml", "solution.patch", "origin.md")
 _NOT_HELPERS = {*PARTS, "hidden", "known-good", "known-bad", "Dockerfile", "retired.toml"} - {"check.py"}
-_READS_CONTEXT = re.compile(r"(?im)^\s*(COPY|ADD)\s|--mount=(?!\S*\b(from=|type=(cache|tmpfs|secret|ssh)))")
+_COPIES = re.compile(r"(?im)^\s*(COPY|ADD)\s")
+_MOUNTS_CONTEXT = re.compile(r"(?im)^\s*RUN(\s+--\S+)*\s+--mount=(?!\S*\b(from=|type=(cache|tmpfs|secret|ssh)))")
+_COMMENT_OR_BREAK = re.compile(r"(?m)^[ \t]*#.*\n|\\[ \t]*\n")
 _SOURCE_FILE = re.compile(r"\.(py|sh|go|rs|[ch](pp)?|cc|cs|java|kt|[cm]?[jt]sx?|php|rb|pl|lua|swift|sql)$")
 
 
@@ -205,6 +207,6 @@ def _build_context(folder: Folder, helpers: Tree, names_image: bool) -> Tree | N
         raise InputError(f'{shown(folder.root)}: it has both a Dockerfile and "image" in case.toml; keep one of them')
     recipe = as_text(folder.files["Dockerfile"].data, folder.root / "Dockerfile")
     context = {"Dockerfile": File(recipe.encode())}
-    if not _READS_CONTEXT.search(recipe):
+    if not (_COPIES.search(recipe) or _MOUNTS_CONTEXT.search(_COMMENT_OR_BREAK.sub("", recipe))):
         return context  # Cases with the same recipe then share one image.
     return {**helpers, **{f"starter/{path}": file for path, file in folder.under("starter").items()}, **context}

@@ -37,6 +37,9 @@ def test_a_build_context_holds_nothing_that_gives_the_answer_away(space):
         ("type=bind,source=requirements.txt,target=/r", True),
         ("target=/context", True),
         ("target=/cache,type=cache", False),
+        ("target=/cache,\\\ntype=cache", False),
+        ("target=/cache,type=cache \\\n  # or --mount=type=bind\n", False),
+        ("target=/cache,type=cache \\\n  # the pins\n  --mount=target=/context", True),
         ("type=bind,from=other,target=/a", False),
     ],
 )

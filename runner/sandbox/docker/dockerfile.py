@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 HEREDOC = "a heredoc"
 
-_QUOTED = r""""[^"]*"|'[^']*'"""
+_QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 _QUOTED_OR_HEREDOC = re.compile(rf"""(?<!\S)\d*<<-?\s*(?P<end>(?:{_QUOTED}|[^\s<"'])+)|{_QUOTED}""")
-_COMMAND = re.compile(r"(?i)\s*(?:ONBUILD\s+)?(?P<keyword>RUN|COPY|ADD)(?P<flags>(?:\s+--\S+)*)\s")
-"""Those that take heredocs and flags."""
+_COMMANDS = ("RUN", "COPY", "ADD")
+"""Those that take flags and heredocs."""
 _CLASSIC_FLAGS = ("--from", "--chown")
 _PLATFORM_ARGUMENT = re.compile(r"\$\{?((?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARIANT))\b")
 
@@ -48,15 +49,16 @@ def buildkit_feature(dockerfile: str) -> str | None:
     for instruction in instructions(dockerfile):
         if instruction.has_heredoc:
             return HEREDOC
-        if (command := _COMMAND.match(instruction.joined)) and (flag := _buildkit_flag(command["flags"])):
-            return f"`{command['keyword'].upper()} {flag}`"
+        if instruction.keyword in _COMMANDS and (flag := _buildkit_flag(instruction)):
+            return f"`{instruction.keyword} {flag}`"
         if instruction.keyword == "FROM" and (argument := _PLATFORM_ARGUMENT.search(instruction.text)):
             return f"{argument[1]} in FROM"
     return None
 
 
-def _buildkit_flag(flags: str) -> str | None:
-    names = (flag.partition("=")[0] for flag in flags.split())
+def _buildkit_flag(instruction: Instruction) -> str | None:
+    flags = takewhile(lambda word: word.startswith("--"), instruction.joined.split()[1:])
+    names = (flag.partition("=")[0] for flag in flags)
     return next((name for name in names if name not in _CLASSIC_FLAGS), None)
 
 
@@ -75,11 +77,11 @@ def _is_blank(line: str) -> bool:
 
 def _end_of_heredocs(head: Instruction, lines: list[str], end: int) -> int:
     """A `<<` whose word never comes back on a line of its own is a shift, as in `$(( 1 << 2 ))`."""
-    if not _COMMAND.match(head.joined):
+    if head.keyword not in (*_COMMANDS, "ONBUILD"):
         return end
     for word in filter(None, (found["end"] for found in _QUOTED_OR_HEREDOC.finditer(head.joined))):
         last_line = re.sub(r"""["'\\]""", "", word)
         rest = [line.lstrip("\t") for line in lines[end:]]
-        if last_line in rest:
+        if last_line and last_line in rest:
             end += rest.index(last_line) + 1
     return end
