@@ -55,6 +55,12 @@ def name_matches(name: str, patterns: Iterable[str]) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
+def names_among(names: set[str], patterns: Collection[str]) -> set[str]:
+    """A pattern that is one of the names, as `q[1]` may be, stands for that name alone."""
+    others = set(patterns) - names
+    return {name for name in names if name in patterns or name_matches(name, others)}
+
+
 @lru_cache(maxsize=256)
 def _words_of_each(globs: tuple[str, ...]) -> list[set[str]]:
     return [set(_NOT_LITERAL.split(glob)) - {""} for glob in globs]

@@ -14,7 +14,7 @@ from runner.cases.folder import is_litter
 from runner.cases.index import indexed_case
 from runner.cases.strays import WHAT_A_CASE_NEEDS, stray_warnings
 from runner.errors import InputError, did_you_mean
-from runner.globs import name_matches
+from runner.globs import name_matches, names_among
 from runner.text import shown
 from runner.workspace import Workspace, is_case_folder, is_workspace
 
@@ -134,10 +134,8 @@ def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Pl
 
 
 def _named(places: Collection[Place], globs: tuple[str, ...]) -> list[Place]:
-    """A glob that is some case's very name, as `q[1]` may be, names that case alone."""
-    exact = {place.name for place in places}.intersection(globs)
-    others = [glob for glob in globs if glob not in exact]
-    return [place for place in places if place.name in exact or name_matches(place.name, others)]
+    names = names_among({place.name for place in places}, globs)
+    return [place for place in places if place.name in names]
 
 
 def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:

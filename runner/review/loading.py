@@ -7,6 +7,7 @@ from pathlib import Path
 from runner.cases.case import Case
 from runner.cases.find import cases_by_name
 from runner.errors import did_you_mean
+from runner.globs import names_among
 from runner.results.labels import Labels, disagree, read_labels
 from runner.results.read import Run, Warn, find_runs, history, merged_runs
 from runner.results.step_files import step_folders
@@ -38,7 +39,9 @@ def open_queue(workspace: Workspace, names: Sequence[str], wanted: QueueFilter, 
     for warning in (*warnings, *_idle_filters(runs, cases, wanted)):
         warn(warning)
     record = AttemptHistory(merged_runs([*past, *named]), cases)
-    items = record.queue((row for run in runs for row in run.rows), wanted)
+    rows = [row for run in runs for row in run.rows]
+    chosen = names_among({row.case for row in rows}, wanted.cases or ["*"])
+    items = record.queue((row for row in rows if row.case in chosen), wanted)
     folders = step_folders(runs, workspace)
     return ReviewData(runs, cases, labels, record, *by_labels(items, labels), run_names(runs, workspace), folders)
 

@@ -45,6 +45,12 @@ def test_flags_choose_the_items(space, args, cases):
     assert [item["case"] for item in listed(space, *args.split())] == cases.split()
 
 
+def test_a_name_that_looks_like_a_glob_lists_its_own_case_alone(space):
+    record(space, attempt("q[1]"), attempt("q1"))
+    listed = space.scar("review", "--list", "--case", "q[1]").stdout
+    assert "q[1]" in listed and "q1" not in listed
+
+
 def test_a_misspelt_filter_does_not_read_as_good_news(space):
     record(space, attempt())
     assert 'did you mean "answer"' in space.scar("review", "--case", "anwser").stderr
