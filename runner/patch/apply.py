@@ -57,9 +57,10 @@ def _about(path: str, error: Rejected, tree: Tree) -> Rejected:
 
 
 def _similar_path_hint(path: str, tree: Tree) -> str:
-    for other in tree:
-        if other != path and posixpath.basename(other) == posixpath.basename(path):
-            return f' (did you mean "{other}"?)'
+    namesakes = [other for other in tree if other != path and posixpath.basename(other) == posixpath.basename(path)]
+    if namesakes:
+        likeliest = next((other for other in namesakes if other.endswith(f"/{path}")), namesakes[0])
+        return f' (did you mean "{likeliest}"?)'
     return did_you_mean(path[:100], sorted(tree.keys() - {path})[:200])
 
 

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from runner.edit_format import EditFormat
 from runner.failures import Reason
@@ -158,12 +160,24 @@ class Paths:
         return None if path is None else self.starter[path]
 
     def only_file_mostly_in(self, lines: Iterable[str]) -> str | None:
-        """The one file that has more than half of its lines among these."""
+        """The file that has more than half of its lines among these. Of several, one with twice any other's."""
         given = {form for line in lines for form in (stripped(line), line.rstrip())} - {""}
         self._budget.spend(len(self.starter) * (4 + len(given) // 8))
-        texts = [path for path, file in self.starter.items() if not file.binary and not file.link]
-        alike = [path for path in texts if 2 * len(given & self._lines_in(path)) > len(self._lines_in(path))]
-        return alike[0] if len(alike) == 1 else None
+        short_enough = (path for path, count in self._line_counts.items() if count < 2 * len(given))
+        shared = {path: len(given & self._lines_in(path)) for path in short_enough}
+        alike = Counter({path: count for path, count in shared.items() if 2 * count > self._line_counts[path]})
+        match alike.most_common(2):
+            case [(path, _)]:
+                return path
+            case [(path, most), (_, next_most)] if most >= 2 * next_most:
+                return path
+        return None
+
+    @cached_property
+    def _line_counts(self) -> dict[str, int]:
+        """Not by `_lines_in`: to keep the lines of every file would take several times the starter's size."""
+        texts = {path: file for path, file in self.starter.items() if not file.binary and not file.link}
+        return {path: len(_distinct_lines(file)) for path, file in texts.items()}
 
     def _path_in_starter(self, edit: Edit) -> str | None:
         names = [name for name in (edit.new_name, edit.old_name) if name]
@@ -204,13 +218,19 @@ class Paths:
     def _files_with(self, wanted: set[str], *, among: Iterable[str]) -> list[str]:
         paths = [path for path in among if not self.starter[path].binary]
         self._budget.spend(4 * len(paths))
-        return [path for path in paths if wanted <= self._lines_in(path)]
+        needle = max(re.findall("[ -~]+", "\n".join(wanted)), key=len, default="").encode()
+        return [path for path in paths if needle in self.starter[path].data and wanted <= self._lines_in(path)]
 
     def _lines_in(self, path: str) -> frozenset[str]:
         if path not in self._lines:
-            lines = lines_of(self.starter[path].data)
-            self._lines[path] = frozenset((*map(stripped, lines), *map(str.rstrip, lines)))
+            self._lines[path] = _distinct_lines(self.starter[path])
         return self._lines[path]
+
+
+def _distinct_lines(file: File) -> frozenset[str]:
+    """Each both with and without its indentation."""
+    lines = lines_of(file.data)
+    return frozenset((*map(stripped, lines), *map(str.rstrip, lines)))
 
 
 def _lenient_candidates(name: str, likeliest: str, edit: Edit) -> list[str]:

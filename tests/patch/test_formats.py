@@ -310,3 +310,10 @@ def test_an_edit_that_a_looping_model_repeats_counts_once(asked, edit):
     starter = tree({"shop.py": SHOP + "".join(f"def f{n}(x):\n    total = x\n" for n in range(1500))})
     once, looped = (read_patch(edit * count, starter, asked=asked) for count in (1, 400_000 // len(edit)))
     assert looped.tree == once.tree
+
+
+def test_a_file_with_no_path_is_known_although_tiny_files_are_mostly_in_it_too():
+    starter = tree({"shop.py": SHOP, "a/stub.py": "def stub():\n    return total\n"})
+    assert read_patch(fenced(FIXED, "python"), starter, asked=WHOLE).tree["shop.py"] == File(FIXED.encode())
+    twins = tree({"shop.py": SHOP, "copy.py": SHOP})
+    assert not isinstance(read_patch(fenced(FIXED, "python"), twins, asked=WHOLE), Patch)

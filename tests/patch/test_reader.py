@@ -421,3 +421,8 @@ def test_the_manual_lists_every_repair():
     page = (Path(__file__).parents[2] / "docs/reference/patches.md").read_text()
     section = page.partition("## Repairs")[2].partition("\n## ")[0]
     assert re.findall(r"(?m)^\| `([a-z-]+)`", section) == list(Repair)
+
+
+def test_the_hint_for_a_missing_file_is_the_one_that_ends_in_its_path():
+    starter = tree({"a/calc.py": "x\n", "src/lib/calc.py": "x\n"})
+    assert '"src/lib/calc.py"' in read_patch(FIX.replace("calc.py", "lib/calc.py"), starter).detail
