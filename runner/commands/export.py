@@ -25,6 +25,7 @@ def command(selection: "Selection", out: Path, default_image: str | None) -> Non
       harbor run -p ../harbor-tasks -a oracle
     """
     import re
+    from functools import partial
 
     from runner.cases.case import CodingCase
     from runner.cases.find import find_cases
@@ -41,7 +42,7 @@ def command(selection: "Selection", out: Path, default_image: str | None) -> Non
     contracts = ", ".join(case.name for case in found if not isinstance(case, CodingCase))
     if not cases:
         raise InputError(f"only coding cases can be exported, and these are contract cases: {contracts}")
-    write_tasks({task_name(case): task_files(case, default_image) for case in cases}, out)
+    write_tasks({task_name(case): partial(task_files, case, default_image) for case in cases}, out)
     if contracts:
         shared.say(f"Left out, as contract cases have no files to work on: {contracts}")
     if unsolved := ", ".join(case.name for case in cases if case.solution is None):

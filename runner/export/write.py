@@ -1,7 +1,8 @@
 """Puts exported tasks on the disk, each whole or not at all, and never over anything."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from runner import files
@@ -10,17 +11,18 @@ from runner.text import shown
 from runner.tree import Tree
 
 
-def write_tasks(tasks: Mapping[str, Tree], out: Path) -> None:
-    """Raises InputError, with nothing written, if any task's name is taken."""
+def write_tasks(tasks: Mapping[str, Callable[[], Tree]], out: Path) -> None:
+    """Makes one at a time. Raises InputError, with none written, if one cannot be made or its name is taken."""
     if os.path.lexists(out) and not out.is_dir():
         raise InputError(f"{shown(out)}: this is not a folder; give --out another")
     taken = [name for name in tasks if os.path.lexists(out / name)]
     if taken:
         more = f" (so are {len(taken) - 1} more)" if taken[1:] else ""
         raise InputError(f"{shown(out / taken[0])} is already there{more}; remove it, or give --out another folder")
-    for name, tree in tasks.items():
-        with files.writing(out / name), files.new_folder(out / name) as draft:
-            _write_tree(tree, draft)
+    with ExitStack() as drafts:
+        for name, make in tasks.items():
+            drafts.enter_context(files.writing(out / name))
+            _write_tree(make(), drafts.enter_context(files.new_folder(out / name)))
 
 
 def _write_tree(tree: Tree, root: Path) -> None:

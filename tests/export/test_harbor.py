@@ -167,3 +167,10 @@ def test_with_the_real_harbor(space, default_image, agent, reward):
     subprocess.run(["harbor", "run", "-p", "out", "-a", agent, "-o", "jobs", "-y"], env=environment, check=True)
     (result,) = space.root.glob("jobs/*/*/result.json")
     assert json.loads(result.read_text())["verifier_result"]["rewards"] == {"reward": reward}
+
+
+def test_a_case_that_cannot_be_exported_leaves_none_of_the_others(space):
+    space.case("a")
+    space.case("b", {"solution.patch": "--- a/gone\n+++ b/gone\n@@ -1 +1 @@\n-a\n+b\n"})
+    assert "solution.patch" in export(space, status=2).stderr
+    assert not list((space.root / "out").iterdir())
