@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -48,14 +48,9 @@ def untold_demands(case: CodingCase, solved: Tree) -> list[Demand]:
 def changed_signatures(case: CodingCase, solved: Tree) -> list[str]:
     """Of the functions that the tests call, those that the solution declares anew or in another way."""
     reading = _Reading(case, solved)
-    old = "".join("".join(_text(file).split()) for file in case.starter.values())
-    found = [
-        (name, head)
-        for change in reading.changes
-        for name, head in change.declared().items()
-        if "(" in head and "".join(head.split()) not in old
-    ]
-    return [head for name, head in found if reading.test_with(name, rf"\b{name}\b")]
+    declared = [(name, head) for change in reading.changes for name, head in change.declared().items() if "(" in head]
+    new = _absent({head for _, head in declared}, case.starter.values(), lambda text: "".join(text.split()))
+    return [head for name, head in declared if head in new and reading.test_with(name, rf"\b{name}\b")]
 
 
 @dataclass(frozen=True)
@@ -102,9 +97,12 @@ class _Reading:
         ]
         self._new_files = [path for path in solved if path not in case.starter]
         # What the starter has, shown or not, the solution does not supply.
-        given = [_text(file) for path, file in case.starter.items() if path not in self._tests_in_starter]
-        self._known = "\n".join([case.prompt, *case.starter, *given])
-        self._known_words = words_in([self._known.encode(errors="replace")])
+        given = (file for path, file in case.starter.items() if path not in self._tests_in_starter and not file.binary)
+        self._known = [File("\n".join([case.prompt, *case.starter]).encode(errors="replace")), *given]
+
+    @cached_property
+    def _known_words(self) -> set[str]:
+        return words_in(file.data for file in self._known)
 
     @cached_property
     def _tests_in_starter(self) -> set[str]:
@@ -150,14 +148,27 @@ class _Reading:
         supplied = list(dict.fromkeys(_pieces(added)))
         if not supplied:
             return
-        known = _squeezed(self._known)
+        demands: list[Demand] = []
         for path, test in self._tests.items():
             plain = test.text.replace("\\", "")
             shared = [piece for piece in supplied if len(piece) >= _SHORTEST_PHRASE and " " in piece and piece in plain]
             shared += [piece for piece in dict.fromkeys(_pieces(test.text)) if _is_part_of(piece, supplied)]
-            for text in shared:
-                if _squeezed(text) not in known and text in "\n".join(test.code).replace("\\", ""):
-                    yield Demand("text", text, path)
+            demands += [Demand("text", text, path) for text in shared]
+        untold = _absent({demand.text for demand in demands}, self._known, _squeezed)
+        for demand in demands:
+            if demand.text in untold and demand.text in "\n".join(self._tests[demand.test].code).replace("\\", ""):
+                yield demand
+
+
+def _absent(texts: set[str], files: Iterable[File], normalise: Callable[[str], str]) -> set[str]:
+    """Those that are in none of the files. One file is read at a time, as a starter may be large."""
+    left = {text: normalise(text) for text in texts}
+    for file in files:
+        if not left:
+            break
+        content = normalise(_text(file))
+        left = {text: sought for text, sought in left.items() if sought not in content}
+    return set(left)
 
 
 def _pieces(code: str) -> Iterator[str]:

@@ -63,10 +63,13 @@ def command(
     from runner.check import Level, check_cases, view
     from runner.check.accept import accept
     from runner.check.mutants import MOST_MUTANTS
+    from runner.errors import InputError
     from runner.runs.options import RunOptions, configured
     from runner.text import shown
     from runner.workspace import Workspace
 
+    if static and changed:
+        raise InputError("--changed remembers only full checks, so it cannot go with --static; leave one of them out")
     workspace = Workspace.find()
     defaults = configured(workspace)
     most = MOST_MUTANTS if mutants is None else mutants

@@ -104,3 +104,15 @@ def test_changed_remembers_a_sound_case_in_a_workspace_that_has_moved(sandboxed,
     sandboxed.root = shutil.copytree(sandboxed.root, tmp_path_factory.mktemp("elsewhere") / "suite")
     monkeypatch.chdir(sandboxed.root)
     assert "Left out 1 case" in sandboxed.scar("check", "--changed", "--mutants", "0").stderr
+
+
+def test_changed_is_refused_with_static_and_not_ignored(space):
+    space.case()
+    assert "cannot go with --static" in space.scar("check", "--static", "--changed", status=2).stderr
+
+
+def test_a_secret_in_a_file_that_two_cases_share_is_found_in_both(space):
+    space.write("scar.toml", "secrets.deny = ['db.acme.internal']")
+    for name in "ab":
+        space.case(name, {"starter/conf.py": "HOST = 'db.acme.internal'\n"})
+    assert space.scar("check", "--static", status=1).stdout.count("secret-in-prompt") == 2

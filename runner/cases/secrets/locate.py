@@ -1,5 +1,6 @@
 """Where in a case its secrets are: in what is sent, or in what is only kept."""
 
+import hashlib
 import json
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
@@ -50,7 +51,7 @@ def sent_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
     yield from _in_text(case.path, "prompt.md", case.prompt, policy)
     yield from _in_names(case.path, [f"starter/{path}" for path in case.starter], policy)
     for path, file in _sent_files(case).items():
-        yield from _in_text(case.path, path, _text(file), policy)
+        yield from _in_case_file(case.path, path, file, policy)
 
 
 def kept_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
@@ -61,7 +62,7 @@ def kept_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
     files, sent = Folder.read(case.path).files, {"prompt.md", *_sent_files(case)}
     yield from _in_names(case.path, sorted(path for path in files if not path.startswith("starter/")), policy)
     for path in sorted(files.keys() - sent):
-        yield from _in_text(case.path, path, _text(files[path]), policy)
+        yield from _in_case_file(case.path, path, files[path], policy)
 
 
 def _beside_the_messages(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
@@ -108,6 +109,22 @@ def _texts(value: object) -> Iterable[str]:
                 texts += _texts(item)
         return texts
     return []
+
+
+def _in_case_file(folder: Path, path: str, file: File, policy: SecretPolicy) -> Iterator[FoundSecret]:
+    """Cases that are cut from one project share most of their files, so a clean one is searched only once."""
+    clean, digest = _clean_under(policy), hashlib.sha256(file.data).digest()
+    if digest in clean:
+        return
+    if secrets_in(with_lf_if_cr(text := _text(file)), policy):
+        yield from _in_text(folder, path, text, policy)
+    else:
+        clean.add(digest)
+
+
+@lru_cache(maxsize=1)
+def _clean_under(policy: SecretPolicy) -> set[bytes]:
+    return set()
 
 
 def _in_text(folder: Path, path: str, text: str, policy: SecretPolicy) -> Iterator[FoundSecret]:
