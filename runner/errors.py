@@ -56,12 +56,11 @@ OUT_OF_MEMORY = "scar ran out of memory; free some, or lower --jobs, and run it 
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """It shows wherever the next request is refused: for an object, a system call, a thread or a library's code."""
+    """It shows wherever the next request is refused: for an object, a system call or a thread."""
     return (
         isinstance(error, MemoryError)
         or (isinstance(error, OSError) and error.errno == errno.ENOMEM)
         or (isinstance(error, RuntimeError) and "can't start new thread" in str(error))
-        or (isinstance(error, ImportError) and "failed to map segment" in str(error))
     )
 
 

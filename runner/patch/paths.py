@@ -160,7 +160,7 @@ class Paths:
         return None if path is None else self.starter[path]
 
     def only_file_mostly_in(self, lines: Iterable[str]) -> str | None:
-        """The file that has more than half of its lines among these. Of several, one with twice any other's."""
+        """The file that has more than half of its lines among these. Of several, one that leads two to one."""
         given = {form for line in lines for form in (stripped(line), line.rstrip())} - {""}
         self._budget.spend(len(self.starter) * (4 + len(given) // 8))
         short_enough = (path for path, count in self._line_counts.items() if count < 2 * len(given))
@@ -218,6 +218,7 @@ class Paths:
     def _files_with(self, wanted: set[str], *, among: Iterable[str]) -> list[str]:
         paths = [path for path in among if not self.starter[path].binary]
         self._budget.spend(4 * len(paths))
+        # Looking for its longest ASCII piece first spares splitting every file into lines.
         needle = max(re.findall("[ -~]+", "\n".join(wanted)), key=len, default="").encode()
         return [path for path in paths if needle in self.starter[path].data and wanted <= self._lines_in(path)]
 

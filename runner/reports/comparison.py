@@ -191,7 +191,7 @@ def _notices(old: Column, new: Column, pairs: Sequence[Pair], context: ReportCon
         yield Notice("same-replies", "Both sides are the same replies, so this says nothing about a change of model.")
     if unlike := [pair.case for pair in pairs if len(_judging_hashes(pair)) > 1]:
         cause = "Judged under another time limit, solution or set of empty folders"
-        yield Notice("judged-differently", f"{cause}: {some(unlike)}. `scar rescore` judges a run as today's would be.")
+        yield Notice("judged-differently", f"{cause}: {some(unlike)}. `scar rescore` judges a run again, for free.")
     if unhashed := [pair.case for pair in pairs if None in pair.before.hashes | pair.after.hashes]:
         yield Notice(
             "by-name", f"Paired by name alone, with no hash to show that they are unchanged: {some(unhashed)}."

@@ -88,7 +88,6 @@ def test_a_patch_that_cannot_be_kept_says_that_the_label_is_not_saved_either(spa
     [
         ("MemoryError()", "ran out of memory"),
         ("OSError(12, 'Cannot allocate memory')", "ran out of memory"),
-        ("ImportError('_ssl.so: failed to map segment from shared object')", "ran out of memory"),
         ("KeyError(1)", "unexpected"),
     ],
 )
