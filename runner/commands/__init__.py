@@ -63,7 +63,7 @@ class _Commands(click.Group):
         # A cancelled CI job or a closed terminal deserves the same clean-up as Ctrl-C.
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
+                signal.signal(number, _interrupt)
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
@@ -90,6 +90,13 @@ class _Commands(click.Group):
                     sys.excepthook(type(error), error, error.__traceback__)
             click.echo(f"error: {one_line(words, 2000)}", err=True)
             ctx.exit(status)
+
+
+def _interrupt(*_: object) -> None:
+    """By way of whatever handles Ctrl-C now: an event loop can hang for good if an exception is raised in its midst."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # As in a script's background job.
+        raise KeyboardInterrupt
+    signal.raise_signal(signal.SIGINT)
 
 
 def _tune_this_process() -> None:

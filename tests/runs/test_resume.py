@@ -5,6 +5,7 @@ import resource
 import signal
 import threading
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -51,6 +52,16 @@ def test_replies_that_were_being_verified_are_not_bought_again(space, sandbox_ki
     assert len(endpoint.requests) == 3
     assert [(row["passed"], row["run"]) for row in space.rows()] == [(True, run_id(space))] * 3
     assert sandbox_kind != "docker" or containers(run_id(space)) == []
+
+
+def test_a_background_job_which_ignores_ctrl_c_can_still_be_told_to_stop(sandboxed):
+    sandboxed.case(files=SLOW)
+    with Endpoint(FIX) as endpoint:
+        ignore = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+        process = sandboxed.start("run", "-m", "m", endpoint=endpoint, preexec_fn=ignore)
+        wait_until(lambda: stored(sandboxed) == 1)
+        process.terminate()
+        finish(process, 130)
 
 
 def test_a_reply_on_its_way_at_ctrl_c_is_stored(sandboxed):
