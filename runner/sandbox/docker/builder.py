@@ -25,7 +25,6 @@ Say = Callable[[str], None]
 
 PROGRESS_SECONDS = 5
 _STEP = re.compile(r"(?i)(?:\[\d+/\d+\] )?Step \d+/\d+ ?: (.*)")
-_BUILDKIT_STEP = re.compile(r"\[(?:\S+ +)?\d+/\d+\] (.*)")
 _PARSE_ERROR = re.compile(r"(?i)dockerfile parse error (?:on )?line (\d+)")
 _HEREDOCS_NEED = "before Engine 23, a heredoc takes the first line `# syntax=docker/dockerfile:1`"
 _BUILDER_TALK = re.compile(r"---> |Removing intermediate container|Successfully (built|tagged)|\[Warning\]")
@@ -89,21 +88,21 @@ def _build_with_buildkit(
     if command is None:
         raise Failed(f"it uses {feature}, which needs BuildKit; install Docker's buildx plug-in, or do without it")
     progress = BuildProgress(say)
-    output: deque[str] = deque(maxlen=200)
+    transcript = buildkit.Transcript()
     lines = buildkit.build_lines(command, context, tag, arguments, network=_network(client, arguments), cache=cache)
     try:
         with closing(lines):
-            for line in filter(None, lines):
-                started = _BUILDKIT_STEP.match(line)
-                if not started:
-                    output.append(line)
-                    progress.sometimes(line)
-                elif not build_context.is_added(started[1]):
-                    progress.always(started[1])
+            for line in lines:
+                if not (started := transcript.add(line)):
+                    progress.sometimes(buildkit.without_number_and_time(line))
+                elif not build_context.is_added(started):
+                    progress.always(started)
     except buildkit.BuildxFailed:
-        said = _with_users_line(telling_end(list(output)), context)
+        step, said = transcript.failed_step, _with_users_line(transcript.error, context)
+        if step.instruction:
+            raise Failed(_account(step.instruction, list(step.output), said)) from None
         mend = f"; {_HEREDOCS_NEED}" if feature == HEREDOC and "unknown instruction" in said else ""
-        raise Failed(f"BuildKit, which {feature} needs, says: {said}{mend}") from None
+        raise Failed(f"BuildKit, which {feature} needs, says: {one_line(said, 400)}{mend}") from None
 
 
 def _build_in_engine(
@@ -156,7 +155,7 @@ def telling_end(lines: list[str]) -> str:
 
 
 def _account(step: str, output: list[str], message: str) -> str:
-    if status := re.search(r"(?:returned a non-zero code:|exit status) (\d+)$", message):
+    if status := re.search(r"(?:returned a non-zero code:|exit status|exit code:) (\d+)$", message):
         said = f": {telling_end(output)}" if output else ""
         return f"`{one_line(step, 80)}` exited with {status[1]}{said}"
     return (f"`{one_line(step, 80)}`: " if step else "") + one_line(message, 400)

@@ -5,18 +5,60 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict, deque
 from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 
 from runner.sandbox.docker import build_context
 from runner.sandbox.docker.engine import context_name
 from runner.tree import Tree
 
-_NUMBER_AND_TIME = re.compile(r"#\d+ (?:\d+\.\d+ )?")
+_STEP = re.compile(r"#(\d+) \[(?:\S+ +)?\d+/\d+\] (.*)")
+_OUTPUT = re.compile(r"#(\d+) \d+\.\d+ (.*)")
+_STEP_FAILED = re.compile(r"#(\d+) ERROR: ")
+_BUILD_FAILED = re.compile(r"(?i)error: (?:failed to (?:build|solve): )*(.*)")
 
 
 class BuildxFailed(Exception):
-    """Its output says why."""
+    """Its Transcript says why."""
+
+
+@dataclass
+class Step:
+    instruction: str = ""
+    output: deque[str] = field(default_factory=lambda: deque(maxlen=200))
+
+
+class Transcript:
+    """Sorts buildx's lines by the number of their step, since the stages of a build run side by side."""
+
+    def __init__(self) -> None:
+        self._steps: defaultdict[str, Step] = defaultdict(Step)
+        self._last_line = self._error = ""
+        self.failed_step = Step()
+
+    @property
+    def error(self) -> str:
+        return self._error or self._last_line
+
+    def add(self, line: str) -> str | None:
+        """The instruction of the step that begins with this line, if one does."""
+        self._last_line = line
+        if step := _STEP.match(line):
+            self._steps[step[1]].instruction = step[2]
+            return step[2]
+        if output := _OUTPUT.match(line):
+            self._steps[output[1]].output.append(output[2])
+        elif (failed := _STEP_FAILED.match(line)) and not self.failed_step.instruction:
+            self.failed_step = self._steps[failed[1]]
+        elif error := _BUILD_FAILED.match(line):
+            self._error = error[1]
+        return None
+
+
+def without_number_and_time(line: str) -> str:
+    return re.sub(r"^#\d+ (?:\d+\.\d+ )?", "", line)
 
 
 @cache
@@ -54,7 +96,7 @@ def build_lines(
             errors="replace",
         ) as process:
             try:
-                yield from (_NUMBER_AND_TIME.sub("", line, count=1).strip() for line in process.stdout or ())
+                yield from filter(None, map(str.strip, process.stdout or ()))
                 process.wait()
             finally:
                 process.terminate()

@@ -174,14 +174,28 @@ def _named(client: docker.APIClient, name: str, say: Say, fresh: bool) -> Image:
 def _build(
     client: docker.APIClient, context: Tree, tag: str, say: Say, arguments: dict[str, str], rebuild: bool
 ) -> Image:
-    old = _look_up(client, tag) if rebuild else None
-    builder.build(client, context, tag, say, arguments=arguments, cache=not rebuild)
-    image = _made(client, tag)
-    if old and old.id != image.id:
-        # A run under way may still use it. Under this name it can be found and pruned later.
-        repository, version = tag.split(":")
-        client.tag(old.id, repository, f"{version}-old-{short_id(old.id)}")
-    return image
+    with _old_image_kept(client, tag):
+        builder.build(client, context, tag, say, arguments=arguments, cache=not rebuild)
+    return _made(client, tag)
+
+
+@contextmanager
+def _old_image_kept(client: docker.APIClient, tag: str) -> Iterator[None]:
+    """A run under way may still use what has the tag now. Under a second name it can be found and pruned later.
+
+    It gets that name first: with the containerd image store, BuildKit deletes an image whose last name it takes.
+    """
+    if not (old := _look_up(client, tag)):
+        yield
+        return
+    second_name = f"{tag}-old-{short_id(old.id)}"
+    repository, version = second_name.split(":")
+    client.tag(old.id, repository, version)
+    try:
+        yield
+    finally:
+        if _look_up(client, tag) == old:
+            client.remove_image(second_name)
 
 
 def _look_up(client: docker.APIClient, name: str) -> Image | None:

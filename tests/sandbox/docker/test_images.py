@@ -24,6 +24,7 @@ from runner.sandbox.sandbox import Build, Job, Spec
 from runner.tree import File
 
 pytestmark = pytest.mark.docker
+needs_buildx = pytest.mark.skipif(not buildkit.buildx(), reason="buildx is not installed")
 
 
 @pytest.fixture
@@ -126,8 +127,9 @@ def test_two_that_want_one_image_at_once_build_it_once(build):
     assert sum(line.startswith("Building") for line in said) == 1
 
 
-def test_a_rebuild_leaves_the_old_image_to_be_pruned(client, build):
-    wanted = tiny(build)
+@pytest.mark.parametrize("copy", ["COPY", pytest.param("COPY --chmod=644", marks=needs_buildx)])
+def test_a_rebuild_leaves_the_old_image_to_be_pruned(client, build, copy):
+    wanted = build(f"FROM scratch\n{copy} data /data", data=secrets.token_bytes(8))
     old = ensure_image(client, wanted, print)
     new = ensure_image(client, wanted, print, rebuild=True)
 
@@ -139,6 +141,20 @@ def test_a_rebuild_leaves_the_old_image_to_be_pruned(client, build):
     assert (outdated.state, outdated.id) == (ImageState.OUTDATED, old.id[7:19])
     remove(client, outdated)
     assert listed() == [ready]
+
+
+def test_a_rebuild_that_is_cut_short_leaves_the_image_with_its_one_name(client, build):
+    wanted = tiny(build)
+    image = ensure_image(client, wanted, print)
+
+    def interrupt(line):
+        if "COPY" in line:
+            raise KeyboardInterrupt
+
+    unfinishable = Build(wanted.digest, {**wanted.context, "Dockerfile": File(b"FROM scratch\nCOPY absent /absent\n")})
+    with pytest.raises(KeyboardInterrupt):
+        ensure_image(client, unfinishable, interrupt, rebuild=True)
+    assert [tag.removeprefix("localhost/") for tag in client.inspect_image(image.id)["RepoTags"]] == [image.name]
 
 
 @pytest.mark.parametrize(
@@ -252,17 +268,17 @@ def test_without_buildkit_a_dockerfile_that_needs_it_is_refused(client, build, m
         ensure_image(client, build(f"FROM scar-default\n{lines}"), print)
 
 
-@pytest.mark.skipif(not buildkit.buildx(), reason="buildx is not installed")
+@needs_buildx
 def test_buildkit_builds_on_the_default_image_and_says_why_it_cannot(client, build, docker_sandbox):
     wanted = build("FROM scar-default\nRUN --mount=target=/context cp /context/data /data", data=b"mounted")
     assert docker_sandbox.run(Job(("cat", "/data"), Spec(wanted))).log == "mounted"
-    with pytest.raises(SandboxFault, match="ERROR: no such 42"):
-        ensure_image(
-            client, build("FROM scar-default\nRUN --mount=target=/a echo ERROR: no such $((6*7)); false"), print
-        )
+    step = "RUN --mount=target=/a seq 2 | xargs -n1 echo ERROR: cause; seq 50; exit 3"
+    with pytest.raises(SandboxFault) as fault:
+        ensure_image(client, build(f"FROM scar-default\n{step}"), print)
+    assert str(fault.value).endswith(f": `{step}` exited with 3: ERROR: cause 1 | ERROR: cause 2")
 
 
-@pytest.mark.skipif(not buildkit.buildx(), reason="buildx is not installed")
+@needs_buildx
 def test_buildkit_names_the_line_of_the_users_own_dockerfile(client, build, monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", "https://index.invalid")
     with pytest.raises(SandboxFault, match="line 3: unknown instruction"):
