@@ -1,6 +1,6 @@
 # Process 1 of every container, in POSIX sh. It is root, so that the job can neither signal it nor change /case.
 #
-# arguments:               the seconds to wait for a job, and `warm` or `cold`
+# arguments:               the seconds to wait for a job, `warm` or `cold`, and the folder of the container's own cgroup
 # stdin, from the runner:  this script, a line of assignments, a tar of /case, and then the lines `poll` and `stop`
 # stderr, to the runner:   `scar` and then `ready`, `cpu NS`, `started`, `sample RUNNABLE NS`, `exit CODE OOM_KILLS`
 #                          or `fault WHY`
@@ -11,6 +11,7 @@
 # Once the job runs, only builtins are used: the job may have taken every process slot.
 # Variables start with _ so that none of the image's environment is overwritten.
 
+_cgroup=$3
 _nl='
 '
 say() { echo "scar $*" >&2; }
@@ -54,18 +55,35 @@ look_up() {
 
 # Sets _value to the container's CPU time in nanoseconds.
 cpu_used() {
-    if [ -r /sys/fs/cgroup/cpuacct/cpuacct.usage ]; then
-        read -r _value </sys/fs/cgroup/cpuacct/cpuacct.usage
+    if [ -r "$_cgroup/cpuacct/cpuacct.usage" ]; then
+        read -r _value <"$_cgroup/cpuacct/cpuacct.usage"
     else
-        look_up usage_usec /sys/fs/cgroup/cpu.stat
-        [ "$_value" = - ] || _value=${_value}000
+        look_up usage_usec "$_cgroup/cpu.stat"
+        if [ "$_value" = - ]; then cpu_of_processes; else _value=${_value}000; fi
     fi
+}
+
+# The same without a cgroup: the times of each process and of the children that it has reaped, in ticks of 10 ms.
+cpu_of_processes() {
+    _value=0
+    for _file in /proc/[0-9]*/stat; do
+        read_stat "$_file" && set -- $_line && _value=$((_value + ${12} + ${13} + ${14} + ${15}))
+    done 2>/dev/null
+    _value=${_value}0000000
+}
+
+# Sets _line to the fields after a process's name. The job chooses that name, which may hold `) ` or a newline.
+read_stat() {
+    _line=
+    while read -r _word; do _line=$_word; done <"$1"
+    _line=${_line##*) }
+    [ -n "$_line" ]
 }
 
 job_is_runnable() {
     for _file in /proc/[0-9]*/task/*/stat; do
         case $_file in /proc/1/* | /proc/"$_self"/*) continue ;; esac
-        read -r _line <"$_file" && case ${_line##*) } in R*) return 0 ;; esac
+        read_stat "$_file" && case $_line in R*) return 0 ;; esac
     done 2>/dev/null
     return 1
 }
@@ -134,7 +152,7 @@ say cpu "$_value"
 )
 _code=$?
 kill -KILL -1 2>/dev/null
-look_up oom_kill /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control
+look_up oom_kill "$_cgroup/memory.events" "$_cgroup/memory/memory.oom_control"
 say exit $_code "$_value"
 
 # Opened afresh, since the job may have made its own copy non-blocking. Without the mark, the runner reads to the end.

@@ -14,8 +14,8 @@ _LONGEST_GAP = 1.0
 class Sample:
     runnable: bool
     """One of the job's threads is on a CPU, or waiting for one."""
-    cpu: float | None
-    """Seconds of CPU used so far, counted from any fixed point. None where the system does not tell."""
+    cpu: float
+    """Seconds of CPU used so far, counted from any fixed point."""
 
 
 def wall_cap(timeout: float) -> float:
@@ -26,7 +26,7 @@ def wall_cap(timeout: float) -> float:
 class Clock:
     """Charges a sleeping job the time that passed, and a runnable one no more than the CPU time it was given."""
 
-    def __init__(self, timeout: float, now: float, cpu: float | None) -> None:
+    def __init__(self, timeout: float, now: float, cpu: float) -> None:
         self.started = now
         self.charged = 0.0
         self._timeout = timeout
@@ -43,11 +43,8 @@ class Clock:
         return self._sampled + max(_SHORTEST_WAIT, min(SAMPLE_SECONDS, self._timeout - self.charged))
 
     def charge(self, now: float, sample: Sample) -> None:
-        passed = now - self._sampled
-        if sample.cpu is not None and self._cpu is not None:
-            asleep = 0.0 if sample.runnable else _LONGEST_GAP
-            passed = min(passed, max(asleep, sample.cpu - self._cpu))
-        self.charged += passed
+        asleep = 0.0 if sample.runnable else _LONGEST_GAP
+        self.charged += min(now - self._sampled, max(asleep, sample.cpu - self._cpu))
         self._sampled, self._cpu = now, sample.cpu
 
     def check_cap(self, now: float) -> None:

@@ -11,7 +11,6 @@ from runner.sandbox.clock import SAMPLE_SECONDS, Clock, Sample, wall_cap
         pytest.param(0.2, Sample(True, 0.2), 0.2, id="on a CPU"),
         pytest.param(0.2, Sample(True, 0.4), 0.2, id="on two CPUs"),
         pytest.param(0.2, Sample(True, 0.05), 0.05, id="waiting for a CPU"),
-        pytest.param(0.2, Sample(True, None), 0.2, id="CPU time unknown"),
         pytest.param(0.2, Sample(True, -1.0), 0.0, id="CPU time lost with a process"),
         pytest.param(30, Sample(False, 0.1), 1.0, id="asleep while the runner was held up"),
         pytest.param(30, Sample(False, 25), 25, id="working while the runner was held up"),

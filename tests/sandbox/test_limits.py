@@ -14,7 +14,16 @@ from tests.support.sandboxes import engine_shares_our_kernel, new_run_id, python
 SMALL = Spec(memory=128 * MIB)
 
 
-@pytest.mark.parametrize("endless", ["sleep 600", "while :; do :; done", "kill -STOP $$", "exec >&- 2>&-; sleep 600"])
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "sleep 600",
+        "while :; do :; done",
+        "kill -STOP $$",
+        "exec >&- 2>&-; sleep 600",
+        r"printf 'named) R\nas if' >/proc/self/comm; sleep 600; true",
+    ],
+)
 def test_the_time_limit_ends_a_job_that_ignores_signals_and_keeps_its_log(sandbox, endless):
     outcome = sandbox.run(shell(f"trap '' TERM INT HUP; echo started; {endless}", timeout=0.5))
     assert (outcome.timed_out, outcome.log, outcome.out_of_memory) == (True, "started\n", False)

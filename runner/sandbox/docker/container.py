@@ -53,9 +53,9 @@ class Container:
         """Whether the job's command has run."""
         return self._clock is not None
 
-    def boot(self, engine: APIClient, *, warm_up: bool) -> None:
+    def boot(self, engine: APIClient, *, warm_up: bool, cgroup: str) -> None:
         """Starts it, and returns when the supervisor is ready for a job."""
-        arguments = f"set -- {IDLE_SECONDS} {'warm' if warm_up else 'cold'}"
+        arguments = f"set -- {IDLE_SECONDS} {'warm' if warm_up else 'cold'} {cgroup}"
         # In braces, so that the shell has read all of the script before the script reads what follows it.
         self.send(b"{ %s\n%s\nexit; }\n" % (arguments.encode(), inside.script("supervisor.sh").data))
         engine.start(self.id)
@@ -202,5 +202,5 @@ class Container:
         self._held = output[cut:]
 
 
-def _seconds(nanoseconds: str) -> float | None:
-    return int(nanoseconds) / 1e9 if nanoseconds.isdigit() else None
+def _seconds(nanoseconds: str) -> float:
+    return int(nanoseconds) / 1e9

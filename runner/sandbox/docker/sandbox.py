@@ -19,7 +19,7 @@ from runner.sandbox.docker.container import Container, Lost
 from runner.sandbox.docker.engine import ENGINE_ERRORS, PODMAN, connect, product
 from runner.sandbox.docker.images import ensure_image, ensure_layer
 from runner.sandbox.docker.memory import had_a_memory_kill, memory_is_full
-from runner.sandbox.docker.settings import RUN_LABEL, Template, container_settings, missing_limits
+from runner.sandbox.docker.settings import RUN_LABEL, Template, cgroup_folder, container_settings, missing_limits
 from runner.sandbox.docker.warm_pool import WarmPool
 from runner.sandbox.notices import Say, once
 from runner.sandbox.sandbox import Build, Connection, Job, Outcome, Spec
@@ -160,7 +160,7 @@ class DockerSandbox:
             undo.callback(container.dismiss)
             with self._clients.lent() as engine:
                 # Warming up is free only while no job wants the CPUs.
-                container.boot(engine, warm_up=not self._admitted.in_use)
+                container.boot(engine, warm_up=not self._admitted.in_use, cgroup=cgroup_folder(self._facts))
             undo.pop_all()
         return container
 

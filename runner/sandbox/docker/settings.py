@@ -84,3 +84,11 @@ def missing_limits(engine: Mapping[str, Any]) -> list[str]:
     limits = {"CpuCfsQuota": "CPU", "MemoryLimit": "memory", "PidsLimit": "processes"}
     has_cgroups = engine.get("CgroupDriver") != "none"
     return [limit for key, limit in limits.items() if not (has_cgroups and engine.get(key))]
+
+
+def cgroup_folder(engine: Mapping[str, Any]) -> str:
+    """Where a container finds its own counters of CPU time and memory kills.
+
+    An engine that cannot limit memory may give it no cgroup, and the counters in the usual place are then the host's.
+    """
+    return "/nonexistent" if "memory" in missing_limits(engine) else "/sys/fs/cgroup"

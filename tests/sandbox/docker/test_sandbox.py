@@ -14,7 +14,6 @@ from pathlib import Path
 import docker
 import pytest
 
-from runner import inside
 from runner.errors import SandboxFault
 from runner.limits import MIB
 from runner.sandbox.docker import settings as container_settings
@@ -51,6 +50,27 @@ def test_a_hinted_job_uses_the_warm_container_which_then_goes(run):
         warm = warm_one(sandbox, run)
         assert warm in sandbox.run(Job(("cat", "/proc/self/mountinfo"))).log
         eventually(lambda: not containers_of(run))
+
+
+@pytest.fixture
+def without_cgroups(monkeypatch):
+    """The engine says what a rootless one does, whose containers see the host's counters in place of their own."""
+    real = docker.APIClient.info
+    monkeypatch.setattr(docker.APIClient, "info", lambda engine: real(engine) | {"CgroupDriver": "none"})
+    with opened("docker") as sandbox:
+        yield sandbox
+
+
+def test_without_cgroups_no_kill_is_put_down_to_the_job(without_cgroups):
+    hog = "python3 -c 'kept = bytes(1) * 400_000_000'; exit 1"
+    outcome = without_cgroups.run(shell(hog, spec=Spec(memory=128 * MIB)))
+    assert (outcome.exit_code, outcome.out_of_memory) == (1, False)
+
+
+@pytest.mark.parametrize("endless", ["while :; do :; done", "while :; do (/bin/true &); done"])
+def test_without_cgroups_a_job_is_timed_by_the_cpu_time_of_its_processes(without_cgroups, endless):
+    outcome = without_cgroups.run(shell(endless, timeout=0.5))
+    assert outcome.timed_out and outcome.ms >= 500
 
 
 def test_a_warm_container_that_died_is_replaced(run, client):
@@ -148,8 +168,7 @@ def test_a_supervisor_that_dies_after_a_memory_kill_is_out_of_memory(run, client
 
 def test_the_supervisor_reads_the_counters_of_cgroup_v2(monkeypatch):
     """Whichever version this engine has. The job sleeps nowhere, yet by these counters it gets no CPU at all."""
-    script = File(inside.script("supervisor.sh").data.replace(b"/sys/fs/cgroup", b"/case"))
-    monkeypatch.setattr(inside, "script", {"supervisor.sh": script}.get)
+    monkeypatch.setattr("runner.sandbox.docker.sandbox.cgroup_folder", lambda _: "/case")
     counters = {
         "cpu.stat": File(b"usage_usec 1234\nuser_usec 1000\nsystem_usec 234\n"),
         "memory.events": File(b"low 0\nhigh 0\nmax 0\noom 0\noom_kill 2\noom_group_kill 0\n"),
