@@ -82,7 +82,9 @@ def container_settings(
 def missing_limits(engine: Mapping[str, Any]) -> list[str]:
     """A rootless engine with no cgroups takes these limits without a word, and drops them."""
     limits = {"CpuCfsQuota": "CPU", "MemoryLimit": "memory", "PidsLimit": "processes"}
-    has_cgroups = engine.get("CgroupDriver") != "none"
+    # Version 1 has none for an ordinary user, although Podman then claims every limit.
+    is_rootless_on_v1 = "name=rootless" in (engine.get("SecurityOptions") or ()) and engine.get("CgroupVersion") == "1"
+    has_cgroups = engine.get("CgroupDriver") != "none" and not is_rootless_on_v1
     return [limit for key, limit in limits.items() if not (has_cgroups and engine.get(key))]
 
 

@@ -218,7 +218,14 @@ def test_an_engine_is_called_by_its_name(part, name):
 
 @pytest.mark.parametrize(
     ("facts", "missing"),
-    [({}, []), ({"PidsLimit": False}, ["processes"]), ({"CgroupDriver": "none"}, ["CPU", "memory", "processes"])],
+    [
+        ({}, []),
+        ({"PidsLimit": False}, ["processes"]),
+        ({"CgroupDriver": "none"}, ["CPU", "memory", "processes"]),
+        ({"SecurityOptions": ["name=rootless"], "CgroupVersion": "1"}, ["CPU", "memory", "processes"]),
+        ({"SecurityOptions": ["name=rootless"], "CgroupVersion": "2"}, []),
+        ({"SecurityOptions": None, "CgroupVersion": "1"}, []),
+    ],
 )
 def test_the_limits_that_an_engine_drops_are_known_from_its_info(facts, missing):
     assert missing_limits({"CpuCfsQuota": True, "MemoryLimit": True, "PidsLimit": True, **facts}) == missing
