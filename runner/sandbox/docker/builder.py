@@ -27,6 +27,8 @@ PROGRESS_SECONDS = 5
 _STEP = re.compile(r"(?i)(?:\[\d+/\d+\] )?Step \d+/\d+ ?: (.*)")
 _PARSE_ERROR = re.compile(r"(?i)dockerfile parse error (?:on )?line (\d+)")
 _HEREDOCS_NEED = "before Engine 23, a heredoc takes the first line `# syntax=docker/dockerfile:1`"
+_PODMANS_STATE = " &imagebuilder.Step{"
+"""What follows this in an error lists the build's arguments, which may hold a proxy's password."""
 _BUILDER_TALK = re.compile(r"---> |Removing intermediate container|Successfully (built|tagged)|\[Warning\]")
 _TELLING = re.compile(r"(?i)^(E:|Err:|fatal)|\berror\b|not found|no such|could not|cannot|unable to|denied")
 
@@ -136,7 +138,8 @@ def _build_in_engine(
                     output.append(line)
                     progress.sometimes(line)
     except Failed as failure:
-        raise Failed(_account(step, list(output), _with_users_line(str(failure), context))) from None
+        said = _with_users_line(str(failure).partition(_PODMANS_STATE)[0], context)
+        raise Failed(_account(step, list(output), said)) from None
 
 
 def _with_users_line(message: str, context: Tree) -> str:

@@ -15,6 +15,8 @@ from runner.sandbox.docker.engine import context_name
 from runner.tree import Tree
 
 _STEP = re.compile(r"#(\d+) \[(?:\S+ +)?\d+/\d+\] (.*)")
+_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
+"""BuildKit shows an instruction with its arguments filled in, and a proxy's URL may hold a password."""
 _OUTPUT = re.compile(r"#(\d+) \d+\.\d+ (.*)")
 _STEP_FAILED = re.compile(r"#(\d+) ERROR: ")
 _BUILD_FAILED = re.compile(r"(?i)error: (?:failed to (?:build|solve): )*(.*)")
@@ -46,8 +48,8 @@ class Transcript:
         """The instruction of the step that begins with this line, if one does."""
         self._last_line = line
         if step := _STEP.match(line):
-            self._steps[step[1]].instruction = step[2]
-            return step[2]
+            self._steps[step[1]].instruction = instruction = _LOGIN.sub("***@", step[2])
+            return instruction
         if output := _OUTPUT.match(line):
             self._steps[output[1]].output.append(output[2])
         elif (failed := _STEP_FAILED.match(line)) and not self.failed_step.instruction:

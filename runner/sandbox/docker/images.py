@@ -21,7 +21,7 @@ from runner.errors import SandboxFault
 from runner.sandbox.docker import bootstrap, build_context, builder, mirror
 from runner.sandbox.docker.build_context import DEFAULT_NAME
 from runner.sandbox.docker.builder import Failed, Say
-from runner.sandbox.docker.engine import asking
+from runner.sandbox.docker.engine import asking, explanation
 from runner.sandbox.sandbox import Build
 from runner.text import one_line, read_text
 from runner.tree import File, Tree
@@ -202,8 +202,8 @@ def _look_up(client: docker.APIClient, name: str) -> Image | None:
     try:
         identity = client.inspect_image(name)["Id"]  # type: ignore[no-untyped-call]
     except APIError as error:
-        # 400 is a name that no image can have. Trying to pull it gives the reason.
-        if error.status_code in (400, 404):
+        # A name that no image can have gets a 400, or these words from Podman. Trying to pull it gives the reason.
+        if error.status_code in (400, 404) or "normalizing name" in explanation(error):
             return None
         raise
     return Image(identity, f"{name.partition('@')[0]}@{identity[:19]}", resolves_localhost=name == default_tag())

@@ -67,9 +67,7 @@ def inventory(client: docker.APIClient, wanted: Wanted, installs: Mapping[str, s
         else:
             name = f"{CASE_NAME}:{image.digest[:12]}" if isinstance(image, Build) else image or default_tag()
             entries.append(ListedImage(name, ImageState.MISSING, cases=tuple(users)))
-    tagged = {
-        tag.removeprefix("localhost/"): facts for facts in present.values() for tag in facts.get("RepoTags") or ()
-    }
+    tagged = {tag: facts for facts in present.values() for tag in short_tags(facts)}
     for tag, agents in agents_by_tag.items():
         if tag in tagged:
             entries.append(replace(_entry(tag, ImageState.READY, tagged[tag], ()), agents=tuple(agents)))
@@ -80,6 +78,11 @@ def inventory(client: docker.APIClient, wanted: Wanted, installs: Mapping[str, s
         if tag not in listed and (state := state_of(tag, entries[0].id))
     ]
     return entries + sorted(others, key=lambda entry: (list(ImageState).index(entry.state), entry.name))
+
+
+def short_tags(facts: Mapping[str, Any]) -> list[str]:
+    """An image's names as Docker gives them. Podman puts a registry before each."""
+    return [re.sub(r"^(?:localhost|docker\.io/library)/", "", tag) for tag in facts.get("RepoTags") or ()]
 
 
 def state_of(tag: str, default_id: str | None) -> ImageState | None:

@@ -29,3 +29,8 @@ def test_where_buildx_names_no_error_its_last_line_stands_for_one():
     transcript = Transcript()
     transcript.add("unknown flag: --builder")
     assert (transcript.failed_step.instruction, transcript.error) == ("", "unknown flag: --builder")
+
+
+def test_an_instruction_is_shown_without_the_password_that_was_filled_into_it():
+    shown = Transcript().add("#5 [2/2] RUN curl -x http://me:p@ss@proxy.test:3128 https://site.test/a@b")
+    assert shown == "RUN curl -x http://***@proxy.test:3128 https://site.test/a@b"

@@ -19,7 +19,7 @@ from runner.errors import SandboxFault
 from runner.sandbox.docker import build_context, buildkit, images
 from runner.sandbox.docker.engine import connect, location
 from runner.sandbox.docker.images import ensure_image, find_image
-from runner.sandbox.docker.inventory import ImageState, inventory, remove
+from runner.sandbox.docker.inventory import ImageState, inventory, remove, short_tags
 from runner.sandbox.sandbox import Build, Job, Spec
 from runner.tree import File
 
@@ -154,7 +154,7 @@ def test_a_rebuild_that_is_cut_short_leaves_the_image_with_its_one_name(client, 
     unfinishable = Build(wanted.digest, {**wanted.context, "Dockerfile": File(b"FROM scratch\nCOPY absent /absent\n")})
     with pytest.raises(KeyboardInterrupt):
         ensure_image(client, unfinishable, interrupt, rebuild=True)
-    assert [tag.removeprefix("localhost/") for tag in client.inspect_image(image.id)["RepoTags"]] == [image.name]
+    assert short_tags(client.inspect_image(image.id)) == [image.name]
 
 
 @pytest.mark.parametrize(
@@ -174,6 +174,13 @@ def test_a_failed_build_says_why_and_leaves_no_image(client, build, dockerfile, 
         ensure_image(client, wanted, print)
     assert not caught.value.fatal
     assert find_image(client, wanted) is None
+
+
+def test_the_arguments_that_podman_lists_after_an_error_are_left_out(client, build, monkeypatch):
+    error = 'Unknown instruction: "RNU" &imagebuilder.Step{Env:[]string{"http_proxy=http://me:secret@proxy.test"}}'
+    monkeypatch.setattr(client, "build", lambda **_: iter([{"errorDetail": {"message": error}}]))
+    with pytest.raises(SandboxFault, match=r'Unknown instruction: "RNU"$'):
+        ensure_image(client, build("FROM scratch\nRNU true"), print)
 
 
 def test_an_interrupted_build_leaves_no_image_and_no_container(client, build):

@@ -1,6 +1,6 @@
 import pytest
 
-from runner.sandbox.docker.inventory import ImageState, state_of
+from runner.sandbox.docker.inventory import ImageState, short_tags, state_of
 
 DEFAULT_ID = "dddddddddddd"
 
@@ -23,3 +23,9 @@ DEFAULT_ID = "dddddddddddd"
 )
 def test_only_what_scar_made_and_can_no_longer_use_is_outdated(tag, state):
     assert state_of(tag, DEFAULT_ID) is state
+
+
+def test_podmans_long_names_are_read_as_dockers_short_ones():
+    tags = ["docker.io/library/scar-case:1", "localhost/scar-case:2", "scar-case:3", "example.test/scar-case:4"]
+    assert short_tags({"RepoTags": tags}) == ["scar-case:1", "scar-case:2", "scar-case:3", "example.test/scar-case:4"]
+    assert short_tags({"RepoTags": None}) == []
