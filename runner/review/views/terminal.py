@@ -108,7 +108,7 @@ class Screen:
         keys.add("escape", filter=self._writing, eager=True)(lambda event: event.app.layout.focus(self._body))
         keys.add(Keys.BracketedPaste, filter=self._writing)(self._paste)
         for name in ("c-c", Keys.SIGINT):
-            keys.add(name)(lambda event: event.app.exit(exception=KeyboardInterrupt()))
+            keys.add(name)(partial(_press, self._interrupt))
         return keys
 
     @property
@@ -128,6 +128,11 @@ class Screen:
             result = self._review.label(item, self._findings[key])
             self._go(self._at if result.failed else self._place(self._review.next_after(item)), result)
             self._just_labelled = None if result.failed else item
+
+    def _interrupt(self) -> None:
+        """A second signal may come while the application is already on its way out."""
+        if self._app.future and not self._app.future.done():
+            self._app.exit(exception=KeyboardInterrupt())
 
     def _keep(self) -> None:
         if item := self._just_labelled or self._item:

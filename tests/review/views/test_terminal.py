@@ -182,12 +182,12 @@ def test_every_way_out_restores_the_terminal_and_keeps_the_labels(space, termina
     assert b"Labelled 1 (1 model-wrong)" in screen.output and len(saved(space)) == 1
 
 
-SIGNAL_AS_A_TASK_WAKES = """
+SIGNAL_AS_EACH_TASK_WAKES = """
 import asyncio, os, signal
 
 def run(handle, real=asyncio.Handle._run):
-    if repr(handle).startswith("<Handle Task.task_wakeup") and os.path.exists("now"):
-        os.remove("now")
+    is_in_use = signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+    if is_in_use and repr(handle).startswith("<Handle Task.task_wakeup") and os.path.exists("now"):
         signal.raise_signal({})
     real(handle)
 
@@ -196,14 +196,15 @@ asyncio.Handle._run = run
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_it_even_in_the_midst_of_the_event_loop(space, terminal, tmp_path, number):
+def test_signals_end_it_even_in_the_midst_of_the_event_loop(space, terminal, tmp_path, number):
     record(space, attempt())
-    (tmp_path / "sitecustomize.py").write_text(SIGNAL_AS_A_TASK_WAKES.format(int(number)))
+    (tmp_path / "sitecustomize.py").write_text(SIGNAL_AS_EACH_TASK_WAKES.format(int(number)))
     screen = terminal(PYTHONPATH=str(tmp_path))
     screen.press(b"", b"quit")
     (space.root / "now").touch()
     assert screen.end() == 130
     assert termios.tcgetattr(screen.slave) == screen.modes
+    assert b"Exception" not in screen.output
 
 
 def test_it_ends_when_the_line_drops(space, terminal):
