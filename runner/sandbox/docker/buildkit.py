@@ -15,8 +15,6 @@ from runner.sandbox.docker.engine import context_name
 from runner.tree import Tree
 
 _STEP = re.compile(r"#(\d+) \[(?:\S+ +)?\d+/\d+\] (.*)")
-_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
-"""BuildKit shows an instruction with its arguments filled in, and a proxy's URL may hold a password."""
 _OUTPUT = re.compile(r"#(\d+) \d+\.\d+ (.*)")
 _STEP_FAILED = re.compile(r"#(\d+) ERROR: ")
 _BUILD_FAILED = re.compile(r"(?i)error: (?:failed to (?:build|solve): )*(.*)")
@@ -48,8 +46,8 @@ class Transcript:
         """The instruction of the step that begins with this line, if one does."""
         self._last_line = line
         if step := _STEP.match(line):
-            self._steps[step[1]].instruction = instruction = _LOGIN.sub("***@", step[2])
-            return instruction
+            self._steps[step[1]].instruction = step[2]
+            return step[2]
         if output := _OUTPUT.match(line):
             self._steps[output[1]].output.append(output[2])
         elif (failed := _STEP_FAILED.match(line)) and not self.failed_step.instruction:
@@ -61,6 +59,14 @@ class Transcript:
 
 def without_number_and_time(line: str) -> str:
     return re.sub(r"^#\d+ (?:\d+\.\d+ )?", "", line)
+
+
+def without_logins(line: str, arguments: Mapping[str, str]) -> str:
+    """BuildKit shows an instruction with its arguments filled in, and a proxy's address may hold a password."""
+    for value in arguments.values():
+        if login := value.rpartition("@")[0].split("://", 1)[-1]:
+            line = line.replace(f"{login}@", "***@")
+    return line
 
 
 @cache
@@ -98,7 +104,7 @@ def build_lines(
             errors="replace",
         ) as process:
             try:
-                yield from filter(None, map(str.strip, process.stdout or ()))
+                yield from (without_logins(line.strip(), arguments) for line in process.stdout or () if line.strip())
                 process.wait()
             finally:
                 process.terminate()

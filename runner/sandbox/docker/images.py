@@ -147,6 +147,8 @@ def _built(client: docker.APIClient, build: Build, say: Say, rebuild: bool) -> I
         if not rebuild and (found := _look_up(client, tag)):
             return found
         say(f"Building a case's image, {tag}.")
+        if ".dockerignore" in build.context:
+            say("warning: scar does not read .dockerignore; COPY only what the image needs")
         context = build_context.with_dockerfile(build.context, build_context.pinned(dockerfile, default_tag()))
         try:
             return _build(client, context, tag, say, {}, rebuild)

@@ -1,5 +1,6 @@
 """The Docker sandbox: a fresh container for each job."""
 
+import posixpath
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -185,7 +186,7 @@ class DockerSandbox:
                 config = engine.inspect_image(image.id).get("Config") or {}  # type: ignore[no-untyped-call]
         except SandboxFault as fault:
             return fault
-        return Template(image, tuple(config.get("Volumes") or ()))
+        return Template(image, tuple(posixpath.join("/", volume) for volume in config.get("Volumes") or ()))
 
     def _fault(self, lost: Lost) -> SandboxFault:
         """Raises a fatal fault instead if it is the engine that has gone."""

@@ -1,4 +1,6 @@
-from runner.sandbox.docker.buildkit import Transcript
+import pytest
+
+from runner.sandbox.docker.buildkit import Transcript, without_logins
 
 TWO_STAGES = """\
 #1 [internal] load build definition from Dockerfile
@@ -31,6 +33,8 @@ def test_where_buildx_names_no_error_its_last_line_stands_for_one():
     assert (transcript.failed_step.instruction, transcript.error) == ("", "unknown flag: --builder")
 
 
-def test_an_instruction_is_shown_without_the_password_that_was_filled_into_it():
-    shown = Transcript().add("#5 [2/2] RUN curl -x http://me:p@ss@proxy.test:3128 https://site.test/a@b")
-    assert shown == "RUN curl -x http://***@proxy.test:3128 https://site.test/a@b"
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_an_instruction_is_shown_without_the_password_that_was_filled_into_it(scheme):
+    arguments = {"http_proxy": f"{scheme}me:p@ss@proxy.test:3128", "no_proxy": "localhost"}
+    shown = without_logins(f"RUN curl -x {arguments['http_proxy']} https://site.test/a@b", arguments)
+    assert shown == f"RUN curl -x {scheme}***@proxy.test:3128 https://site.test/a@b"

@@ -263,6 +263,17 @@ def test_a_build_needs_no_credential_helper(client, build, tmp_path, monkeypatch
         assert ensure_image(configured, tiny(build), print)
 
 
+def test_a_dockerignore_is_not_passed_over_in_silence(client, build):
+    said = []
+    ensure_image(client, build("FROM scratch\nCOPY data /data", data=b"x", **{".dockerignore": b"data"}), said.append)
+    assert any("does not read .dockerignore" in line for line in said)
+
+
+def test_a_volume_with_a_relative_path_is_a_folder_in_memory_too(build, docker_sandbox):
+    job = Job(("stat", "-fc", "%T", "/data"), Spec(build("FROM scar-default\nVOLUME data")))
+    assert docker_sandbox.run(job).log == "tmpfs\n"
+
+
 def test_a_build_knows_its_architecture(client, build, docker_sandbox):
     wanted = build("FROM scar-default\nARG TARGETARCH\nRUN echo $TARGETARCH >/arch")
     assert docker_sandbox.run(Job(("cat", "/arch"), Spec(wanted))).log.strip() == client.version()["Arch"]
