@@ -25,7 +25,7 @@ class BuildxFailed(Exception):
 
 
 @dataclass
-class Step:
+class BuildStep:
     instruction: str = ""
     output: deque[str] = field(default_factory=lambda: deque(maxlen=200))
 
@@ -34,9 +34,9 @@ class Transcript:
     """Sorts buildx's lines by the number of their step, since the stages of a build run side by side."""
 
     def __init__(self) -> None:
-        self._steps: defaultdict[str, Step] = defaultdict(Step)
+        self._steps: defaultdict[str, BuildStep] = defaultdict(BuildStep)
         self._last_line = self._error = ""
-        self.failed_step = Step()
+        self.failed_step = BuildStep()
 
     @property
     def error(self) -> str:
