@@ -32,8 +32,9 @@ def _is_slow(item):
 
 
 def pytest_configure():
-    """Started with `&` from a script, the tests' processes would all ignore the Ctrl-C that they are sent."""
+    """Started with `&` from a script, or by `nohup`, the tests' processes would ignore the signals they get."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     # Otherwise each of the hundreds of `scar` processes would compile the package anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
