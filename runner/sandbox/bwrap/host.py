@@ -187,7 +187,7 @@ def _hiding_arguments(private: Iterable[Path], say: Say) -> Iterator[str]:
     wanted = (Path.cwd(), Path(os.path.expanduser("~")), Path(runner.__file__).parent, *private)
     hidden: list[Path] = []
     for folder in sorted({Path(os.path.realpath(path)) for path in wanted}):
-        if not folder.is_dir() or not any(map(folder.is_relative_to, _SYSTEM)):
+        if not os.path.isdir(folder) or not any(map(folder.is_relative_to, _SYSTEM)):
             continue
         if str(folder) in _SYSTEM or str(folder).removeprefix("/usr/") in _NEEDED:
             say(f"warning: jobs can read {folder}, as they need the programs there; keep your files elsewhere")

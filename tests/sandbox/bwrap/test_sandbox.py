@@ -131,7 +131,8 @@ def test_the_limits_leave_other_languages_working(bwrap_sandbox, tool, file, cod
     assert (outcome.log, outcome.exit_code, outcome.out_of_memory) == ("42\n", 0, False)
 
 
-def test_it_works_for_an_ordinary_user():
+def test_it_works_for_an_ordinary_user_who_cannot_reach_home(tmp_path):
+    (tmp_path / "locked").mkdir(mode=0)  # As after a `su` that keeps the environment.
     code = """if True:
         import os
         from runner.sandbox.bwrap.sandbox import BwrapSandbox
@@ -149,7 +150,8 @@ def test_it_works_for_an_ordinary_user():
         print(sandbox.run(Job(hog, Spec(memory=64 << 20))).out_of_memory)
         print(sandbox.run(Job(("sleep", "30"), timeout=0.3)).timed_out)
     """
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    env = {**os.environ, "HOME": str(tmp_path / "locked/home")}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
     assert done.stdout.split() == ["65534", "True", "True"], done.stderr
 
 
