@@ -14,7 +14,8 @@ from runner.authoring.roles import FileRole, role_of
 from runner.authoring.shown import files_to_show, neighbours_of
 from runner.authoring.toolchains import home_of, other_tests, own_tests, toolchain_of, usual_command
 from runner.cases.secrets import SecretPolicy
-from runner.cases.secrets.scrub import Scrubber, is_secret_file
+from runner.cases.secrets.files import is_secret_file
+from runner.cases.secrets.scrub import Scrubber
 from runner.errors import InputError
 from runner.globs import is_glob, path_matches
 from runner.languages import python

@@ -7,7 +7,7 @@ from runner.authoring.git import Commit, Repository
 from runner.authoring.inline_tests import code_and_tests
 from runner.authoring.roles import FileRole, is_test_support, role_of
 from runner.authoring.snapshot import Snapshot
-from runner.cases.secrets.scrub import is_secret_file
+from runner.cases.secrets.files import is_secret_file
 from runner.errors import InputError
 from runner.text import one_line, shown
 

@@ -11,6 +11,7 @@ from runner.cases.index import signature_of
 from runner.cases.placeholders import require_finished
 from runner.cases.prompt import check_size
 from runner.cases.secrets import FoundSecret, SecretPolicy, require_none, sent_secrets
+from runner.cases.secrets.files import is_secret_file
 from runner.cases.setup import setup_files
 from runner.runs.options import RunOptions
 from runner.solvers.agent_model import split_name
@@ -56,10 +57,15 @@ def _as_an_agent_reads(case: CodingCase) -> CodingCase:
     """It can read, and so send, every file of the starter, of the set-up and of what the image is built from."""
     others = {**(case.build_context or {}), **setup_files(case)}
     beside = {f"../{path}": file for path, file in others.items() if not path.startswith("starter/")}
-    files = {path: _decoded(file) for path, file in {**case.starter, **beside}.items()}
+    files = {path: _decoded(path, file) for path, file in {**case.starter, **beside}.items()}
     return replace(case, show=None, starter=files)
 
 
-def _decoded(file: File) -> File:
-    """UTF-16 passes for binary, which no prompt shows, but an agent can read it."""
-    return replace(file, data=decode(file.data, "replace").encode()) if file.binary else file
+def _decoded(path: str, file: File) -> File:
+    """No prompt shows a binary file, such as a key store or text in UTF-16, but an agent can read it."""
+    if not file.binary:
+        return file
+    text = decode(file.data, "replace")
+    if is_secret_file(path):
+        text = text.replace("\0", " ")
+    return replace(file, data=text.encode())

@@ -85,3 +85,46 @@ def test_a_case_that_a_program_has_changed_is_searched_again(space, searched, ch
     check(space)
     with pytest.raises(InputError, match="seems to hold a secret"):
         sendable.check_prompts([replace(space.load(), **change)], space.workspace, RunOptions())
+
+
+WORDS = "DB_PASSWORD=Winter-Harbour\n"
+
+
+@pytest.mark.parametrize("name", [".env", "conf/.env.production", ".netrc", ".pgpass"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_file_for_secrets_is_not_sent_whatever_it_holds(space, name, encoding):
+    space.case(files={f"starter/{name}": WORDS.encode(encoding), "starter/notes.txt": WORDS})
+    with pytest.raises(InputError, match="named as one for secrets, so nothing was sent") as refusal:
+        check(space)
+    assert name in str(refusal.value) and "DB_P" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", [".env.example", ".env.local.sample", ".env.example.local", "example.env"])
+def test_a_sample_of_one_is_sent(space, name):
+    space.case(files={f"starter/{name}": WORDS, "starter/.env": "\n"})
+    check(space)
+    check(space, "m+shell")
+
+
+@pytest.mark.parametrize(
+    ("name", "data"), [(".env", WORDS), (".pgpass", WORDS.encode("utf-16")), ("a.p12", b"0\0\x82")]
+)
+def test_one_that_no_prompt_shows_stops_only_an_agent(space, name, data):
+    space.case(files={f"starter/{name}": data, "case.toml": "show = ['app.py']"})
+    check(space)
+    with pytest.raises(InputError, match="named as one for secrets"):
+        check(space, "m+shell")
+
+
+def test_one_is_allowed_by_its_name_or_by_its_id_until_it_changes(space):
+    folder = space.case(files={"starter/.env": WORDS})
+    with pytest.raises(InputError) as refusal:
+        check(space)
+    id_ = str(refusal.value).split('"')[1]
+    space.write("scar.toml", f"secrets.allow = ['{id_}']")
+    check(space)
+    (folder / "starter/.env").write_text(WORDS + "OTHER=Summer-Harbour\n")
+    with pytest.raises(InputError):
+        check(space)
+    space.write("scar.toml", "secrets.allow = ['.env']")
+    check(space)

@@ -11,8 +11,9 @@ from pathlib import Path
 from runner.cases.case import Case, CodingCase
 from runner.cases.folder import Folder
 from runner.cases.prompt import messages_for, shown_files
+from runner.cases.secrets.files import is_secret_file
 from runner.cases.secrets.policy import SecretPolicy
-from runner.cases.secrets.scan import Secret, secrets_in
+from runner.cases.secrets.scan import SECRET_FILE, Secret, secrets_in
 from runner.errors import InputError
 from runner.text import counted, decode, read_bytes, shown, with_lf_if_cr
 from runner.tree import File
@@ -113,6 +114,8 @@ def _texts(value: object) -> Iterable[str]:
 
 def _in_case_file(folder: Path, path: str, file: File, policy: SecretPolicy) -> Iterator[FoundSecret]:
     """Cases that are cut from one project share most of their files, so a clean one is searched only once."""
+    if is_secret_file(path) and not file.link:
+        yield from _as_a_whole(folder, path, file, policy)
     clean, digest = _clean_under(policy), hashlib.sha256(file.data).digest()
     if digest in clean:
         return
@@ -120,6 +123,15 @@ def _in_case_file(folder: Path, path: str, file: File, policy: SecretPolicy) -> 
         yield from _in_text(folder, path, text, policy)
     else:
         clean.add(digest)
+
+
+def _as_a_whole(folder: Path, path: str, file: File, policy: SecretPolicy) -> Iterator[FoundSecret]:
+    """The id is that of the file's text, so allowing it does not allow a password that is added later."""
+    text = decode(file.data, "replace").replace("\r\n", "\n").strip()
+    secret = Secret(SECRET_FILE, text, start=0, line=1)
+    is_allowed = secret.id in policy.allow or policy.allows_file(posixpath.normpath(f"{folder.as_posix()}/{path}"))
+    if text and not is_allowed:
+        yield FoundSecret(shown(folder / _masked(path, policy)), secret)
 
 
 @lru_cache(maxsize=1)

@@ -10,6 +10,7 @@ from runner.cases.secrets.policy import SecretPolicy
 from runner.cases.secrets.providers import provider_keys
 
 DENIED = "a text on the deny-list"
+SECRET_FILE = "a file that is named as one for secrets"
 
 _FINDERS = (private_keys, provider_keys, passwords_in_urls, named_secrets)
 """Where two find the same text, the earlier names it."""
@@ -33,7 +34,9 @@ class Secret:
     @property
     def glimpse(self) -> str:
         """Enough to know it again on its line: a quarter at most."""
-        return "" if self.kind == PRIVATE_KEY else self.value[: min(4, len(self.value) // 4)] + "…"
+        if self.kind in (PRIVATE_KEY, SECRET_FILE):
+            return ""
+        return self.value[: min(4, len(self.value) // 4)] + "…"
 
 
 def secrets_in(text: str, policy: SecretPolicy) -> list[Secret]:

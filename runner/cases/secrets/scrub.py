@@ -7,25 +7,11 @@ from dataclasses import replace
 from runner.cases.secrets.context import KEY_LINE, PRIVATE_KEY
 from runner.cases.secrets.policy import SecretPolicy
 from runner.cases.secrets.scan import DENIED, Secret, secrets_in
-from runner.globs import name_matches
 from runner.tree import File, Tree
 
-_SECRET_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd"),
-    *(".git-credentials", "credentials", "credentials.json", "client_secret*.json", "service[-_]account*.json"),
-    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "kubeconfig"),
-    *("secrets.y*ml", "secrets.json", "secrets.toml", "*.tfstate", "*.tfstate.*", "*.tfvars"),
-)
-_SAMPLE_FILES = ("*.example", "*.sample", "*.template", "*.dist", "example.*", "sample.*")
 _PREFIX = (
     r"AKIA|ASIA|AIza|AccountKey=|https://hooks\.slack\.com/services/|sk-(?:[a-z]+-)?|[a-z]{2,6}[_-](?:live_|pat_)?"
 )
-
-
-def is_secret_file(path: str) -> bool:
-    """A file whose whole purpose is to hold secrets, whether or not any is recognised in it."""
-    name = path.rpartition("/")[2].lower()
-    return name_matches(name, _SECRET_FILES) and not name_matches(name, _SAMPLE_FILES)
 
 
 class Scrubber:

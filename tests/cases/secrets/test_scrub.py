@@ -4,7 +4,8 @@ import re
 import pytest
 
 from runner.cases.secrets import SecretPolicy, secrets_in
-from runner.cases.secrets.scrub import Scrubber, is_secret_file
+from runner.cases.secrets.files import is_secret_file
+from runner.cases.secrets.scrub import Scrubber
 from runner.tree import File
 from tests.support.repository import github_token, noise, private_key
 
