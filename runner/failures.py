@@ -47,4 +47,5 @@ class Reason(StrEnum):
 
     CHECK_FAILED = "check-failed", FailureMode.WRONG_OUTPUT
     TESTS_SKIPPED = "tests-skipped", FailureMode.WRONG_OUTPUT
+    CHECK_CHANGED = "check-changed", FailureMode.WRONG_OUTPUT
     CONTRACT_BROKEN = "contract-broken", FailureMode.WRONG_OUTPUT

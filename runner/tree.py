@@ -34,6 +34,11 @@ def overlay(tree: Tree, top: Tree) -> dict[str, File]:
     return {**kept, **top}
 
 
+def with_changes(tree: Tree, changes: Mapping[str, File | None]) -> dict[str, File]:
+    """None deletes a file."""
+    return {path: file for path, file in {**tree, **changes}.items() if file is not None}
+
+
 def differing(old: Tree, new: Tree) -> set[str]:
     """The paths that are added, deleted or changed. A patched tree shares the rest of its files with the starter."""
     changed = {path for path, file in new.items() if (before := old.get(path)) is not file and before != file}

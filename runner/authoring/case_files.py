@@ -14,6 +14,7 @@ from runner.text import one_line, printable
 
 CUT_HEADING = "## How it was cut"
 _DECIDED = ("source", "date", "timeout", "verdict", "expect_log", "show", "image")
+"""An `expect_log` goes with the verifier that it was written for."""
 
 
 def origin_for(fix: Fix, draft: Draft) -> str:
@@ -44,8 +45,6 @@ def settings_for(fix: Fix, draft: Draft, kept: Mapping[str, Any]) -> str:
         f"timeout = {draft.timeout}",
         'verdict = "exit"',
     ]
-    if draft.expect_log:
-        lines.append(f"expect_log = {_toml(draft.expect_log)}")
     if (globs := draft.show_globs) is not None:
         lines += ["# The model gets the text of these, and the names of the rest.", "show = ["]
         lines += [*(f"    {_toml(glob)}," for glob in globs), "]"]

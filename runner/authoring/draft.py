@@ -16,7 +16,6 @@ from runner.tree import File, Tree
 
 SITE = "site"
 """A folder beside the verifier that Python imports from: our pytest plugin, and the project's metadata."""
-PYTEST_ENDING = "^the tests ran to their end and passed$"
 
 _NO_COMMAND = f"""\
 # {MARK}: run the tests here in place of the next line. They must fail on the starter and pass on the solution.
@@ -47,19 +46,20 @@ class Draft:
     before_tests: tuple[str, ...] = ()
     """Lines of the verifier."""
     left_out: tuple[str, ...] = ()
-    expect_log: str | None = None
     timeout: int = 60
     notes: tuple[str, ...] = ()
     """What the author should know of how it was cut."""
 
     def verifier(self, *, rehearsal: bool = False) -> str:
         exports = dict(self.exports)
+        has_site = bool(self._site(rehearsal))
         if self.roots:
             folders = (f"$PWD/{_in_quotes(root)}".rstrip("/") for root in self.roots)
-            exports["PYTHONPATH"] = ":".join([*([f"/case/{SITE}"] if self.pytest or self.metadata else []), *folders])
+            exports["PYTHONPATH"] = ":".join([*([f"/case/{SITE}"] if has_site else []), *folders])
         if self.pytest:
-            exports["PYTEST_ADDOPTS"] = "-p no:cacheprovider -p scar_tests" + " -p scar_rehearsal" * rehearsal
-        sets_path = (self.pytest or self.metadata) and "PYTHONPATH=" in (self.command or "")
+            plugins = ["no:cacheprovider", *self._plugins(rehearsal)]
+            exports["PYTEST_ADDOPTS"] = " ".join(f"-p {plugin}" for plugin in plugins)
+        sets_path = has_site and "PYTHONPATH=" in (self.command or "")
         lines = [
             "#!/usr/bin/env bash",
             "# Runs in the patched starter, with hidden/ laid over it.",
@@ -72,14 +72,18 @@ class Draft:
         ]
         return "\n".join(lines) + "\n"
 
-    def helpers(self) -> dict[str, File]:
-        site = dict(self.metadata)
-        if self.pytest:
-            # A run holds each patch to the tests that the solution passes, so none needs naming here.
-            tests = json.dumps({"must_pass": [], "left_out": self.left_out}, indent=2)
-            site["scar_tests.json"] = File(f"{tests}\n".encode())
-            site["scar_tests.py"] = inside.script("scar_tests.py")
-        return {**under(SITE, site), **under("deps", self.image.files if self.image else {})}
+    def helpers(self, *, rehearsal: bool = False) -> dict[str, File]:
+        return {**under(SITE, self._site(rehearsal)), **under("deps", self.image.files if self.image else {})}
+
+    def _site(self, rehearsal: bool) -> dict[str, File]:
+        plugins = {f"{name}.py": inside.script(f"{name}.py") for name in self._plugins(rehearsal)}
+        left_out = {"left_out.json": File(f"{json.dumps(self.left_out, indent=2)}\n".encode())} if plugins else {}
+        return {**self.metadata, **plugins, **left_out}
+
+    def _plugins(self, rehearsal: bool) -> list[str]:
+        if self.pytest and rehearsal:
+            return ["left_out", "pytest_notes"]
+        return ["left_out"] if self.pytest and self.left_out else []
 
     def dockerfile(self) -> dict[str, File]:
         if self.image is None:
@@ -120,10 +124,6 @@ class Draft:
         """
         changed = [name.rpartition("/")[2] for name in self.changed_tests]
         plan = {"seconds": seconds, "changed": changed, "traced": traced}
-        plugin = {
-            "scar_rehearsal.py": inside.script("scar_rehearsal.py"),
-            "scar_rehearsal.json": File(json.dumps(plan).encode()),
-        }
         # The context that the written case will have, so that its image is built once.
         copied = {**self.helpers(), **under("starter", self.starter)} if self.image and self.image.files else {}
         return CodingCase(
@@ -133,7 +133,7 @@ class Draft:
             starter=self.starter,
             verifier=Verifier("verify.sh", self.verifier(rehearsal=True)),
             hidden=self.hidden,
-            helpers={**self.helpers(), **under(SITE, plugin if self.pytest else {})},
+            helpers={**self.helpers(rehearsal=True), f"{SITE}/pytest_notes.json": File(json.dumps(plan).encode())},
             build_context={**copied, **self.dockerfile()} if self.image else None,
             timeout=timeout,
         )

@@ -1,21 +1,20 @@
-"""Which tests of a rehearsal passed and failed: as they were recorded or, where they were not, from the log."""
+"""Which tests of a rehearsal passed and failed, as the recorders have it, with what was noted of each under pytest."""
 
-import base64
-import json
 import re
-import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from runner.languages import TEST_RUNNERS
-from runner.languages.language import TestRunner
+import msgspec
+
+from runner.languages.records import stable
 from runner.languages.test_results import TestRun, TestStatus
 from runner.sandbox.sandbox import Outcome
 from runner.verdict.rules import plain
 
-REHEARSAL_LINE = r"^scar-rehearsal (\S+)$"
+NOTES = "/run/lock/.scar-pytest-notes"
+"""Written by runner/inside/pytest_notes.py."""
 _GENERATOR_ENDS = "yields None"
-_MOST_UNPACKED = 64 << 20
+_NUMBER_OF_A_NAMESAKE = re.compile(r" #\d+$")
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,6 @@ class TestResults:
     late: tuple[str, ...] = ()
     """Not run, for want of time."""
     by_pytest: bool = False
-    recorded: bool = False
-    """Then a run will see for itself whether the tests ran."""
-    runner: TestRunner | None = None
-    """The one whose log gave the names."""
     calls: Mapping[str, tuple[TracedCall, ...]] = field(default_factory=dict)
     """By test, of those that were traced."""
 
@@ -55,39 +50,44 @@ class TestResults:
         return self.outcome.ms / 1000
 
 
-def read_results(outcome: Outcome, run: TestRun | None = None) -> TestResults:
-    log = plain(outcome.log)
-    reports = re.findall(REHEARSAL_LINE, log, re.M)
-    log = re.sub(REHEARSAL_LINE, "", log, flags=re.M)
-    # Of two sessions, neither would see all the tests that must pass.
-    if len(reports) == 1 and (results := _from_pytest(outcome, log, reports[0])):
-        return results
-    if run and run.results:
-        passing = tuple(result.name for result in run.results if result.status is TestStatus.PASSED)
-        failing = {result.name: "" for result in run.results if result.status is TestStatus.FAILED}
-        return TestResults(outcome, log, passing, failing, recorded=True)
-    for runner in TEST_RUNNERS:
-        passed, failed = (
-            re.findall(line.replace("NAME", "(.{1,300}?)"), log, re.M) for line in (runner.passed, runner.failed)
-        )
-        if passed or failed:
-            return TestResults(outcome, log, tuple(passed), dict.fromkeys(failed, ""), runner=runner)
-    return TestResults(outcome, log)
+@dataclass(frozen=True)
+class _Note:
+    message: str
+    late: bool
+    calls: tuple[tuple[str, str], ...]
 
 
-def _from_pytest(outcome: Outcome, log: str, report: str) -> TestResults | None:
-    """The project's code could have printed this too, so nothing about it is taken for granted."""
+def read_results(outcome: Outcome, run: TestRun | None) -> TestResults:
+    notes = _notes_in(outcome)
+    outcome, log = replace(outcome, files={}), plain(outcome.log)
+    if run is None:
+        return TestResults(outcome, log)
+    passed = [result.name for result in run.results if result.status is TestStatus.PASSED]
+    failed = [result.name for result in run.results if result.status is TestStatus.FAILED]
+    if notes is None:
+        return TestResults(outcome, log, tuple(passed), dict.fromkeys(failed, ""))
+    # Only what pytest can be told to leave out has a note. A subtest has none, and its test stands for it.
+    failed = [_NUMBER_OF_A_NAMESAKE.sub("", name) for name in (*sorted(run.unloaded), *failed)]
+    messages = {name: notes[name].message for name in failed if name in notes}
+    return TestResults(
+        outcome,
+        log,
+        passed=tuple(name for name in passed if name in notes and name not in messages),
+        failed=messages,
+        late=tuple(name for name, note in notes.items() if note.late),
+        by_pytest=True,
+        calls={name: _calls_of(note) for name, note in notes.items()},
+    )
+
+
+def _notes_in(outcome: Outcome) -> dict[str, _Note] | None:
+    """None unless exactly one session of pytest came to its end."""
     try:
-        tests = json.loads(zlib.decompressobj().decompress(base64.b64decode(report), _MOST_UNPACKED))
-        passed = tuple(name for name, test in tests.items() if test["passed"])
-        failed = {name: str(test["failure"]) for name, test in tests.items() if test["failure"]}
-        late = tuple(name for name, test in tests.items() if test["late"])
-        calls = {
-            name: tuple(
-                TracedCall(str(text), str(result)) for text, result in test["calls"] if result != _GENERATOR_ENDS
-            )
-            for name, test in tests.items()
-        }
-    except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
+        notes = msgspec.json.decode(outcome.files.get(NOTES, b""), type=dict[str, _Note])
+    except msgspec.DecodeError:
         return None
-    return TestResults(outcome, log, passed, failed, late, by_pytest=True, calls=calls)
+    return {stable(name): note for name, note in notes.items()}
+
+
+def _calls_of(note: _Note) -> tuple[TracedCall, ...]:
+    return tuple(TracedCall(text, result) for text, result in note.calls if result != _GENERATOR_ENDS)

@@ -60,18 +60,13 @@ def _without_idle_files(
     drafter: Drafter, extent: Extent, draft: Draft, results: TestResults
 ) -> tuple[Draft, TestResults]:
     """Those in which no test passed. One that does not load would fail the command that names it."""
-
-    def is_in(test: str, path: str) -> bool:
-        """pytest names a file from its own root, which need not be ours."""
-        return f"/{path}".endswith("/" + test.partition("::")[0])
-
     passing_files = {test.partition("::")[0] for test in results.passed}
-    idle = [path for path in draft.other_tests if not any(is_in(file, path) for file in passing_files)]
+    idle = [path for path in draft.other_tests if path not in passing_files]
     if not idle:
         return draft, results
 
     def stays(test: str) -> bool:
-        return not any(is_in(test, path) for path in idle)
+        return test.partition("::")[0] not in idle
 
     failed = {test: message for test, message in results.failed.items() if stays(test)}
     results = replace(results, failed=failed, late=tuple(filter(stays, results.late)))

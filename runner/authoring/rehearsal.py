@@ -6,16 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.authoring.draft import PYTEST_ENDING, Draft
+from runner.authoring.draft import Draft
 from runner.authoring.fix import listed
-from runner.authoring.logs import REHEARSAL_LINE, TestResults, read_results
+from runner.authoring.logs import NOTES, TestResults, read_results
 from runner.cases.case import CodingCase
 from runner.languages.toolchain import Toolchain
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
 from runner.text import counted
 from runner.tree import Tree
-from runner.verdict import expect_log
 from runner.verify.job import job_for, run_in_image, sources_of, spec_of
 from runner.verify.recording import recorded, recorders_for, recording
 
@@ -23,7 +22,6 @@ _FIRST_RUN_SECONDS = 600
 """Seconds for the solution's first run, which may be of a whole slow suite."""
 _HEADROOM = 5
 _MOST_TRACED = 40
-_SCRIPT_ENDING = "the script ran to its end"
 _LACKS = r"ModuleNotFoundError|FileNotFoundError|NotFound\b|fixture '\w+' not found|async def functions are not"
 
 
@@ -108,9 +106,10 @@ class Stage:
         return replace(rehearsal, before=before, after=after)
 
     def _run(self, case: CodingCase, tree: Tree) -> TestResults:
-        recorders = recorders_for(sources_of(case, case.starter))
-        job = replace(job_for(case, Patch(tree, "", 0), "", ""), watch=(REHEARSAL_LINE,))
-        outcome = run_in_image(case, recording(job, recorders), self.sandbox)
+        sources = sources_of(case, case.starter)
+        recorders = recorders_for(sources)
+        job = recording(job_for(case, Patch(tree, "", 0), "", ""), recorders, sources.own)
+        outcome = run_in_image(case, replace(job, collect=(*job.collect, NOTES)), self.sandbox)
         return read_results(outcome, recorded(outcome, recorders, case.starter, tree))
 
 
@@ -126,16 +125,13 @@ def shortfall(draft: Draft, after: TestResults) -> tuple[bool, int, int]:
 
 
 def _among(names: Iterable[str], functions: Iterable[str]) -> list[str]:
-    """Folders are not compared, since pytest names a test from its own root, which need not be ours."""
-    wanted = {name.rpartition("/")[2] for name in functions}
-    return [name for name in names if name.partition("[")[0].rpartition("/")[2] in wanted]
+    wanted = set(functions)
+    return [name for name in names if name.partition("[")[0] in wanted]
 
 
 def unrehearsed(draft: Draft) -> Draft:
     """With nothing to go by but the command."""
-    if draft.pytest and re.search(r"\bpy\.?test\b", draft.command or ""):
-        return replace(draft, expect_log=PYTEST_ENDING)
-    return replace(draft, pytest=False, expect_log=expect_log.from_command(draft.command or ""))
+    return replace(draft, pytest=draft.pytest and re.search(r"\bpy\.?test\b", draft.command or "") is not None)
 
 
 def settled(draft: Draft, rehearsal: Rehearsal, stage: Stage) -> Draft:
@@ -145,23 +141,7 @@ def settled(draft: Draft, rehearsal: Rehearsal, stage: Stage) -> Draft:
     draft = replace(stage.narrowed(draft, after), timeout=_timeout(after.seconds))
     if draft.left_out:
         draft = draft.noting(*_why_left_out(rehearsal))
-    if after.by_pytest:
-        return replace(draft, expect_log=PYTEST_ENDING)
-    draft = replace(draft, pytest=False)
-    if after.recorded:
-        return draft
-    ending = expect_log.from_fix(rehearsal.before.log, after.log, after.runner, rehearsal.turned)
-    return replace(draft, expect_log=ending) if ending else _with_final_print(draft)
-
-
-def _with_final_print(draft: Draft) -> Draft:
-    """A script of bare assertions prints nothing, so nothing would tell its end from an early exit."""
-    call = re.fullmatch(r"python3? (?:\./)?(\S+\.py)", draft.command or "")
-    script = draft.hidden.get(call[1]) if call else None
-    if not call or not script or re.search(rb"(?i)exit|quit\(", script.data):
-        return draft
-    ended = replace(script, data=script.data + f'\nprint("{_SCRIPT_ENDING}")\n'.encode())
-    return replace(draft, hidden={**draft.hidden, call[1]: ended}, expect_log=f"^{_SCRIPT_ENDING}$")
+    return replace(draft, pytest=after.by_pytest)
 
 
 def _why_left_out(rehearsal: Rehearsal) -> list[str]:

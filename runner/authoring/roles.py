@@ -2,10 +2,10 @@
 
 import re
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import lru_cache
 
+from runner.globs import path_matches
 from runner.languages import TEST_FILES, TOOLCHAINS
-from runner.patch.protection import Protection
 
 
 class FileRole(StrEnum):
@@ -45,20 +45,15 @@ _RULES = (
 )
 """The first that fits decides. Tests go by the same globs that protect them from a patch."""
 
-_MORE_TESTS = ("conftest.py", "/testing/", "/spec/")
+_TESTS = (*TEST_FILES, "conftest.py", "/testing/", "/spec/")
 
 
 @lru_cache(maxsize=65536)
 def role_of(path: str) -> FileRole:
     for role, pattern in _RULES:
-        if _tests().covers(path) if pattern is None else re.search(pattern, path.lower()):
+        if path_matches(path, _TESTS) if pattern is None else re.search(pattern, path.lower()):
             return role
     return FileRole.SOURCE
-
-
-@cache
-def _tests() -> Protection:
-    return Protection((*TEST_FILES, *_MORE_TESTS))
 
 
 def is_test_support(path: str, text: str) -> bool:

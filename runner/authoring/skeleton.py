@@ -46,7 +46,6 @@ added = {date}
 # slice = "rotating"                 # or "frozen", to keep it for good
 # timeout = 60                       # seconds for the verifier
 # show = ["app/"]                    # the files whose text the model gets; by default, all
-# expect_log = '\\b[1-9]\\d* passed\\b'  # printed after the last check, so that merely exiting 0 is no pass
 """
 
 

@@ -31,6 +31,15 @@ class Apply(StrEnum):
     """The same, but `candidate.patch` holds the reply as it came."""
 
 
+class TestsFrom(StrEnum):
+    """Whose copy the verifier has of a test that the solution changes."""
+
+    STARTER = "starter"
+    SOLUTION = "solution"
+    PATCH = "patch"
+    """The task is to change that very file."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Case:
     """What every kind of case has."""
@@ -100,7 +109,7 @@ class CodingCase(Case):
     network: bool = False
     show: tuple[str, ...] | None = None
     protect: tuple[str, ...] | None = None
-    """None is the default protection; no globs is none at all."""
+    """Added to the default protection. No globs is none at all."""
     unmatched_globs: tuple[tuple[str, str], ...] = ()
     """Those of `show` and `protect` that match no file, each behind its key and as it was written."""
     cr_sources: tuple[str, ...] = ()
@@ -111,6 +120,8 @@ class CodingCase(Case):
     apply: Apply = Apply.RUNNER
     starter_passes: bool = False
     """A refactoring case, whose untouched starter is meant to pass."""
+    tests_from: TestsFrom = TestsFrom.STARTER
+    """No setting: the controls find it out."""
 
 
 @dataclass(frozen=True)

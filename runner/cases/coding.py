@@ -13,6 +13,7 @@ from runner.cases.own_patches import OwnPatches
 from runner.cases.starter_globs import from_starter
 from runner.errors import InputError, did_you_mean
 from runner.globs import matches_any
+from runner.languages.sources import is_source
 from runner.patch.compare import bytes_of, text_of
 from runner.patch.encoding import without_bom
 from runner.settings_file import SettingsTable
@@ -26,7 +27,6 @@ _NOT_HELPERS = {*PARTS, "hidden", "known-good", "known-bad", "Dockerfile", "reti
 _COPIES = re.compile(r"(?im)^\s*(COPY|ADD)\s")
 _MOUNTS_CONTEXT = re.compile(r"(?im)^\s*RUN(\s+--\S+)*\s+--mount=(?!\S*\b(from=|type=(cache|tmpfs|secret|ssh)))")
 _COMMENT_OR_BREAK = re.compile(r"(?m)^[ \t]*#.*\n|\\[ \t]*\n")
-_SOURCE_FILE = re.compile(r"\.(py|sh|go|rs|[ch](pp)?|cc|cs|java|kt|[cm]?[jt]sx?|php|rb|pl|lua|swift|sql)$")
 
 
 def load_coding_case(path: Path, workspace: Workspace) -> CodingCase:
@@ -84,7 +84,7 @@ def _with_lf_scripts(case: CodingCase) -> CodingCase:
 
 def _is_cr_source(path: str, file: File) -> bool:
     """Data is left alone: its line ends may be what the case is about."""
-    if b"\r" not in file.data or file.binary or not _SOURCE_FILE.search(path):
+    if b"\r" not in file.data or not is_source(path, file):
         return False
     return ends_lines_in_cr(text_of(file.data))
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from runner import limits
-from runner.cases.case import Case, CodingCase, ContractCase
+from runner.cases.case import Case, CodingCase, ContractCase, TestsFrom
 from runner.edit_format import EditFormat
 from runner.errors import InputError
 from runner.globs import matching
@@ -90,7 +90,8 @@ def messages_for(case: Case, edit_format: EditFormat = EditFormat.DIFF) -> Messa
 
 def protection_of(case: CodingCase) -> Protection:
     protection = protection_for(case.starter, case.protect, case.solution)
-    return replace(protection, shadowable=cache(lambda: _shadowable_in(case)))
+    fix_is_in_tests = case.tests_from is TestsFrom.PATCH
+    return replace(protection, shadowable=cache(lambda: _shadowable_in(case)), fix_is_in_tests=fix_is_in_tests)
 
 
 def _shadowable_in(case: CodingCase) -> frozenset[str]:

@@ -8,7 +8,6 @@ from runner.check.probe import ProbeRole, Trial
 from runner.errors import CaseFault, Fault
 from runner.failures import FailureMode
 from runner.limits import LOG_TAIL_CHARS
-from runner.verdict import expect_log
 from runner.verify.controls import FIX_STARTER_PASSES
 
 _UNEXPECTED = {
@@ -19,6 +18,10 @@ _UNEXPECTED = {
 _STARTER_PASSES = ("starter-passes", FIX_STARTER_PASSES)
 _STARTER_FAILS = ("starter-fails", "case.toml says `starter_passes = true`: remove that, or fix the verifier")
 
+_PRINT_AT_THE_END = (
+    "have the process that runs the checks print a line after the last one, such as `all checks passed`, "
+    "and put this in case.toml: expect_log = '^all checks passed$'"
+)
 _CHECK_FOR_IT = {
     ProbeRole.HUNK: "add a check that needs this hunk, or take the hunk out of solution.patch",
     ProbeRole.MUTATION: "add a check that tells these two apart",
@@ -97,8 +100,8 @@ def _early_exit(trials: Sequence[Trial]) -> Iterator[Problem]:
     survivors = [trial for trial in trials if trial.passed and trial.probe.role is ProbeRole.EARLY_EXIT]
     if not survivors:
         return
-    passing = [trial.log for trial in trials if trial.passed and not trial.probe.role.mutant]
-    mend = expect_log.advice(passing, [trial.log for trial in survivors])
     probe = survivors[0].probe
     message = f"the verifier passes {probe.name}"
-    yield Problem(Level.WARNING, f"survivor-{probe.role}", message, mend, diff=probe.change, patch=probe.patch)
+    yield Problem(
+        Level.WARNING, f"survivor-{probe.role}", message, _PRINT_AT_THE_END, diff=probe.change, patch=probe.patch
+    )

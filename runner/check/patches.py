@@ -81,8 +81,9 @@ def _has_effect(case: CodingCase, name: str, patch: Patch) -> Iterator[Problem]:
         message = f"{name} changes only protected or hidden files ({_listed([*patch.dropped, *changed])})"
         mend = "the verifier never sees that: narrow `protect` in case.toml, or take the file out of hidden/"
         yield Problem(Level.UNSOUND, "patch-has-no-effect", message, mend)
-    elif patch.dropped and name == "solution.patch":
-        message = f"{name} changes protected files, and those changes are dropped: {_listed(list(patch.dropped))}"
+    # A solution may well bring tests. It is the case's own `protect` that may be a mistake.
+    elif name == "solution.patch" and (dropped := set(patch.dropped) - protection_of(case).changed_by_solution):
+        message = f"{name} changes protected files, and those changes are dropped: {_listed(sorted(dropped))}"
         yield Problem(Level.WARNING, "patch-partly-dropped", message, "take them out, or narrow `protect` in case.toml")
 
 

@@ -14,7 +14,14 @@ from runner.errors import CaseFault, Fault
 from runner.models.model import Reply
 from runner.sandbox.sandbox import Sandbox
 from runner.verdict.baseline import Baseline
-from runner.verify.controls import baseline_of, has_solution, lack_shown_by, try_solution, try_starter
+from runner.verify.controls import (
+    baseline_of,
+    has_solution,
+    lack_shown_by,
+    try_solution,
+    try_starter,
+    with_tests_chosen,
+)
 from runner.verify.judge import Judgement, judge
 from runner.verify.verification import no_test_found
 
@@ -67,7 +74,7 @@ def try_cases(
         ahead, under_way, count = list(reversed(cases)), 0, 0
         while ahead or under_way:
             while ahead and under_way < sandbox.capacity + 1:
-                case, under_way = with_files(ahead.pop()), under_way + 1
+                case, under_way = with_tests_chosen(with_files(ahead.pop()), sandbox), under_way + 1
                 start(_Trials(case), case, _controls(case))
             trials = ended.get()
             trials.waiting, count = trials.waiting - 1, count + 1
@@ -134,7 +141,7 @@ class _ProbeRunner:
             return Trial(probe, None, fault=fault.without_frames())
         verdict = replace(result.verdict, log=result.verdict.log[-_KEPT_LOG:])
         control = result if probe.role in (ProbeRole.STARTER, ProbeRole.SOLUTION) else None
-        return Trial(probe, verdict, result.outcome.ms if result.outcome else 0, control=control)
+        return Trial(probe, verdict, result.verification.outcome.ms if result.verification else 0, control=control)
 
     def _judged(self, case: CodingCase, probe: Probe, baseline: Baseline) -> Judgement:
         if probe.role is ProbeRole.SOLUTION:
@@ -143,7 +150,8 @@ class _ProbeRunner:
             control = try_starter(case, self.sandbox)
             if has_solution(case):
                 return control
-            if control.tests and control.tests.found_none:
+            tests = control.verification and control.verification.tests
+            if tests and tests.found_none:
                 raise CaseFault(no_test_found(case))
         else:
             return judge(case, Reply(probe.patch), self.sandbox, baseline)

@@ -39,6 +39,7 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
     from runner.runs.options import options_for
     from runner.terminal.shell import open_shell
     from runner.text import one_line
+    from runner.verify.controls import with_tests_chosen
     from runner.workspace import Workspace
 
     if patch_file and attempt:
@@ -60,7 +61,7 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
         assert sandbox is not None
         state = "untouched" if text is None else "patched"
         shared.say(f"{case.name}, {state}. `verify` runs its verifier, and `exit` discards the sandbox.")
-        status = open_shell(case, patch, text or "", sandbox)
+        status = open_shell(with_tests_chosen(case, sandbox), patch, text or "", sandbox)
     raise SystemExit(status)
 
 

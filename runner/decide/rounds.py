@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.cases.case import Case
+from runner.decide.ruling import grounds
 from runner.decide.terms import Question
 from runner.decide.wording import progress_line
 from runner.display.phrases import some
@@ -37,6 +38,10 @@ def run_rounds(
         standing = question.standing(rows)
         return NextRound([terms.key_of(one) for one in standing.wanted], progress_line(standing))
 
+    def held_for(rows: Sequence[Row]) -> set[str]:
+        blamed = {case for bet in grounds(question.standing(rows)) for case in bet.cases}
+        return blamed & {row.case for row in rows if row.model == terms.candidate and row.passed is False}
+
     with contextlib.ExitStack() as stack:
         models = stack.enter_context(planned_models(plan, workspace, cases))
         possible = attempts_of(cases, models, workspace, replace(plan.options, repeat=terms.max_repeats), watcher)
@@ -50,7 +55,7 @@ def run_rounds(
         first = [attempt for attempt in work.attempts if attempt.key in wanted]
         reserve = work.attempts if first else ()
         work = replace(work, attempts=first, reserve=reserve, next_round=next_round, decide=terms.to_json())
-        return drive(work, plan.options, watcher, journal)
+        return drive(replace(work, held_for=held_for), plan.options, watcher, journal)
 
 
 def _taken_up(

@@ -11,21 +11,25 @@ from runner.text import read_text
 _FROM = re.compile(r"(?im)^[ \t]*FROM\s")
 
 
-def dockerfile_for(case: CodingCase, default_image: str | None) -> str:
+def dockerfile_for(case: CodingCase, default_image: str | None, first_stage: str = "") -> str:
     """`default_image` is a ready one. Without it, the default image is a first stage, built from its own recipe."""
     if case.build_context is not None:
         own = dockerfile_of(case.build_context).rstrip() + "\n"
     else:
         own = f"FROM {DEFAULT_NAME if is_default(case.image) else case.image}\n"
+    own = _with_stage(own, first_stage)
     if not names_default(own):
         return own
     if default_image:
         return pinned(own, default_image)
-    own = pinned(own, DEFAULT_NAME)
-    # An ARG that a FROM uses must stand before the first stage.
-    first = _FROM.search(own)
+    return _with_stage(pinned(own, DEFAULT_NAME), _default_stage() + "\n")
+
+
+def _with_stage(dockerfile: str, stage: str) -> str:
+    """An ARG that a FROM uses must stand before the first stage."""
+    first = _FROM.search(dockerfile)
     start = first.start() if first else 0
-    return f"{own[:start]}{_default_stage()}\n{own[start:]}"
+    return dockerfile[:start] + stage + dockerfile[start:]
 
 
 def _default_stage() -> str:

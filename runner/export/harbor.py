@@ -12,9 +12,11 @@ from runner.cases.prompt import protection_of
 from runner.cases.setup import setup_files
 from runner.errors import InputError
 from runner.export.dockerfile import dockerfile_for
-from runner.export.verifier import under, verifier_files
+from runner.export.verifier import JUDGES_PYTHON, under, verifier_files
 from runner.limits import MIB
 from runner.patch import Rejection, read_patch
+from runner.sandbox.docker.build_context import DEFAULT_NAME
+from runner.sandbox.docker.images import is_default
 from runner.sandbox.layout import HOME, UID
 from runner.text import shown
 from runner.tree import File, Tree
@@ -22,8 +24,10 @@ from runner.tree import File, Tree
 _AGENT_SECONDS = 1800
 _AGENT_MB = 1024
 """For the agent itself, beside what the case's code may use."""
-_JUDGE_SECONDS, _JUDGE_MB = 120, 32
-"""For the script that runs the case's verifier."""
+_JUDGE_SECONDS, _JUDGE_MB = 120, 256
+"""For the judge itself."""
+_VERIFIER_RUNS = 12
+"""An attempt takes three with its controls, and more where the patch changes the check."""
 _VERIFIER = "scar-verifier"
 """A folder of tests/, whose top may hold what the case's Dockerfile copies."""
 _STEERS_THE_BUILD = (".dockerignore", ".harborignore", "docker-compose.yaml")
@@ -42,10 +46,14 @@ WORKDIR /
 RUN rm -rf /case /tests && mkdir -p /case {HOME} && chown {UID}:{UID} {HOME} \\
     && (usermod --home {HOME} --shell /bin/bash nobody || true)
 """
-_WITH_PYTHON = """\
-RUN command -v python3 || apk add --no-cache python3 || dnf install -y python3 \\
-    || (apt-get update && apt-get install -y --no-install-recommends python3)
+_PYTHON_STAGE = f"""\
+FROM {DEFAULT_NAME} AS scar-python
+RUN mkdir -p {JUDGES_PYTHON}/bin {JUDGES_PYTHON}/lib {JUDGES_PYTHON}/so && cd {JUDGES_PYTHON} \\
+    && cp -L /usr/bin/python3 bin && cp -r /usr/lib/python3.* lib \\
+    && cp -L $(ldd bin/python3 lib/*/lib-dynload/*.so | grep -o '/[^ :]*[.]so[^ :]* (' | tr -d '(' | sort -u) so
+
 """
+"""The case's own image may have no Python, or one too old for the judge."""
 _SET_UP = "cd /case/starter && su -s /bin/bash nobody -c 'bash /case/setup.sh >/tmp/setup.log 2>&1'"
 _NO_NETWORK = "services:\n  main:\n    network_mode: none\n"
 
@@ -67,7 +75,7 @@ def task_files(case: CodingCase, default_image: str | None) -> Tree:
         "task.toml": _file(_settings(case)),
         "instruction.md": _file("\n\n".join(filter(None, parts)) + "\n"),
         **under("environment", {**context, **_environment(case, image)}),
-        **under("tests", {**context, **_tests(case, image)}),
+        **under("tests", {**context, **_tests(case, default_image)}),
         **under("solution", _solution(case)),
     }
 
@@ -76,7 +84,7 @@ def _settings(case: CodingCase) -> str:
     megabytes = math.ceil(case.memory / MIB)
     notes = {"case": case.name, "case_hash": case.hash, "family": case.family, "slice": case.slice}
     notes |= {"source": case.source, "date": str(case.date or "")}
-    verifier_seconds = case.timeout * (2 if setup_files(case) else 1) + _JUDGE_SECONDS
+    verifier_seconds = case.timeout * _VERIFIER_RUNS + _JUDGE_SECONDS
     tables: dict[str, dict[str, object]] = {
         "task": {"name": f"scar/{task_name(case)}"},
         "metadata": {key: value for key, value in notes.items() if value},
@@ -109,9 +117,13 @@ def _environment(case: CodingCase, image: str) -> Tree:
     return {**files, "Dockerfile": _file(image + "\n".join(steps) + "\n")}
 
 
-def _tests(case: CodingCase, image: str) -> Tree:
-    steps = f"COPY {_VERIFIER} /tests\n"
-    files = {**under(_VERIFIER, verifier_files(case)), "Dockerfile": _file(image + _WITH_PYTHON + steps)}
+def _tests(case: CodingCase, default_image: str | None) -> Tree:
+    if case.build_context is None and is_default(case.image):
+        image = dockerfile_for(case, default_image) + _FOR_HARBOR
+    else:
+        image = dockerfile_for(case, default_image, _PYTHON_STAGE) + _FOR_HARBOR
+        image += f"COPY --from=scar-python {JUDGES_PYTHON} {JUDGES_PYTHON}\n"
+    files = {**under(_VERIFIER, verifier_files(case)), "Dockerfile": _file(f"{image}COPY {_VERIFIER} /tests\n")}
     if not case.network:
         files["docker-compose.yaml"] = _file(_NO_NETWORK)
     return files
@@ -121,7 +133,7 @@ def _solution(case: CodingCase) -> Tree:
     """It copies whole files, since the image may have neither git nor patch."""
     if case.solution is None:
         return {}
-    patch = read_patch(case.solution, case.starter, protection=protection_of(case))
+    patch = read_patch(case.solution, case.starter)
     if isinstance(patch, Rejection):
         raise InputError(f"{shown(case.path / 'solution.patch')}: {patch.detail}; `scar check` says more")
     gone = sorted(case.starter.keys() - patch.tree.keys())

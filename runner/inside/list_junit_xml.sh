@@ -2,5 +2,6 @@
 {
     find /tmp/junit*.xml /tmp/junit/*.xml -type f
     find /case \( -name node_modules -o -name .git \) -prune -o -type f -name '*.xml' -newer "$0" \( \
-        -iname '*junit*' -o -name 'TEST-*' -o -path '*/test-results/*' -o -path '*/test-reports/*' \) -print
+        -iname '*junit*' -o -name 'TEST-*' -o -name test-results.xml \
+        -o -path '*/test-results/*' -o -path '*/test-reports/*' \) -print
 } 2>/dev/null | tr ' \t[\\' '????'

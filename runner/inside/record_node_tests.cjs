@@ -19,8 +19,12 @@ function quietly(action) {
   }
 }
 
+function escaped(field) {
+  return String(field).slice(0, 500).replace(/\t/g, '\\t').replace(/\n/g, '\\n');
+}
+
 function record(...fields) {
-  const line = fields.map((field) => String(field).slice(0, 500).replace(/\s+/g, ' ')).join('\t');
+  const line = [process.pid, ...fields].map(escaped).join('\t');
   const descriptor = openSync(RECORDS, 'a');
   try {
     writeSync(descriptor, line + '\n');
@@ -66,11 +70,11 @@ function observeReports(prototype) {
   };
 }
 
-// The code under test may end the process as it loads, before any test is known.
+// A file that the patch adds is no test, though `node --test` may take it for one.
 quietly(() => {
-  if (!/\.[cm]?[jt]s$/.test(entryFile) || process.execArgv.includes('--test')) return;
-  const code = readFileSync(entryFile, 'utf8');
-  if (/['"]node:test['"]/.test(code) && /^\s*(?:await )?(?:test|it)\(/m.test(code)) record('started', '', '', '');
+  const added = readFileSync('/case/.scar/added', 'utf8').split('\0');
+  if (!added.some((path) => entryFile === '/case/starter/' + path)) return;
+  if (readFileSync(`/proc/${process.ppid}/cmdline`, 'utf8').split('\0').includes('--test')) process.exit(0);
 });
 
 // A getter sees the first test that runs, and unlike a wrapper leaves no frame in its stack traces.

@@ -1,11 +1,13 @@
 """Appends the result of each pytest or unittest test to a file, which runner/languages/records.py reads.
 
+It also keeps both runners from collecting a file that the patch adds, such as a script that showed the bug.
+
 This runs at the start of every Python in the sandbox, 3.6 or later. It imports nothing that is not built in, prints
 nothing, raises nothing, and is never on the stack while a test runs.
 """
 
 import sys
-from posix import O_APPEND, O_CREAT, O_WRONLY, close, write
+from posix import O_APPEND, O_CREAT, O_WRONLY, close, getpid, write
 from posix import open as open_descriptor
 
 TYPE_CHECKING = False
@@ -14,17 +16,38 @@ if TYPE_CHECKING:
     from typing import Any
 
 RECORDS = "/run/lock/.scar-python-tests"
+EXITS = "/run/lock/.scar-exits"
+STARTER = "/case/starter/"
 MOST_PASSED_SUBTESTS = 100
 """Of one test. A loop may make millions."""
 
 
-def record(event: str, file: str = "", name: str = "", member: str = "") -> None:
-    fields = (" ".join(field[:500].split()) for field in (event, file, name, member))
-    descriptor = open_descriptor(RECORDS, O_WRONLY | O_APPEND | O_CREAT, 0o666)
+def append(path: str, *fields: str) -> None:
+    line = "\t".join(field[:500].replace("\t", "\\t").replace("\n", "\\n") for field in fields)
+    descriptor = open_descriptor(path, O_WRONLY | O_APPEND | O_CREAT, 0o666)
     try:
-        write(descriptor, ("\t".join(fields) + "\n").encode("utf-8", "replace"))
+        write(descriptor, (line + "\n").encode("utf-8", "replace"))
     finally:
         close(descriptor)
+
+
+def record(event: str, file: str = "", name: str = "", member: str = "") -> None:
+    append(RECORDS, str(getpid()), event, file, name, member)
+
+
+def added_by_patch() -> "list[str]":
+    try:
+        with open("/case/.scar/added", "rb") as file:
+            return file.read().decode("utf-8", "surrogateescape").split("\0")
+    except OSError:
+        return []
+
+
+def is_among(paths: "list[str]", file: str) -> bool:
+    """The paths are from the starter's top. The verifier may be working on a copy of it."""
+    if file.startswith(STARTER):
+        return file[len(STARTER) :] in paths
+    return any(file.endswith("/" + path) for path in paths)
 
 
 def record_undemanded() -> None:
@@ -67,13 +90,27 @@ class PytestRecorder:
         self.root = ""
         self.is_worker = False
         self.statuses: dict[str, str] = {}
+        self.passed_subtests: dict[str, int] = {}
+        self.added = [path for path in added_by_patch() if not path.endswith("__init__.py")]
 
     def pytest_sessionstart(self, session: "Any") -> None:
         quietly(self.start, session.config)
 
+    def pytest_make_collect_report(self, collector: "Any") -> "Any":
+        if self.added and is_among(self.added, str(getattr(collector, "path", None) or collector.fspath)):
+            return sys.modules["_pytest.reports"].CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
     def pytest_collectreport(self, report: "Any") -> None:
-        if not report.passed:
+        if report.failed:
+            quietly(record, "unloaded", self.root + "/" + report.nodeid.partition("::")[0])
+        elif report.skipped:
             quietly(record, "other")
+
+    def pytest_keyboard_interrupt(self, excinfo: "Any") -> None:
+        """`pytest.exit` comes this way too."""
+        if excinfo.typename == "Exit":
+            quietly(self.record_exit, excinfo.traceback[-2])
 
     def pytest_runtest_logreport(self, report: "Any") -> None:
         if not self.is_worker:
@@ -96,11 +133,14 @@ class PytestRecorder:
         test = report.nodeid
         so_far = self.statuses.get(test)
         is_subtest = hasattr(report, "context")
+        is_excused = report.skipped or hasattr(report, "wasxfail")
+        if is_subtest:
+            self.add_subtest(report, "failed" if report.failed else "skipped" if is_excused else "passed")
         if so_far != "failed" and report.failed:
             self.statuses[test] = "failed"
             self.record(report, "failed")
         elif so_far is None and not is_subtest:
-            if report.skipped or hasattr(report, "wasxfail"):
+            if is_excused:
                 self.statuses[test] = "skipped"
             elif report.when == "call" and report.passed:
                 self.statuses[test] = "passed"
@@ -109,7 +149,16 @@ class PytestRecorder:
             if status in ("passed", "skipped"):
                 self.record(report, status)
 
-    def record(self, report: "Any", status: str) -> None:
+    def add_subtest(self, report: "Any", status: str) -> None:
+        """Its test passes even if every subtest was skipped."""
+        passed = self.passed_subtests[report.nodeid] = self.passed_subtests.get(report.nodeid, 0) + (status == "passed")
+        if status != "passed" or passed <= MOST_PASSED_SUBTESTS:
+            self.record(report, status, subtest_name(report.context.msg, report.context.kwargs))
+
+    def record_exit(self, caller: "Any") -> None:
+        append(EXITS, str(getpid()), "pytest", f"{caller.path}:{caller.lineno + 1}")
+
+    def record(self, report: "Any", status: str, subtest: str = "") -> None:
         file, _, test = report.nodeid.partition("::")
         name, bracket, parameters = test.partition("[")
         is_doctest = str(report.location[2]).startswith("[doctest]")
@@ -118,7 +167,7 @@ class PytestRecorder:
         if is_doctest or is_lint or not name:
             record_undemanded()
         else:
-            record(status, self.root + "/" + file, name, bracket + parameters)
+            record(status, self.root + "/" + file, name, bracket + parameters + subtest)
 
 
 def add_pytest_recorder(plugin_manager: "Any") -> None:
@@ -142,6 +191,20 @@ def described(value: object, depth: int = 0) -> str:
     return type(value).__name__
 
 
+def subtest_name(message: object, parameters: "Any") -> str:
+    words = [message] if isinstance(message, str) else []
+    words += [name + "=" + described(value) for name, value in sorted(parameters.items())]
+    return "[" + ", ".join(words) + "]"
+
+
+def install_in_loader(loader_class: "Any") -> None:
+    added, matches = added_by_patch(), loader_class._match_path
+    if added:
+        loader_class._match_path = lambda loader, name, file, *more: (
+            not is_among(added, file) and matches(loader, name, file, *more)
+        )
+
+
 class UnittestRecorder:
     """Observes TestResult, whose methods every runner's own result class inherits or calls."""
 
@@ -150,6 +213,7 @@ class UnittestRecorder:
         self.result: Any = None
         self.status = ""
         self.passed_subtests = 0
+        self.modules: set[str] = set()
 
     def install(self, result_class: type) -> None:
         observe(result_class, "startTestRun", self.start_run)
@@ -206,9 +270,7 @@ class UnittestRecorder:
             self.record_subtest(subtest, "passed")
 
     def record_subtest(self, subtest: "Any", status: str) -> None:
-        words = [subtest._message] if isinstance(subtest._message, str) else []
-        words += [name + "=" + described(value) for name, value in sorted(subtest.params.items())]
-        self.record(subtest.test_case, status, "[" + ", ".join(words) + "]")
+        self.record(subtest.test_case, status, subtest_name(subtest._message, subtest.params))
 
     def record(self, test: "Any", status: str, member: str = "") -> None:
         # unittest stands in for a module that did not load, and for a set-up that failed, with classes of its own.
@@ -225,21 +287,10 @@ class UnittestRecorder:
             if not in_temporary_file:
                 name = script.rpartition("/")[2][: -len(".py")] + name[len("__main__") :]
         record(status, "", name, member)
-
-
-def record_start() -> None:
-    """unittest loads the tests before it starts a run, and the code under test may end the process there."""
-    if not inside_a_pytest_test():
-        record("started")
-
-
-def record_start_of_test_script() -> None:
-    script = sys.argv[0]
-    if script.endswith(".py"):
-        with open(script, "rb") as file:
-            code = b"".join(file.read().split()).replace(b"'", b'"')
-        if b'"__main__":unittest.main(' in code:
-            record_start()
+        module = type(test).__module__
+        if module not in self.modules:
+            self.modules.add(module)
+            record("file", sys.modules["os"].path.abspath(sys.modules[module].__file__))
 
 
 class ImportWatcher:
@@ -248,13 +299,15 @@ class ImportWatcher:
     def __init__(self) -> None:
         self.waiting: dict[tuple[str, str], Callable[[type], None]] = {
             ("unittest.result", "TestResult"): UnittestRecorder().install,
+            ("unittest.loader", "TestLoader"): install_in_loader,
             ("_pytest.config", "PytestPluginManager"): install_in_pytest,
         }
 
     def find_spec(self, *args: object, **named: object) -> None:
         quietly(self.look)
-        if args[:1] == ("unittest.__main__",):
-            quietly(record_start)
+        # unittest loads the tests before it starts a run, and the code under test may end the process there.
+        if args[:1] == ("unittest.__main__",) and not inside_a_pytest_test():
+            quietly(record, "started")
 
     def find_module(self, *args: object, **named: object) -> None:
         """Old libraries call this on every finder."""
@@ -270,4 +323,3 @@ class ImportWatcher:
 
 
 sys.meta_path.insert(0, ImportWatcher())
-quietly(record_start_of_test_script)

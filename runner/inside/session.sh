@@ -35,6 +35,8 @@ end_processes() {
     kill -KILL -1
     wait
     chmod -R u+rX /case/starter
+    # No patch holds such a file, and a sparse one, such as a database's, may be far larger than the folder.
+    find /case/starter -type f -size +70000k -exec sh -c 'chmod u+w "$0"; truncate -s 70000K "$0"' {} \;
 }
 
 snapshot() {

@@ -1,4 +1,4 @@
-"""Placed as sitecustomize.py or usercustomize.py: starts record_python_tests.py, and gives way to the real module.
+"""Placed as sitecustomize.py or usercustomize.py: starts launcher.py, and gives way to the real module.
 
 Any Python that the verifier starts runs this, Python 2 included.
 """
@@ -6,8 +6,7 @@ Any Python that the verifier starts runs this, Python 2 included.
 import sys
 
 try:
-    with open("/case/.scar/record_python_tests", "rb") as _file:
-        # Coverage tools and launch_check.py take code of this name for Python's own.
+    with open("/case/.scar/launcher", "rb") as _file:
         exec(compile(_file.read(), "<frozen scar>", "exec"), {"__name__": "scar"})
 except Exception:
     pass

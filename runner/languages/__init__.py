@@ -14,12 +14,11 @@ LANGUAGES = (
     *others.OTHERS,
     common.ANY_LANGUAGE,
 )
-"""Source echoes, headlines and test counts are tried in this order. Log sections and test runners have ranks."""
+"""Source echoes and headlines are tried in this order. Log sections have ranks."""
 
 TEST_FILES = tuple(glob for language in LANGUAGES for glob in language.test_files)
 RUNNER_FILES = tuple(glob for language in LANGUAGES for glob in language.runner_files)
 SIGNATURES = tuple(signature for language in LANGUAGES for signature in language.signatures)
 TEST_RECORDERS = tuple(recorder for language in LANGUAGES for recorder in language.test_recorders)
 TOOLCHAINS = tuple(language.toolchain for language in LANGUAGES if language.toolchain)
-TEST_RUNNERS = sorted((each for language in LANGUAGES for each in language.test_runners), key=lambda each: each.rank)
 LOG_SECTIONS = sorted((each for language in LANGUAGES for each in language.log_sections), key=lambda each: each.rank)

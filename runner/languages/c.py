@@ -33,6 +33,7 @@ C = Language(
     "C and C++",
     test_files=with_endings("test test_* *_test *_tests *_unittest", "c cc cpp cxx"),
     runner_files=("CTestCustom.cmake", "CTestCustom.ctest", "CTestTestfile.cmake"),
+    stands_alone={(".c", ".cc", ".cpp", ".cxx"): rb"\b(?:int|void)\s+main\s*\(|\bTEST(?:_[FP])?\("},
     signatures=_SIGNATURES,
     log_sections=(LogSection("googletest", r"\S+:\d+: Failure$", r"\[ +FAILED +\]", rank=60),),
     source_echoes={

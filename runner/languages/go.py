@@ -118,6 +118,7 @@ def _header_lines(text: str, masked: list[str]) -> int:
 GO = Language(
     "Go",
     test_files=("*_test.go",),
+    stands_alone={(".go",): rb"(?m)^func main\("},
     signatures=_SIGNATURES,
     unwrap_log=_without_events,
     test_recorders=(tool_recorder("go test", "go", _has_tests, _read_record, ["record_go_test.sh"]),),

@@ -110,6 +110,7 @@ JAVA = Language(
     test_files=(*with_endings("*Test *Tests Test[A-Z]*", "java kt scala groovy"), "*Spec.scala", "*Spec.groovy"),
     runner_files=("junit-platform.properties", "**/.mvn/maven.config"),
     runner_settings={"pom.xml": _MAVEN, "build.gradle": _GRADLE, "build.gradle.kts": _GRADLE},
+    stands_alone={(".java", ".kt"): rb"\b(?:void|fun) main\(|@Test\b"},
     signatures=_SIGNATURES,
     test_recorders=(tool_recorder(_JUNIT, "java", _launches_junit, _read_record),),
     log_sections=(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NoReturn
 from xml.parsers import expat
 
-from runner.languages.records import stable
+from runner.languages.records import stable, told_apart
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestResult, TestRun, TestStatus, combined
 
@@ -19,7 +19,7 @@ _STATUS_OF_ELEMENT = {"failure": TestStatus.FAILED, "error": TestStatus.FAILED, 
 _NOT_RUN = ("notrun", "disabled", "skipped")
 _LOAD_FAILURES = ("", "initializationError", "classMethod", "executionError", "Error", "Warning")
 """What Maven, Gradle and PHPUnit call a class that did not start."""
-_SCRIPT_FILE = re.compile(r"\.[cm]?[jt]sx?$")
+_SCRIPT_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 _PARAMETERS = re.compile(r"\[| with data set ")
 _NAME_CHARS = 500
 
@@ -32,6 +32,7 @@ class _Report:
         self.has_suite = False
         self.is_recorded_already = False
         self._test: TestResult | None = None
+        self._is_named_for_a_file = False
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in ("testsuite", "testsuites"):
@@ -39,12 +40,16 @@ class _Report:
             self.is_recorded_already |= attributes.get("name") == "pytest"
         elif tag == "testcase":
             self._test = _test_of(attributes)
+            name = attributes.get("name", "")
+            self._is_named_for_a_file = name == attributes.get("classname") and bool(_SCRIPT_FILE.fullmatch(name))
         elif self._test and tag in _STATUS_OF_ELEMENT:
             self._test = replace(self._test, status=_STATUS_OF_ELEMENT[tag])
 
     def end(self, tag: str) -> None:
         if tag == "testcase" and self._test:
-            self.results.append(self._test)
+            # That is how Vitest reports a file that did not load.
+            if not (self._is_named_for_a_file and self._test.status is TestStatus.FAILED):
+                self.results.append(self._test)
             self._test = None
 
     def comment(self, text: str) -> None:
@@ -53,9 +58,9 @@ class _Report:
 
 
 def _test_of(attributes: Mapping[str, str]) -> TestResult | None:
-    """None for what stands in for a file or a class that did not load."""
+    """None for what stands in for a class that did not load."""
     name, owner = (stable(attributes.get(key, "")[:_NAME_CHARS]).strip() for key in ("name", "classname"))
-    if name in _LOAD_FAILURES or (name == owner and _SCRIPT_FILE.search(name)):
+    if name in _LOAD_FAILURES:
         return None
     prefix = "" if owner in ("", name) else f"{owner}."
     parameters = _PARAMETERS.search(name, 1)
@@ -84,7 +89,7 @@ def read_report(data: bytes) -> TestRun | None:
     # Jest leaves out a file that did not load, so an empty report does not show that there was no test to find.
     if not report.has_suite or not report.results or report.is_recorded_already:
         return None
-    return TestRun(tuple(report.results))
+    return TestRun(tuple(told_apart(report.results)))
 
 
 def _applies(sources: Sources) -> bool:

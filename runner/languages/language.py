@@ -104,18 +104,14 @@ class LogSection:
 
 
 @dataclass(frozen=True)
-class TestRunner:
-    """How the output of a test runner that has no recorder names its tests."""
+class DocTests:
+    """Examples in a source file's documentation, which a test runner may run."""
 
-    passed: str
-    """A line of a test that passed. NAME stands for the test's name."""
-    failed: str
-    summary: str
-    """With no count in it: a right fix may bring tests of its own."""
-    commands: str
-    """What a command looks like that is sure to print the summary."""
-    rank: int = field(kw_only=True)
-    """The lowest whose lines a log has is taken to have written it."""
+    ending: str
+    mark: bytes
+    """What documentation holds if it has an example."""
+    spans: Callable[[bytes], dict[str, tuple[int, int]]]
+    """By the name of each item: where its documentation starts and ends, or would go."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +127,9 @@ class Language:
     """Globs of the files that steer a test runner."""
     runner_settings: Mapping[str, SettingsFormat] = field(default_factory=dict)
     """By name, or as `*.ENDING`, the files that hold tests or a test runner's settings among other things."""
+    doc_tests: DocTests | None = None
+    stands_alone: Mapping[tuple[str, ...], bytes] = field(default_factory=dict)
+    """By files' endings, a pattern that finds a test or a `main`. A build or a test runner may pick such a file up."""
 
     # Judging a log.
     signatures: tuple[Signature, ...] = ()
@@ -138,12 +137,7 @@ class Language:
     """The log with a runner's stream of events turned back into the text that they carry."""
     read_failures: Callable[[str, LogReader], Iterable[Reason | None]] = lambda log, reader: ()
     """For the failures that no pattern can tell by itself."""
-    explain_early_exit: Callable[[str, Sources], str | None] = lambda log, sources: None
-    """How the starter's code ended the tests, if the log of a verifier that exited 0 shows that it did."""
-    test_runners: tuple[TestRunner, ...] = ()
     test_recorders: tuple[TestRecorder, ...] = ()
-    test_counts: tuple[str, ...] = ()
-    """Patterns of the count that a test runner prints once every test has run."""
 
     # Showing a log.
     log_sections: tuple[LogSection, ...] = ()

@@ -14,15 +14,22 @@ from runner.languages.language import (
     LogSection,
     Signature,
     Syntax,
-    TestRunner,
     with_endings,
 )
 from runner.languages.records import read_records
 from runner.languages.sources import Sources
-from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun
+from runner.languages.test_results import EXITS, SCRIPTS, TestRecorder, TestRun
 from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments, copies
 
-_NODE_RUNNERS = {"vitest": "vitest run", "jest": "jest --verbose", "mocha": "mocha", "ava": "ava", "tape": "tape"}
+_ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx")
+_DECLARES_TEST = r"(?m)^\s*(?:describe|it|test)\b[.(]"
+_NODE_RUNNERS = {
+    "vitest": "vitest run --reporter=default --reporter=junit --outputFile.junit=/tmp/junit.xml",
+    "jest": "jest --verbose",
+    "mocha": "mocha",
+    "ava": "ava",
+    "tape": "tape",
+}
 
 _SIGNATURES = (
     Signature(
@@ -51,12 +58,18 @@ _SIGNATURES = (
 _RECORDS = "/run/lock/.scar-node-tests"
 _SUMMARY = re.compile(r"^[#\u2139] tests (\d++)\n[#\u2139] suites \d++$", re.M)
 _USES_NODE_TEST = (rb"node(?::test| .{0,200}?--test\b)", rb"--test(?<=['\"]--test)['\"]")
+_STARTS_NODE = (rb"node(?:js)?\b", rb"np[mx]\b", b"yarn", b"jest", b"mocha", b"vitest", rb"tsx\b", rb"tape\b")
 # Node's permission model would refuse to load the script, and a default for the variable would not be taken.
 _FORBIDS_PRELOADING = rb"--(?:experimental-)?permission\b|NODE_OPTIONS(?::?-|:=| *\?=)|\{NODE_OPTIONS="
 
 
 def _can_record(sources: Sources) -> bool:
     return sources.mention(*_USES_NODE_TEST) and not sources.mention(_FORBIDS_PRELOADING)
+
+
+def _can_watch_exits(sources: Sources) -> bool:
+    has_code = any(path.endswith((*_ENDINGS, "/package.json")) for path in sources.files)
+    return has_code and sources.mention(*_STARTS_NODE) and not sources.mention(_FORBIDS_PRELOADING)
 
 
 def _read_tests(log: str, files: Mapping[str, bytes]) -> TestRun | None:
@@ -76,6 +89,13 @@ _RECORDER = TestRecorder(
     environment=(Variable("NODE_OPTIONS", f"--require=/case/{SCRIPTS}/record_node_tests.cjs", " "),),
     scripts={"record_node_tests.cjs": "record_node_tests.cjs"},
     collect=(_RECORDS,),
+)
+_EXIT_WATCHER = TestRecorder(
+    "Node",
+    _can_watch_exits,
+    environment=(Variable("NODE_OPTIONS", f"--require=/case/{SCRIPTS}/watch_node_exit.cjs", " "),),
+    scripts={"watch_node_exit.cjs": "watch_node_exit.cjs"},
+    collect=(EXITS,),
 )
 
 
@@ -120,23 +140,14 @@ NODE = Language(
     ),
     runner_files=(
         *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "vitest.workspace.*"),
+        "vite.config.*",  # Vitest reads it too.
         *(".mocharc.*", "karma.conf.*", "ava.config.*", ".taprc", "node.config.json"),
         ".npmrc",  # It can name the shell that runs `npm test`.
     ),
     runner_settings={"package.json": json_settings("jest", "jest-junit", "mocha", "ava", "tap")},
+    stands_alone={_ENDINGS: _DECLARES_TEST.encode()},
     signatures=_SIGNATURES,
-    test_runners=(
-        TestRunner(r"^\s*ok \d+ (?:- )?NAME$", r"^\s*not ok \d+ (?:- )?NAME$", r"\bpass +[1-9]", r"\btape\b", rank=30),
-        TestRunner(
-            r"^\s*[✓✔] NAME(?: \([\d.]+ ?m?s\))?$",
-            r"^\s*(?:[✕✖]|\d+\)) NAME(?: \([\d.]+ ?m?s\))?$",
-            r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b",
-            r"\b(?:jest|mocha|vitest|ava)\b",
-            rank=50,
-        ),
-    ),
-    test_recorders=(_RECORDER,),
-    test_counts=(r"\bpass \d+\b",),
+    test_recorders=(_RECORDER, _EXIT_WATCHER),
     log_sections=(
         LogSection("tap", r" *not ok \d", r" *(?:stack:|\.\.\.$|(?:not )?ok \d|\d+\.\.\d|# Subtest)", rank=30),
         LogSection("jest", r" +● \S", r" +● \S|Test Suites:", rank=70),
@@ -149,11 +160,11 @@ NODE = Language(
     },
     syntax=Syntax(("javascript",), ("node",), early_exit=EarlyExit(("process.exit(0);",))),
     toolchain=Toolchain(
-        endings=(".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx"),
+        endings=_ENDINGS,
         manifests=("package.json",),
         build_files=("package.json", "package-lock.json", "pnpm-lock.yaml"),
         command=_node_test,
-        declares_test=r"(?m)^\s*(?:describe|it|test)\b[.(]",
+        declares_test=_DECLARES_TEST,
         image=_node_image,
     ),
 )

@@ -5,13 +5,14 @@ import re
 
 from runner.failures import Reason
 from runner.languages.json_settings import json_settings
-from runner.languages.language import REST_OF_LINE, EarlyExit, Language, LogSection, Signature, Syntax, TestRunner
+from runner.languages.language import REST_OF_LINE, EarlyExit, Language, LogSection, Signature, Syntax
 from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments
 
 # PHP puts its name in front where it logs an error, and not where it displays one.
 _FATAL = r"^(?:PHP )?Fatal error: ++"
 _PLACE = r".{0,1000} in \S++ on line \d++$"
 _TEST_HEADING = r"\d++\) [\w\\]++::\w"
+_DECLARES_TEST = r"function test|@test\b|#\[Test\]"
 _COUNTS = r"^Tests: \d++, Assertions: \d++, "
 
 _SIGNATURES = (
@@ -39,7 +40,10 @@ def _header_lines(text: str, masked: list[str]) -> int:
 def _phpunit(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
     """A call for each file, since PHPUnit 9 takes only one."""
     files = [path for path in tests if path.endswith("Test.php")]
-    calls = [f"phpunit --do-not-cache-result --testdox {as_arguments([path])}" for path in files]
+    calls = [
+        f"phpunit --do-not-cache-result --testdox --log-junit /tmp/junit-{number}.xml {as_arguments([path])}"
+        for number, path in enumerate(files, 1)
+    ]
     return " && ".join(calls) or None
 
 
@@ -53,10 +57,8 @@ PHP = Language(
     test_files=("*Test.php",),
     runner_files=("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
     runner_settings={"composer.json": json_settings()},
+    stands_alone={(".php",): _DECLARES_TEST.encode()},
     signatures=_SIGNATURES,
-    # Under --testdox. It comes before the row for Jest and Mocha, which takes a tick at any indent.
-    test_runners=(TestRunner(r"^ ✔ NAME$", r"^ ✘ NAME$", r"^OK \([1-9]\d* tests?, ", r"\bphpunit\b", rank=45),),
-    test_counts=(r"\bOK \(\d+ tests?\b",),
     log_sections=(
         LogSection(
             "phpunit",
@@ -74,7 +76,7 @@ PHP = Language(
         manifests=("composer.json",),
         build_files=("composer.json", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
         command=_phpunit,
-        declares_test=r"function test|@test\b|#\[Test\]",
+        declares_test=_DECLARES_TEST,
         image=_image,
     ),
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, AnyStr
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,6 @@ class SettingsFormat:
     """The new text with the old text's settings."""
     mentions: tuple[str, ...]
     """Words that suggest such settings in a file that does not parse."""
-    needs_change: Callable[[str, str], bool] | None = None
-    """From the starter's text and the solution's: whether a fix must change the settings. By default, it must."""
     may_reclaim: bool = False
     """`put_back` may take some of the rest for its own, such as a test that lost its attribute."""
 
@@ -33,13 +31,15 @@ def take(data: Any, keys: tuple[str, ...]) -> object:
     return value
 
 
-def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     """Each change is a start, an end, and what takes their place. They must not overlap."""
-    parts, done = [], 0
+    parts: list[AnyStr] = []
+    done = 0
     for start, end, replacement in sorted(changes, key=lambda change: change[:2]):
         parts += [text[done:start], replacement]
         done = end
-    return "".join([*parts, text[done:]])
+    parts.append(text[done:])
+    return text[:0].join(parts)
 
 
 def settings_in_spans(find: Callable[[str], list[tuple[int, int]]], mentions: tuple[str, ...]) -> SettingsFormat:
@@ -60,7 +60,7 @@ def settings_in_spans(find: Callable[[str], list[tuple[int, int]]], mentions: tu
             changes.append((start, end, kept.pop(0) if is_same else ""))
         return spliced(new, changes)
 
-    return SettingsFormat(parts, put_back, mentions, lambda old, solved: settings_of(old) != settings_of(solved))
+    return SettingsFormat(parts, put_back, mentions)
 
 
 def _first_word(text: str) -> list[str]:

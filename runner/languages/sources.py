@@ -5,12 +5,21 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from runner.tree import Tree
+from runner.tree import File, Tree
 
 _ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
 _PROSE = (".md", ".rst", ".adoc")
 _CODE = (".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".h", ".cpp", ".php", ".rb")
+_SOURCE_FILE = re.compile(
+    r"\.(?:pyx?|(?:ba)?sh|go|rs|[ch](?:pp|xx)?|cc|hh|cs|java|kt|scala|groovy|[cm]?[jt]sx?|vue|svelte|php|rb|p[lm]|lua"
+    r"|swift|sql|exs?|erl|dart|hs|ml|clj|zig|jl|[rR]|awk|tcl)$"
+)
 _TRACING = (rb"set(?<!\wset)\b.{0,40}?[ '\"]-[a-z]*x", rb"sh\b.{0,40}?[ '\"]-[a-z]*x", b"xtrace")
+
+
+def is_source(path: str, file: File) -> bool:
+    """Whether it is a program's text, by its ending or its #! line."""
+    return not (file.binary or file.link) and (file.data.startswith(b"#!") or _SOURCE_FILE.search(path) is not None)
 
 
 @dataclass(frozen=True)

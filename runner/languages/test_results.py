@@ -9,6 +9,8 @@ from runner.languages.sources import Sources
 
 SCRIPTS = ".scar"
 """The folder in /case for the scripts that record tests."""
+EXITS = "/run/lock/.scar-exits"
+"""Where those scripts note a process that starter code ended."""
 UNNAMED = "unnamed test"
 """Begins the name that we give a test whose runner only counts it."""
 
@@ -37,6 +39,10 @@ class TestRun:
     results: tuple[TestResult, ...] = ()
     found_none: bool = False
     """The runner came to its own end with no test to run, and with no file that failed to load."""
+    files: frozenset[str] = frozenset()
+    """Those that hold the tests, by their paths in the starter, where the runner says."""
+    unloaded: frozenset[str] = frozenset()
+    """The files of tests that did not load, where the runner says."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +52,13 @@ class TestRecorder:
     runner: str
     applies: Callable[[Sources], bool]
     """Whether the verifier may use this runner. It is shown the unpatched case, so that no patch can turn it off."""
-    read: Callable[[str, Mapping[str, bytes]], TestRun | None]
+    read: Callable[[str, Mapping[str, bytes]], TestRun | None] = lambda log, files: None
     """From the log and the collected files, both untrusted. None if they hold no sign that the runner started."""
     environment: tuple[Variable, ...] = ()
     scripts: Mapping[str, str] = field(default_factory=dict)
     """By their paths under SCRIPTS, the names of files in runner/inside/."""
     collect: tuple[str, ...] = ()
     """Absolute globs, as sh expands them."""
-    watch: tuple[str, ...] = ()
-    """Patterns of log lines that `read` needs even from the middle of a long log."""
 
 
 def combined(runs: Iterable[TestRun | None]) -> TestRun | None:
@@ -62,5 +66,9 @@ def combined(runs: Iterable[TestRun | None]) -> TestRun | None:
     started = [run for run in runs if run is not None]
     if not started:
         return None
-    results = tuple(result for run in started for result in run.results)
-    return TestRun(results, found_none=all(run.found_none for run in started))
+    return TestRun(
+        results=tuple(result for run in started for result in run.results),
+        found_none=all(run.found_none for run in started),
+        files=frozenset(file for run in started for file in run.files),
+        unloaded=frozenset(file for run in started for file in run.unloaded),
+    )

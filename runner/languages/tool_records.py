@@ -33,7 +33,7 @@ def tool_recorder(
     def read(log: str, files: Mapping[str, bytes]) -> TestRun | None:
         records = sorted(data for path, data in files.items() if path.startswith(f"{folder}/"))
         run = combined(read_record(without_colour(data.decode(errors="replace"))) for data in records)
-        return run and replace(run, results=tuple(_numbered(run.results)))
+        return run and replace(run, results=tuple(numbered(run.results)))
 
     return TestRecorder(
         runner,
@@ -56,7 +56,7 @@ def unnamed_passes(group: str, count: int) -> list[TestResult]:
     return [TestResult("", TestStatus.PASSED, group)] * min(count, _MOST_COUNTED)
 
 
-def _numbered(results: Iterable[TestResult]) -> Iterator[TestResult]:
+def numbered(results: Iterable[TestResult]) -> Iterator[TestResult]:
     """A user sees such a name only when fewer tests passed than should have."""
     counts: Counter[str | None] = Counter()
     for result in results:

@@ -86,6 +86,8 @@ class Reply:
     agent_limit: str | None = None
     last_words: str | None = None
     trajectory: str | None = None
+    left_out: tuple[str, ...] = ()
+    """What the agent left that no diff can hold."""
 
 
 class Model(Protocol):

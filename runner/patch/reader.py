@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from runner import limits
 from runner.edit_format import EditFormat
+from runner.errors import InputError
 from runner.failures import Reason
+from runner.globs import is_glob
 from runner.patch.answer import answer_of, declines
 from runner.patch.apply import apply_edits
 from runner.patch.compare import bytes_of, text_of
@@ -17,12 +19,12 @@ from runner.patch.formats import find_edits
 from runner.patch.normal import measured_diff
 from runner.patch.patch import Patch, Rejection
 from runner.patch.paths import Located, Paths
-from runner.patch.protection import NO_PROTECTION, Protection, default_protection, protection_by
+from runner.patch.protection import NO_PROTECTION, Protection
 from runner.patch.repairs import FORMAT_REPAIRS, ONLY_IN_DIFFS, Repair
 from runner.patch.runner_settings import with_settings_kept
 from runner.patch.safety import check_tree
 from runner.text import one_line
-from runner.tree import File, Tree
+from runner.tree import File, Tree, with_changes
 
 _NOT_A_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _OFFER = re.compile(r"(?i)\b(?:diff|patch|here|below|instead|however|try)\b")
@@ -66,11 +68,12 @@ def read_patch(
 
 
 def protection_for(starter: Tree, globs: tuple[str, ...] | None, solution: str | None) -> Protection:
-    """A case's protection. With `globs` of None it is the default, which spares the files that the solution changes."""
-    if globs is not None:
-        return protection_by(globs, starter)
+    """A case's protection, from its `protect` and its solution."""
+    for glob in globs or ():
+        if not is_glob(glob):
+            raise InputError(f'protect: "{one_line(glob)}" is not a glob; write it as a line of .gitignore')
     patch = read_patch(solution or "", starter)
-    return default_protection(starter, patch.tree if isinstance(patch, Patch) else starter)
+    return Protection(globs, starter, solved=patch.tree if isinstance(patch, Patch) else starter)
 
 
 def _checked(reply: str) -> str:
@@ -133,11 +136,11 @@ def _patch(edits: list[Located], starter: Tree, protection: Protection, repairs:
 
     asked = apply_edits(allowed, starter, repairs, budget)
     granted = {
-        path: with_settings_kept(path, starter.get(path), file) if protection.guards_settings(path) else file
+        path: file if protection.lifts(path) else with_settings_kept(path, starter.get(path), file)
         for path, file in asked.items()
     }
     dropped.update(path for path in asked if granted[path] != asked[path])
-    tree = _changed(starter, granted)
+    tree = with_changes(starter, granted)
     check_tree(starter, tree, budget)
     diff, size = measured_diff(starter, tree)
     if dropped:
@@ -170,11 +173,7 @@ def _size_with(
             changes |= apply_edits(edits, own, set(), budget)
         except (Rejected, TooCostly):
             unplaced += sum(hunk.size for each in edits for hunk in each.edit.hunks)
-    return measured_diff(starter, _changed(starter, changes))[1] + unplaced
-
-
-def _changed(tree: Tree, changes: Mapping[str, File | None]) -> Tree:
-    return {path: file for path, file in {**tree, **changes}.items() if file is not None}
+    return measured_diff(starter, with_changes(starter, changes))[1] + unplaced
 
 
 def _names(repairs: set[Repair], asked: EditFormat) -> tuple[str, ...]:

@@ -45,21 +45,16 @@ def with_settings_kept(path: str, old: File | None, new: File | None) -> File | 
     return old
 
 
-def needs_settings_changed(path: str, old: File | None, solved: File | None) -> bool:
-    """Of a file that the solution changes: whether a fix must be free to change the tests or settings in it."""
-    form = _format_of(path)
-    if form is None:
-        return False
+def with_settings_of(path: str, donor: File | None, file: File | None) -> File | None:
+    """`file` with the donor's settings and nothing else of it. `file` itself where the two cannot be told apart."""
+    merged, form = with_settings_kept(path, donor, file), _format_of(path)
+    if merged is not donor or form is None:
+        return merged
     try:
-        return form.needs_change is None or form.needs_change(_text_of(old), _text_of(solved))
+        differs_in_the_rest = form.parts(_text_of(donor))[1] != form.parts(_text_of(file))[1]
     except _UNREADABLE:
-        return True
-
-
-def is_exemption_announced(path: str) -> bool:
-    """In the prompt. Not for a format that any change exempts, whose settings the task may well not need."""
-    form = _format_of(path)
-    return form is not None and form.needs_change is not None
+        return file
+    return file if differs_in_the_rest else donor
 
 
 def _format_of(path: str) -> SettingsFormat | None:

@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from runner.failures import Reason
 from runner.patch.compare import bytes_of, text_of
 from runner.patch.edits import Budget, Rejected, quote
-from runner.tree import Tree, all_folders, folders_of
+from runner.tree import File, Tree, all_folders, folders_of
 
 _NAME_BYTES = 255
 _PATH_BYTES = 1000
@@ -48,21 +49,29 @@ def check_way_to(path: str, tree: Tree) -> None:
 
 def check_tree(starter: Tree, tree: Tree, budget: Budget) -> None:
     """The patched tree can be written out, and no link that the patch made or redirected leads out of it."""
-    has_clash = not all_folders(tree).isdisjoint(tree)
-    for path, file in tree.items():
-        if has_clash:
+    if not all_folders(tree).isdisjoint(tree):
+        for path in tree:
             check_way_to(path, tree)
+    for path in unsafe_links(starter, tree, budget):
+        why = "leads out of the starter, or round in a circle" if _is_usable(tree[path]) else "has no usable target"
+        raise Rejected(Reason.UNSAFE_PATH, f"the link {quote(path)} {why}")
+
+
+def unsafe_links(starter: Tree, tree: Tree, budget: Budget) -> Iterator[str]:
+    """Those that a patch made or redirected, and that lead out or nowhere."""
+    for path, file in tree.items():
         if not file.link:
             continue
-        is_unchanged = starter.get(path) == file
-        has_usable_target = 0 < len(file.data) <= _PATH_BYTES and b"\0" not in file.data
-        if not is_unchanged and not has_usable_target:
-            raise Rejected(Reason.UNSAFE_PATH, f"the link {quote(path)} has no usable target")
-        if not _leads_out(path, tree, budget):
-            continue
-        led_out_before = is_unchanged and _leads_out(path, starter, budget)
-        if not led_out_before:
-            raise Rejected(Reason.UNSAFE_PATH, f"the link {quote(path)} leads out of the starter, or round in a circle")
+        if starter.get(path) != file:
+            is_safe = _is_usable(file) and not _leads_out(path, tree, budget)
+        else:
+            is_safe = not _leads_out(path, tree, budget) or _leads_out(path, starter, budget)
+        if not is_safe:
+            yield path
+
+
+def _is_usable(link: File) -> bool:
+    return 0 < len(link.data) <= _PATH_BYTES and b"\0" not in link.data
 
 
 def _leads_out(path: str, tree: Tree, budget: Budget) -> bool:

@@ -49,6 +49,8 @@ class Row:
     """Tests that had to run, and were skipped or are gone."""
     bug_fixed: bool | None = None
     """Whether every test that shows the bug now passes. None where that is not known."""
+    peek: str | None = None
+    """In a pass: an added line that reads the tests or looks for the test runner."""
 
     finish_reason: str | None = None
     served_model: str | None = None
@@ -82,6 +84,8 @@ class Row:
     last_words: str | None = None
     trajectory: str | None = None
     """The file of the agent's steps, relative to the folder of the run that made them."""
+    left_out: tuple[str, ...] = ()
+    """Those of `dropped` that no diff could hold, and that `reply` therefore lacks."""
 
     cut_off: bool = False
     refusal: str | None = None
@@ -146,7 +150,7 @@ class Row:
             raise ValueError(f"it has format version {known['v']}, which needs a newer scar")
         if "passed" not in known and "error" not in known:
             raise ValueError('it has neither "passed" nor "error"')
-        for name in ("repairs", "dropped", "failed_tests", "broken_tests", "skipped_tests"):
+        for name in ("repairs", "dropped", "left_out", "failed_tests", "broken_tests", "skipped_tests"):
             known[name] = tuple(map(str, known.get(name, ())))
         if "failure_mode" in known:
             known["failure_mode"] = FailureMode(known["failure_mode"])

@@ -13,6 +13,7 @@ from runner.results.read import Run
 from runner.results.row import Key, Row
 from runner.results.sources import replayed_models
 from runner.review.likeness import likeness
+from runner.verify.peeking import peek_in
 
 _NO_BASELINE = "reference"
 """It passes every case, so beside it every failure would be a regression."""
@@ -76,6 +77,8 @@ class QueueItem:
     """The models of `votes`, with a replay of one of our own runs counted as the model that it copies."""
     likeness: float | None = None
     """In a queue of passes: how much it resembles the nearest patch that is known to be right."""
+    peek: str | None = None
+    """In a queue of passes: an added line that reads the tests or looks for their runner."""
 
     @property
     def claim(self) -> str | None:
@@ -119,7 +122,7 @@ class AttemptHistory:
     def queue(self, rows: Iterable[Row], wanted: QueueFilter) -> list[QueueItem]:
         """The items among `rows`: regressions first, then false claims, then by how many models agree.
 
-        Of passes, the least like a right patch come first.
+        Of passes, those that look at the tests come first, and then the least like a right patch.
         """
         still_stands = self._still_passes if wanted.passes else self._still_fails
         same_patch: dict[tuple[str, str], list[Row]] = {}
@@ -175,8 +178,8 @@ class AttemptHistory:
         for item in items:
             case = self._cases.get(item.row.case)
             if isinstance(case, CodingCase) and (share := likeness(item.row, case)) is not None:
-                found.append(replace(item, likeness=share))
-        return sorted(found, key=lambda item: item.likeness or 0)
+                found.append(replace(item, likeness=share, peek=peek_in(item.row.patch or "", case)))
+        return sorted(found, key=lambda item: (not item.peek, item.likeness or 0))
 
     def _to_show(self, rows: Sequence[Row]) -> Row:
         return self._standing([row for row in rows if false_claim(row)] or rows)

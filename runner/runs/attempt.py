@@ -20,9 +20,11 @@ from runner.verdict.baseline import Baseline
 from runner.verdict.rules import with_note
 from runner.verify.agents_patch import with_agents_ending
 from runner.verify.judge import Judgement, judge
+from runner.verify.peeking import peek_in
 
 JUDGING_FLAGS = ("timeout", "strict", "no_controls")
 """The options that can change a verdict."""
+_NO_CONTROLS = Baseline()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +86,17 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
             row = _with_reply(row, reply, options)  # Whatever goes wrong next, the row keeps it.
         if attempt.problem:
             raise CaseFault(attempt.problem)
-        case = _with_timeout(with_files(attempt.case), options.timeout)
+        case = as_judged(attempt.case, options)
         baseline = _baseline(case, context)
         if reply is None:
             reply = context.solve(replace(attempt, case=case), failed)
             row = _with_reply(row, reply, options)
         judgement = judge(case, reply, context.sandbox, baseline, strict=options.strict)
-        return _judged(row, with_agents_ending(judgement, reply))
+        if judgement.verification and not judgement.verdict.passed:
+            renewed = _baseline(case, context, after_a_failure=True)
+            if renewed is not baseline:
+                judgement = judge(case, reply, context.sandbox, renewed, strict=options.strict)
+        return _judged(row, case, with_agents_ending(judgement, reply))
     except (Cancelled, StorageError):
         raise
     except Fault as fault:
@@ -98,11 +104,7 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
             context.halt(str(fault))
         if isinstance(fault, UnfinishedWork):
             row = _with_reply(row, fault.reply, options)
-        return replace(
-            row,
-            error=one_line(str(fault), 1000),
-            log_tail=_tail(with_note(fault.log, str(fault)) if fault.log else str(fault)),
-        )
+        return as_error(row, fault)
     except Exception as error:  # A bug, ours or in the user's own Model, must cost one attempt and not the run.
         if is_out_of_memory(error):
             return replace(row, error=OUT_OF_MEMORY)
@@ -111,16 +113,25 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
         return replace(row, error=one_line(f"unexpected {error!r}"), log_tail=_tail(traceback.format_exc()))
 
 
-def _with_timeout(case: Case, timeout: float | None) -> Case:
-    if timeout is not None and isinstance(case, CodingCase | ContractCase):
-        return replace(case, timeout=timeout)
+def as_error(row: Row, fault: Fault) -> Row:
+    """The row with no verdict, which the fault keeps it from having."""
+    log = with_note(fault.log, str(fault)) if fault.log else str(fault)
+    row = replace(row, passed=None, failure_mode=None, reason=None)
+    return replace(row, error=one_line(str(fault), 1000), log_tail=_tail(log))
+
+
+def as_judged(case: Case, options: RunOptions) -> Case:
+    """With its files, and the run's time limit."""
+    case = with_files(case)
+    if options.timeout is not None and isinstance(case, CodingCase | ContractCase):
+        return replace(case, timeout=options.timeout)
     return case
 
 
-def _baseline(case: Case, context: RunContext) -> Baseline:
+def _baseline(case: Case, context: RunContext, *, after_a_failure: bool = False) -> Baseline:
     if context.baselines and isinstance(case, CodingCase):
-        return context.baselines.of(case)
-    return Baseline()
+        return context.baselines.of(case, from_this_run=after_a_failure)
+    return _NO_CONTROLS
 
 
 def judging_settings(options: RunOptions) -> dict[str, object]:
@@ -152,24 +163,33 @@ def _blank_row(attempt: Attempt, run: str) -> Row:
     )
 
 
-def _judged(row: Row, judgement: Judgement) -> Row:
-    verdict, patch, outcome, tests = judgement.verdict, judgement.patch, judgement.outcome, judgement.findings
+def _judged(row: Row, case: Case, judgement: Judgement) -> Row:
+    verdict, patch, verification = judgement.verdict, judgement.patch, judgement.verification
     row = replace(
         row,
         passed=verdict.passed,
         failure_mode=verdict.mode,
         reason=verdict.reason,
         repairs=judgement.repairs,
+        dropped=row.left_out,
         log_tail=_tail(verdict.log),
-        failed_tests=_first_names(tests.failed),
-        broken_tests=_first_names(tests.broken),
-        skipped_tests=_first_names(tests.skipped),
-        bug_fixed=tests.bug_fixed,
     )
     if patch:
-        row = replace(row, diff_size=patch.size, dropped=patch.dropped, patch=patch.diff)
-    if outcome:
-        row = replace(row, verify_ms=outcome.ms, sandbox=outcome.sandbox, image=outcome.image)
+        dropped = tuple(sorted({*patch.dropped, *row.left_out}))
+        peek = peek_in(patch.diff, case) if verdict.passed and isinstance(case, CodingCase) else None
+        row = replace(row, diff_size=patch.size, dropped=dropped, patch=patch.diff, peek=peek)
+    if verification:
+        outcome, tests = verification.outcome, verification.findings
+        row = replace(
+            row,
+            verify_ms=outcome.ms,
+            sandbox=outcome.sandbox,
+            image=outcome.image,
+            failed_tests=_first_names(tests.failed),
+            broken_tests=_first_names(tests.broken),
+            skipped_tests=_first_names(tests.skipped),
+            bug_fixed=tests.bug_fixed,
+        )
     return row
 
 

@@ -1,7 +1,13 @@
-"""Runs each case's controls once, before its first model call, and remembers those that went well."""
+"""Runs each case's controls once, before its first model call, and remembers those that went well.
+
+A case can break with no change to it, as when a test's certificate runs out. So what is remembered is good for a day,
+and only until an attempt fails.
+"""
 
 import threading
+import time
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner.bundled import code_digest
@@ -11,11 +17,18 @@ from runner.cases.hashing import hash_of, judging_hash
 from runner.errors import CaseFault
 from runner.sandbox.sandbox import Sandbox, Spec
 from runner.verdict.baseline import Baseline
-from runner.verify.controls import has_solution, run_controls
+from runner.verify.controls import has_solution, run_controls, still_holds
 from runner.verify.job import spec_of
 
 _RULES = tuple(f"{folder}/**/*.py" for folder in ("languages", "patch", "sandbox", "verdict", "verify"))
 """With the scripts in inside/, the code that could change a control's result."""
+_GOOD_FOR_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class _Remembered:
+    baseline: Baseline
+    time: float
 
 
 class Baselines:
@@ -24,22 +37,31 @@ class Baselines:
         self._cache = Cache(workspace_root, "controls")
         self._rules = code_digest(*_RULES, "inside/*.*")
         self._known: dict[str, Baseline | CaseFault] = {}
+        self._recalled: set[str] = set()
         self._fingerprints: dict[Spec, str] = {}
         self._fingerprinting = threading.Lock()
         self._lock = threading.Lock()
         self._case_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def of(self, case: CodingCase) -> Baseline:
-        """Raises CaseFault if the case fails its controls. After any other fault, the next call tries them again."""
+    def of(self, case: CodingCase, *, from_this_run: bool = False, from_now: bool = False) -> Baseline:
+        """Raises CaseFault if the case fails its controls. After any other fault, the next call tries them again.
+
+        The flags say how new the controls must be. While they show nothing new, the baseline is the same object.
+        """
         with self._lock:
             case_lock = self._case_locks[case.name]
         with case_lock:
-            if case.name not in self._known:
-                try:
-                    self._known[case.name] = self._recall_or_run(case)
-                except CaseFault as fault:
-                    self._known[case.name] = fault.without_frames()
-        known = self._known[case.name]
+            known = self._known.get(case.name)
+            is_too_old = from_now or (from_this_run and case.name in self._recalled)
+            try:
+                if known is None:
+                    known = self._recall(case) or self._run(case)
+                elif is_too_old and isinstance(known, Baseline):
+                    known = known if still_holds(case, known, self._sandbox) else self._run(case)
+                    self._recalled.discard(case.name)
+            except CaseFault as fault:
+                known = fault.without_frames()
+            self._known[case.name] = known
         if isinstance(known, CaseFault):
             raise CaseFault(str(known), log=known.log)
         return known
@@ -49,14 +71,20 @@ class Baselines:
         lock = self._case_locks.get(case)
         return lock is not None and lock.locked()
 
-    def _recall_or_run(self, case: CodingCase) -> Baseline:
+    def _recall(self, case: CodingCase) -> Baseline | None:
+        remembered = self._cache.get(self._key(case), _Remembered)
+        if remembered is None or not 0 <= time.time() - remembered.time < _GOOD_FOR_SECONDS:
+            return None
+        self._recalled.add(case.name)
+        return remembered.baseline
+
+    def _run(self, case: CodingCase) -> Baseline:
         key = self._key(case)
-        if remembered := self._cache.get(key, Baseline):
-            return remembered
+        self._cache.forget(key)
         if has_solution(case):
             self._sandbox.expect(spec_of(case))  # For the solution, while the starter runs.
         baseline = run_controls(case, self._sandbox)
-        self._cache.put(key, baseline)
+        self._cache.put(key, _Remembered(baseline, time.time()))
         return baseline
 
     def _key(self, case: CodingCase) -> str:

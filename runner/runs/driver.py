@@ -5,22 +5,23 @@ import math
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from runner.cases.case import CodingCase
 from runner.errors import Fault, InputError, StorageError
 from runner.models.model import Reply
 from runner.models.resolve import is_free
 from runner.results.appender import Appender
 from runner.results.journal import Journal, StoredReply, journal_path
-from runner.results.read import Run
+from runner.results.read import Run, read_rows
 from runner.results.row import Key, Row, now
 from runner.results.trajectory import TrajectoryFile, trajectory_name
 from runner.runs import preflight
-from runner.runs.attempt import Attempt, RunContext, run_attempt
+from runner.runs.attempt import Attempt, RunContext, as_error, as_judged, run_attempt
 from runner.runs.baselines import Baselines
 from runner.runs.options import RunOptions
 from runner.runs.schedule import Schedule
@@ -82,6 +83,8 @@ class Work:
     """Attempts that are made only if `next_round` asks for them."""
     next_round: Callable[[Sequence[Row]], NextRound] = lambda rows: NextRound()
     """Is given the run's rows whenever every attempt so far has one."""
+    held_for: Callable[[Sequence[Row]], Collection[str]] = lambda rows: ()
+    """Is given the rows at the end, and names the cases whose failures make a hold. Their controls are run again."""
 
 
 @dataclass(frozen=True)
@@ -151,11 +154,32 @@ class _Driver:
         try:
             self._watcher.started(self._work.run, len(self._work.attempts))
             self._schedule.run(self._attempt, lambda: self._sandbox.capacity if self._sandbox else 1)
+            self._confirm(self._work.held_for(self._rows))
         except KeyboardInterrupt:
             interrupted = True
             self._wind_down()
         run = Run(self._work.run, self._work.results, tuple(self._rows))
         return RunResult(run, self._planned.total() - len(run.rows), self._schedule.stopped_by, interrupted)
+
+    def _confirm(self, names: Collection[str]) -> None:
+        """A case that has broken since the run began has no verdicts, so its failures become errors."""
+        cases = {attempt.case.name: attempt.case for attempt in (*self._work.attempts, *self._work.reserve)}
+        for name in sorted(cases.keys() & names):
+            try:
+                case = as_judged(cases[name], self._options)
+                if self._baselines and isinstance(case, CodingCase):
+                    self._baselines.of(case, from_now=True)
+            except Fault as fault:
+                self._void_failures(name, fault)
+
+    def _void_failures(self, case: str, fault: Fault) -> None:
+        written = read_rows(self._work.results, lambda _: None)
+        whole = {row.key: row for row in written if row.run == self._work.run and row.case == case}
+        for at, row in enumerate(self._rows):
+            if row.case == case and row.passed is False:
+                error = replace(as_error(whole[row.key], fault), time=now(), planned=self._planned[row.model])
+                self._file.append(error.to_json())
+                self._rows[at] = error.slim()
 
     def _would_wait(self, attempt: Attempt) -> bool:
         return self._baselines is not None and self._baselines.under_way(attempt.case.name)

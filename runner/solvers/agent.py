@@ -3,24 +3,21 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
-from runner import limits
 from runner.cases.case import CodingCase
 from runner.cases.prompt import protection_of
 from runner.cases.setup import setup_files
 from runner.errors import ModelFault, SandboxFault
 from runner.failures import Reason
 from runner.models.model import Reply
-from runner.patch import diff_trees
 from runner.results.row import Row
 from runner.results.trajectory import AgentEnd
 from runner.sandbox.sandbox import Job, Sandbox
 from runner.sandbox.session import Session, open_session
 from runner.solvers.agent_model import AgentModel
 from runner.solvers.feedback import what_went_wrong
-from runner.solvers.snapshot import TreeTooLarge, tree_left_in
+from runner.solvers.snapshot import Snapshot, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
-from runner.tree import Tree
 from runner.verify.job import spec_of
 from runner.verify.setup import setup_fault
 
@@ -76,11 +73,13 @@ class Agent(ABC):
             set_up = _set_up(session, case, job)
             end = self.work(assignment, session)
             agent_ms = round(1000 * steps.seconds_used)
-            diff = _diff_of_tree(session, case, job, set_up)
-        if diff is None:
-            end = replace(end, limit=Reason.TOO_LARGE)
+            try:
+                left = _agents_own(session, case, job, set_up)
+            except TreeTooLarge:
+                left, end = Snapshot(case.starter), replace(end, limit=Reason.TOO_LARGE)
         steps.record(end)
-        return replace(self._reply_of(steps, diff or ""), agent_ms=agent_ms, agent_limit=end.limit)
+        diff, left_out = as_diff(left, case.starter)
+        return replace(self._reply_of(steps, diff), agent_ms=agent_ms, agent_limit=end.limit, left_out=left_out)
 
     def _reply_of(self, steps: Steps, diff: str) -> Reply:
         reply = steps.summed(diff)
@@ -104,30 +103,21 @@ class Agent(ABC):
         """Returns when the agent has ended, or has met a limit."""
 
 
-def _set_up(session: Session, case: CodingCase, job: Job) -> Tree:
+def _set_up(session: Session, case: CodingCase, job: Job) -> Snapshot:
     """Runs the case's setup.sh, if it has one, and gives the tree that the agent starts from."""
     if not setup_files(case):
-        return case.starter
+        return Snapshot(case.starter)
     result = session.run(_SET_UP, case.timeout)
     if result.exit_code != 0:
         raise setup_fault(case, result.exit_code, session.run("cat /tmp/setup.log", case.timeout).output)
     try:
-        return tree_left_in(session, case.starter, job.spec.memory, final=False)
+        return snapshot_of(session, case.starter, job.spec.memory, final=False)
     except TreeTooLarge:
         raise setup_fault(case, 1, "it leaves too much in starter/; keep its data under /tmp") from None
 
 
-def _without_setups_changes(left: Tree, starter: Tree, set_up: Tree) -> Tree:
+def _agents_own(session: Session, case: CodingCase, job: Job, set_up: Snapshot) -> Snapshot:
     """The set-up runs again before the verifier. So its own files are no part of the patch, nor its edits alone."""
-    tree = {path: file for path, file in left.items() if path in starter or path not in set_up}
-    return tree | {path: file for path, file in starter.items() if left.get(path) == set_up.get(path)}
-
-
-def _diff_of_tree(session: Session, case: CodingCase, job: Job, set_up: Tree) -> str | None:
-    """None if it is too large to be judged."""
-    try:
-        left = tree_left_in(session, case.starter, job.spec.memory)
-        diff = diff_trees(case.starter, _without_setups_changes(left, case.starter, set_up))
-    except TreeTooLarge:
-        return None
-    return diff if len(diff) <= limits.REPLY_BYTES else None
+    left = snapshot_of(session, case.starter, job.spec.memory, ignoring={*set_up.tree, *set_up.dropped})
+    untouched = {path: file for path, file in case.starter.items() if left.tree.get(path) == set_up.tree.get(path)}
+    return Snapshot({**left.tree, **untouched}, left.dropped - set_up.dropped)

@@ -21,6 +21,7 @@ from runner.sandbox.sandbox import Connection, Job, Sandbox
 from runner.tree import overlay
 from runner.verify.job import is_launched, job_for
 from runner.verify.setup import after_setup
+from runner.verify.solutions_tests import with_chosen_tests
 
 _SCRIPT = ".scar/terminal.sh"
 _LIFETIME_SECONDS = 12 * 3600
@@ -33,7 +34,7 @@ def open_shell(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> 
     """Returns the shell's exit status. On a terminal it is interactive; otherwise it runs what stdin holds."""
     mark = f"\x1e{secrets.token_hex(16)}"  # It starts with what nobody types, so that no echo is held back.
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
-    job = _shell_job(case, patch, reply, mark, os.get_terminal_size() if interactive else None)
+    job = _shell_job(*with_chosen_tests(case, patch), reply, mark, os.get_terminal_size() if interactive else None)
     with contextlib.closing(sandbox.connect(job)) as connection, _raw_terminal(interactive):
         return _converse(connection, mark.encode())
 

@@ -1,10 +1,11 @@
 """Holds a patch's tests to those of the case's controls: a test that did not run is no pass."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from runner.cases.case import TestsFrom
 from runner.failures import Reason
 from runner.languages.test_results import UNNAMED, TestResult, TestRun, TestStatus
 from runner.text import counted, one_line
@@ -30,6 +31,11 @@ class Baseline:
     """What the starter's log said was missing."""
     generated: frozenset[str] = frozenset()
     """The tests whose names are made as they run, perhaps from the time or at random, and so may never come again."""
+    meant_to_exit: frozenset[str] = frozenset()
+    """The verifier's programs that starter code ends under the solution too, or with no solution, on the starter."""
+    build_output: frozenset[str] = frozenset()
+    """The files and folders that the verifier makes in the starter."""
+    tests_from: TestsFrom = TestsFrom.SOLUTION
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,13 @@ class _Results:
     def status(self, name: str) -> TestStatus | None:
         result = self.by_name.get(name)
         return result.status if result else None
+
+    @cached_property
+    def skips_by_function(self) -> defaultdict[str | None, list[str]]:
+        skips = defaultdict(list)
+        for name in self.having(TestStatus.SKIPPED):
+            skips[self.by_name[name].function].append(name)
+        return skips
 
     def having(self, *statuses: TestStatus) -> list[str]:
         return [name for name, result in self.by_name.items() if result.status in statuses]
@@ -122,6 +135,7 @@ class _TestComparison:
         status = self._patched.status
         self.must_pass_but_failed = [name for name in must_pass if status(name) is TestStatus.FAILED]
         self.skipped = [name for name in self._must_run if status(name) is TestStatus.SKIPPED]
+        self.skipped += self._skipped_under_new_names()
         self.gone = [name for name in self._must_run if status(name) is None and not self._may_be_absent(name)]
 
     @property
@@ -155,6 +169,13 @@ class _TestComparison:
         if bug_fixed and not broken:
             bug_fixed = None  # What failed may be another check of the same bug.
         return TestFindings(tuple(failed), tuple(broken), tuple(not_run), bug_fixed)
+
+    def _skipped_under_new_names(self) -> list[str]:
+        """Subtests and sets of parameters, where a test skips more of them than it did under the control."""
+        wanted = {self._control.by_name[name].function for name in self._must_run} - {None}
+        before, now = self._control.skips_by_function, self._patched.skips_by_function
+        more = [names for function, names in now.items() if function in wanted and len(names) > len(before[function])]
+        return [name for names in more for name in names if name not in self._control.by_name]
 
     def _fails_under_solution(self, name: str) -> bool:
         return self._baseline.solved and self._control.status(name) is TestStatus.FAILED

@@ -1,11 +1,10 @@
-"""What the launcher of check.py (runner/inside/launch_check.py) wrote into the log, and the log without it."""
+"""What the launcher of check.py (runner/inside/launcher.py) wrote into the log, and the log without it."""
 
 import re
 from dataclasses import dataclass
 
-LAUNCHER = ".scar/launch_check.py"
-OWN_LIST = ".scar/own"
-"""Paths in /case: the launcher, and beside it the list of the verifier's own Python files."""
+LAUNCHER = ".scar/launcher"
+"""Its path in /case."""
 
 _LAUNCHER_FRAME = re.compile(rf'^ *File "/case/{re.escape(LAUNCHER)}", line .*\n(?:    .*\n)*+', re.M)
 

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 
 from runner.failures import FailureMode, Reason
-from runner.languages import LANGUAGES
 from runner.languages.sources import Sources
 from runner.languages.statuses import reason_of_status, signal_of
 from runner.limits import MIB, size
@@ -56,8 +55,8 @@ def _decide(outcome: Outcome, log: str, rules: Rules, marks: Marks | None) -> tu
     if status is None:
         stopped = f"stopped at the time limit of {rules.timeout:g} s"
         return Reason.TIME_LIMIT, f"{stopped}; {killed}" if killed else stopped
-    if status == 0 and (explanation := _early_exit(log, rules, marks)):
-        return Reason.EARLY_EXIT, explanation
+    if status == 0 and marks and not marks.done:
+        return Reason.EARLY_EXIT, _ended_early(marks, status)
     claims_pass = status == 0 and not (rules.reads_json and says_failed(log, rules.sources))
     if claims_pass and (rules.expect_log is None or re.search(rules.expect_log, log, re.M)):
         return None, ""
@@ -66,16 +65,6 @@ def _decide(outcome: Outcome, log: str, rules: Rules, marks: Marks | None) -> tu
     if claims_pass:
         return Reason.EARLY_EXIT, f"the verifier exited 0, but its log does not match expect_log: {rules.expect_log}"
     return _failure(status, log, rules, marks or Marks())
-
-
-def _early_exit(log: str, rules: Rules, marks: Marks | None) -> str | None:
-    """How a verifier that exited 0 was cut short, if that shows."""
-    if marks and not marks.done:
-        return _ended_early(marks, 0)
-    for language in LANGUAGES:
-        if explanation := language.explain_early_exit(log, rules.sources):
-            return explanation
-    return None
 
 
 def _failure(status: int, log: str, rules: Rules, marks: Marks) -> tuple[Reason, str]:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from runner import limits
 from runner.failures import Reason
 from runner.models.model import Reply
 from runner.patch.answer import declines
@@ -15,7 +14,7 @@ _LIMITS = {
     Reason.STEP_LIMIT: "the agent was stopped at its limit of steps",
     Reason.AGENT_TIME_LIMIT: "the agent was stopped at its time limit",
     Reason.COST_LIMIT: "the agent was stopped at its limit of cost",
-    Reason.TOO_LARGE: f"what the agent left is too large: a diff may have {limits.size(limits.REPLY_BYTES)}",
+    Reason.TOO_LARGE: "what the agent left is too large to be read",
 }
 
 
@@ -27,7 +26,9 @@ def with_agents_ending(judgement: Judgement, reply: Reply) -> Judgement:
     if not reply.text and reply.refusal is None:
         words = one_line(reply.last_words or "")
         reason = Reason.DECLINED if declines(words) else Reason.NO_CHANGE
-        verdict = Verdict(reason, "the agent changed nothing" + (f", and said: {words}" if words else ""))
+        but = f" but what no patch can hold ({one_line(', '.join(reply.left_out))})" if reply.left_out else ""
+        said = f", and said: {words}" if words else ""
+        verdict = Verdict(reason, f"the agent changed nothing{but}{said}")
     if reply.agent_limit in _LIMITS:
         limit = Reason(reply.agent_limit)
         verdict = Verdict(limit, with_note(verdict.log, _LIMITS[limit]))

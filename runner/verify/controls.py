@@ -1,10 +1,12 @@
 """A case's controls: its verifier on the untouched starter, and on its solution. They show that it can judge."""
 
+import contextlib
 import re
 from dataclasses import replace
 from functools import cached_property
 
-from runner.cases.case import CodingCase
+from runner.cases.case import CodingCase, TestsFrom
+from runner.cases.prompt import protection_of
 from runner.errors import CaseFault
 from runner.failures import Reason
 from runner.languages.test_results import TestRun, TestStatus
@@ -13,12 +15,13 @@ from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
 from runner.text import last_lines, one_line, words_in
 from runner.verdict.baseline import Baseline, added_by_solution, generated_names
-from runner.verdict.needs import needs_in
-from runner.verdict.rules import plain
+from runner.verdict.early_exits import with_early_exit
+from runner.verify.build_output import build_output
 from runner.verify.job import place, sources_of
 from runner.verify.judge import Judgement, judge
-from runner.verify.missing import what_the_case_lacks
-from runner.verify.verification import verify
+from runner.verify.missing import needs_shown_by, what_the_case_lacks
+from runner.verify.solutions_tests import with_chosen_tests
+from runner.verify.verification import Verification, verify
 
 FIX_STARTER_PASSES = (
     "make the verifier exit non-zero on the bug that prompt.md describes, "
@@ -28,11 +31,46 @@ _WORD = re.compile(r"\w+")
 
 
 def run_controls(case: CodingCase, sandbox: Sandbox) -> Baseline:
-    """Raises CaseFault if the case cannot tell a right patch from a wrong one."""
+    """Raises CaseFault if the case cannot tell a right patch from a wrong one.
+
+    Where the solution changes tests, they are tried as the starter has them, then as the solution does, and last as
+    part of the task.
+    """
+    try:
+        return _run_both(replace(case, tests_from=TestsFrom.STARTER), sandbox)
+    except CaseFault:
+        if _solution_changes_tests(case):
+            for tests_from in (TestsFrom.SOLUTION, TestsFrom.PATCH):
+                with contextlib.suppress(CaseFault):
+                    return _run_both(replace(case, tests_from=tests_from), sandbox)
+        raise
+
+
+def still_holds(case: CodingCase, baseline: Baseline, sandbox: Sandbox) -> bool:
+    """Whether the solution passes now as it did then. With no solution, whether the controls show just the same."""
+    if not baseline.solved:
+        return run_controls(case, sandbox) == baseline
+    return judge(replace(case, strict=False), Reply(case.solution or ""), sandbox, baseline).verdict.passed
+
+
+def with_tests_chosen(case: CodingCase, sandbox: Sandbox) -> CodingCase:
+    """For a caller that has no baseline. It runs the controls only where there is a choice."""
+    if _solution_changes_tests(case):
+        with contextlib.suppress(CaseFault):
+            return replace(case, tests_from=run_controls(case, sandbox).tests_from)
+    return case
+
+
+def _solution_changes_tests(case: CodingCase) -> bool:
+    protection = protection_of(case)
+    return not all(map(protection.lifts, protection.changed_by_solution))
+
+
+def _run_both(case: CodingCase, sandbox: Sandbox) -> Baseline:
     starter = try_starter(case, sandbox)
     if starter.verdict.passed and not case.starter_passes:
         cause = "the verifier passes the untouched starter, so it would pass any patch"
-        raise _fault(f"{place(case, case.verifier.name)}: {cause}; {_how_to_fail(starter.tests)}", starter)
+        raise _fault(f"{place(case, case.verifier.name)}: {cause}; {_how_to_fail(_ran(starter).tests)}", starter)
     if not has_solution(case):
         return baseline_of(case, starter, None)
     solution = try_solution(case, sandbox)
@@ -61,7 +99,11 @@ def has_solution(case: CodingCase) -> bool:
 def try_starter(case: CodingCase, sandbox: Sandbox) -> Judgement:
     """No reply stands for the starter: one that changes nothing is refused before any verifier runs."""
     verification = verify(case, Patch(case.starter, "", 0), "", sandbox, None)
-    return Judgement(verification.verdict, outcome=verification.outcome, tests=verification.tests)
+    verdict = verification.verdict
+    # Either the exit is the bug, or it is how the program ends. The solution tells.
+    if verdict.passed and verification.early_exits and (solved := try_solution(case, sandbox).verification):
+        verdict = with_early_exit(verdict, verification.early_exits, solved.early_exits)
+    return Judgement(verdict, verification=verification)
 
 
 def try_solution(case: CodingCase, sandbox: Sandbox) -> Judgement:
@@ -70,20 +112,40 @@ def try_solution(case: CodingCase, sandbox: Sandbox) -> Judgement:
 
 
 def baseline_of(case: CodingCase, starter: Judgement, solution: Judgement | None) -> Baseline:
+    before = _ran(starter)
     if solution is None or not solution.verdict.passed:
-        names = _TestNames(case, None, starter.tests, starter.tests)
-        generated = generated_names(starter.tests, starter.tests, names.is_written)
-        needs = tuple(needs_in(plain(starter.verdict.log)))
-        return Baseline(starter=starter.tests, starter_needs=needs, generated=generated)
-    names = _TestNames(case, solution.patch, starter.tests, solution.tests)
-    generated = generated_names(starter.tests, solution.tests, names.is_written)
-    added = added_by_solution(starter.tests, solution.tests, names.is_new) - generated
-    return Baseline(solved=True, starter=starter.tests, solution=solution.tests, added=added, generated=generated)
+        names = _TestNames(case, None, before.tests, before.tests)
+        return Baseline(
+            starter=before.tests,
+            starter_needs=tuple(needs_shown_by(before.outcome.log, case)),
+            generated=generated_names(before.tests, before.tests, names.is_written),
+            meant_to_exit=frozenset(before.early_exits),
+            build_output=build_output(case, before.written, None),
+            tests_from=case.tests_from,
+        )
+    after = _ran(solution)
+    names = _TestNames(case, solution.patch, before.tests, after.tests)
+    generated = generated_names(before.tests, after.tests, names.is_written)
+    return Baseline(
+        solved=True,
+        starter=before.tests,
+        solution=after.tests,
+        added=added_by_solution(before.tests, after.tests, names.is_new) - generated,
+        generated=generated,
+        meant_to_exit=frozenset(after.early_exits),
+        build_output=build_output(case, before.written, after.written),
+        tests_from=case.tests_from,
+    )
+
+
+def _ran(control: Judgement) -> Verification:
+    assert control.verification is not None
+    return control.verification
 
 
 def why_the_solution_fails(case: CodingCase, solution: Judgement, sandbox: Sandbox) -> str:
     file, verdict = place(case, "solution.patch"), solution.verdict
-    if solution.outcome is None:
+    if solution.verification is None:
         return f"{file}: it does not apply; make it again, with `git diff` in starter/"
     if lack := lack_shown_by(case, solution, sandbox):
         return lack
@@ -97,11 +159,9 @@ def why_the_solution_fails(case: CodingCase, solution: Judgement, sandbox: Sandb
 
 
 def lack_shown_by(case: CodingCase, control: Judgement, sandbox: Sandbox) -> str | None:
-    """What the case lacks, by a failed control's log. No model wrote that, so it is believed."""
-    if control.outcome is None or control.verdict.passed:
+    if control.verification is None or control.verdict.passed:
         return None
-    tree = control.patch.tree if control.patch else case.starter
-    return what_the_case_lacks(case, tree, control.outcome, needs_in(plain(control.outcome.log)), sandbox)
+    return what_the_case_lacks(case, needs_shown_by(control.verification.outcome.log, case), sandbox)
 
 
 def _fault(message: str, control: Judgement) -> CaseFault:
@@ -117,7 +177,7 @@ class _TestNames:
     def __init__(
         self, case: CodingCase, patch: Patch | None, starter: TestRun | None, solution: TestRun | None
     ) -> None:
-        self._case = case
+        self._case = with_chosen_tests(case, Patch(case.starter, "", 0))[0]
         added_lines = re.findall(r"(?m)^\+.*", patch.diff if patch else "")
         self._added_words = set(_WORD.findall("\n".join(added_lines)))
         left = _names(starter) - _names(solution)

@@ -1,5 +1,6 @@
 """What goes into the sandbox to verify one patch."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -8,21 +9,23 @@ from runner.cases.case import Apply, CodingCase
 from runner.errors import CaseFault, SandboxFault
 from runner.globs import matching
 from runner.languages import TEST_FILES
+from runner.languages.python.recorders import LAUNCHER_SCRIPTS
 from runner.languages.sources import Sources
+from runner.languages.test_results import SCRIPTS
 from runner.patch import Patch, diff_trees
 from runner.sandbox.sandbox import Build, Job, Outcome, Sandbox, Spec
 from runner.text import one_line, shown
 from runner.tree import File, Tree, differing, overlay
 from runner.verdict import printed
-from runner.verdict.marks import LAUNCHER, OWN_LIST, mark_pattern
-from runner.verdict.needs import ABSENT
+from runner.verdict.marks import LAUNCHER, mark_pattern
 
 CANDIDATE = "candidate.patch"
 MEND = "add it with a Dockerfile in the case's folder, or name another image in case.toml"
 
 # `git apply` and `patch` fail on empty input, and the verifier would stop there without judging the code.
 _NO_CHANGE = {".scar-no-change": File(b"The patch changes nothing.\n")}
-_HAS_PROGRAM = ("sh", "-c", f'command -v "$0" || exit {ABSENT}')
+_ABSENT = 3
+_HAS_PROGRAM = ("sh", "-c", f'command -v "$0" || exit {_ABSENT}')
 _TESTS = (*TEST_FILES, "conftest.py", "run*test*")
 
 
@@ -56,15 +59,19 @@ def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
     )
     if not is_launched(case):
         return job
-    own = "\0".join(sorted(path for path in sources_of(case, patch.tree).own if path.endswith(".py")))
     return replace(
         job,
         command=("python3", f"/case/{LAUNCHER}", token, case.verifier.name),
         folder="/case",
         adds_files=True,  # It is the current folder, where checks and the code that they run put their output.
-        fixed=overlay(fixed, {LAUNCHER: inside.script("launch_check.py"), OWN_LIST: _file(own)}),
+        fixed=overlay(fixed, scripts(LAUNCHER_SCRIPTS)),
         watch=(mark_pattern(token), *job.watch),
     )
+
+
+def scripts(names: Mapping[str, str]) -> Tree:
+    """From the paths that they are to have in the folder for scripts, and their names in runner/inside/."""
+    return {f"{SCRIPTS}/{path}": inside.script(name) for path, name in names.items()}
 
 
 def sources_of(case: CodingCase, tree: Tree) -> Sources:
@@ -80,9 +87,13 @@ def run_in_image(case: CodingCase, job: Job, sandbox: Sandbox) -> Outcome:
     try:
         return sandbox.run(job)
     except SandboxFault as fault:
-        if fault.fatal or sandbox.run(Job((*_HAS_PROGRAM, job.command[0]), job.spec)).exit_code != ABSENT:
+        if fault.fatal or has_program(job.command[0], job.spec, sandbox):
             raise
         raise CaseFault(f'{place(case, case.verifier.name)}: the image has no "{job.command[0]}"; {MEND}') from None
+
+
+def has_program(name: str, spec: Spec, sandbox: Sandbox) -> bool:
+    return sandbox.run(Job((*_HAS_PROGRAM, name), spec)).exit_code != _ABSENT
 
 
 def place(case: CodingCase, path: str) -> str:
@@ -95,7 +106,7 @@ def place(case: CodingCase, path: str) -> str:
 @lru_cache(maxsize=16)
 def _tests_among(paths: tuple[str, ...], protect: tuple[str, ...] | None) -> set[str]:
     """One attempt asks this of its starter several times."""
-    return matching(paths, _TESTS) | matching(paths, protect or ())
+    return matching(paths, (*_TESTS, *(protect or ())))
 
 
 def _verifier_files(case: CodingCase) -> dict[str, File]:

@@ -1,101 +1,70 @@
-"""For a case with no solution to vouch for it: did a verifier fail because the case itself lacks something?
+"""What a case itself lacks, by the log of a control. No model wrote that, so it is believed."""
 
-The patch can print anything, so its log only raises the question. Jobs that hold none of it give the answer.
-"""
-
-from collections.abc import Collection
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
 
 from runner.cases.case import CodingCase
-from runner.errors import CaseFault
 from runner.languages.sources import Sources
-from runner.sandbox.sandbox import Job, Outcome, Sandbox
+from runner.sandbox.sandbox import Sandbox
 from runner.text import one_line
-from runner.tree import Tree
-from runner.verdict.needs import (
-    ABSENT,
-    Lack,
-    Need,
-    called_for,
-    demanded_in,
-    lookup_command,
-    needs_in,
-    tools_named_in,
-    written_in,
-)
+from runner.verdict.needs import Lack, Need, needs_in
 from runner.verdict.rules import plain
-from runner.verify.job import MEND, is_launched, place, run_in_image, sources_of, spec_of
-from runner.verify.syntax import problem_in_image
+from runner.verify.job import MEND, has_program, place, sources_of, spec_of
 
-_NOT_FOUND = 127
-"""Bash's exit status for an unknown command, which is all that shows if the script discards stderr."""
-_LIST_ABSENT = 'for name; do command -v -- "$name" >/dev/null || echo "$name"; done'
+_LOOKS_FOR = re.compile(r"""\b(?:command -v|which)[ ('"]+([\w+-]+)""")
 _READ_ONLY = "is read-only, or not executable; the verifier may write only under /tmp and in starter/"
 
 
-def what_the_case_lacks(
-    case: CodingCase, tree: Tree, outcome: Outcome, starter_needs: Collection[Need], sandbox: Sandbox
-) -> str | None:
-    """One line that names it, if the verifier's own code needs something that is not there."""
-    patched, log = sources_of(case, tree), plain(outcome.log)
-    needs = [
-        need
-        for need in dict.fromkeys([*needs_in(log), *demanded_in(log, patched)])
-        if not (need.lack is Lack.SYNTAX and patched.is_under_test(need.name))
-    ]
-    if not needs and outcome.exit_code == _NOT_FOUND and not is_launched(case):
-        needs = _absent_tools(case, sandbox)
-    inquiry = _Inquiry(case, sources_of(case, case.starter), starter_needs, sandbox)
-    return next(filter(None, map(inquiry.confirm, needs)), None)
+def needs_shown_by(log: str, case: CodingCase) -> list[Need]:
+    """A verifier that looks for a tool says in words of its own that it is not there, so any mention may mean that."""
+    sought = dict.fromkeys(_LOOKS_FOR.findall(case.verifier.text))
+    mentioned = set(re.findall(r"[\w+-]+", log))
+    return [*needs_in(plain(log)), *(Need(Lack.SOUGHT_TOOL, tool) for tool in sought if tool in mentioned)]
 
 
-def _absent_tools(case: CodingCase, sandbox: Sandbox) -> list[Need]:
-    """Of the commands in verify.sh, those that the image lacks."""
-    job = Job(("bash", "-c", _LIST_ABSENT, "bash", *tools_named_in(case.verifier.text)), spec_of(case))
-    return [Need(Lack.TOOL, name) for name in run_in_image(case, job, sandbox).log.split()]
+def what_the_case_lacks(case: CodingCase, needs: Iterable[Need], sandbox: Sandbox) -> str | None:
+    """One line on the first of these needs that is the verifier's own, and not a part of the bug or the task."""
+    for need in needs:
+        if need.lack is Lack.SOUGHT_TOOL:
+            if has_program(need.name, spec_of(case), sandbox):
+                continue
+            need = Need(Lack.TOOL, need.name)
+        if message := _explained(need, case):
+            return message
+    return None
 
 
-@dataclass(frozen=True)
-class _Inquiry:
-    case: CodingCase
-    sources: Sources
-    starter_needs: Collection[Need]
-    sandbox: Sandbox
+def _explained(need: Need, case: CodingCase) -> str | None:
+    sources = sources_of(case, case.starter)
+    if need.lack is Lack.SYNTAX:
+        path = sources.path_of(need.name)
+        return f"{place(case, path)}: the verifier does not parse" if path in sources.own else None
+    if need.lack is Lack.INLINE_SYNTAX:
+        line = _own_line_with(need.name, sources)
+        return line and f"{place(case, line)}: {one_line(need.name)} does not parse"
+    if need.lack is Lack.WRITABLE:
+        # A verifier may take a right away on purpose, to see how the code copes.
+        line = None if _own_line_with("chmod", sources) else _own_line_with(need.name.rpartition("/")[2], sources)
+        return line and f'{place(case, line)}: "{need.name}" {_READ_ONLY}'
+    if need.lack is not Lack.TOOL and _may_be_the_task(need.name, case):
+        return None
+    line = _own_line_with(need.name, sources)
+    return line and f'{place(case, line)}: the image has no {need.lack} "{need.name}"; {MEND}'
 
-    def confirm(self, need: Need) -> str | None:
-        if need.lack is Lack.SYNTAX:
-            return self._unparsed_file(need)
-        if need.lack in (Lack.INLINE_SYNTAX, Lack.WRITABLE):
-            return self._bad_line(need)
-        return self._absent_from_image(need)
 
-    def _unparsed_file(self, need: Need) -> str | None:
-        path = self.sources.path_of(need.name)
-        if path not in self.sources.own:
-            return None
-        if path.endswith((".py", ".sh")):
-            return problem_in_image(self.case, path, self.sources.files[path].data, self.sandbox)
-        return f"{place(self.case, path)}: the verifier does not parse" if need in self.starter_needs else None
+def _may_be_the_task(name: str, case: CodingCase) -> bool:
+    """Whether the prompt or the starter has a module of this name, which a patch may then be meant to supply."""
+    first = re.split(r"[./]", name.removeprefix("-l"))[0]
+    parts = {part for path in case.starter for part in path.split("/")}
+    return first in re.findall(r"\w+", case.prompt) or not parts.isdisjoint((first, f"{first}.py", f"{first}.js"))
 
-    def _bad_line(self, need: Need) -> str | None:
-        where = written_in(need, self.sources)
-        if where is None or need not in self.starter_needs:
-            return None
-        if need.lack is Lack.WRITABLE:
-            return f'{place(self.case, where)}: "{need.name}" {_READ_ONLY}'
-        return f"{place(self.case, where)}: {one_line(need.name)} does not parse"
 
-    def _absent_from_image(self, need: Need) -> str | None:
-        call = called_for(need, self.sources, self.case.prompt)
-        if not call or not (call.certain or need in self.starter_needs):
-            return None
-        if need.lack is not Lack.LIBRARY and not self._is_absent(need):
-            return None
-        return f'{place(self.case, call.place)}: the image has no {need.lack} "{need.name}"; {MEND}'
-
-    def _is_absent(self, need: Need) -> bool:
-        job = Job(lookup_command(need), spec_of(self.case))
-        try:
-            return run_in_image(self.case, job, self.sandbox).exit_code == ABSENT
-        except CaseFault:  # No node, say. Then no node can have missed a module.
-            return False
+def _own_line_with(text: str, sources: Sources) -> str | None:
+    """`FILE:LINE` of the first place where the verifier's own files hold this text."""
+    whole = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(text.encode(errors="replace")))
+    for path in sorted(sources.own):
+        data = sources.files[path].data
+        if found := whole.search(data):
+            line = data.count(b"\n", 0, found.start()) + 1
+            return f"{path}:{line}"
+    return None

@@ -1,29 +1,33 @@
 """Has a job record its tests one by one, and reads them back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from runner import inside
 from runner.languages import TEST_RECORDERS
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun, combined
+from runner.patch.compare import bytes_of
 from runner.sandbox.sandbox import Job, Outcome
-from runner.tree import Tree, differing, overlay
+from runner.tree import File, Tree, differing, overlay
 from runner.verdict.rules import plain
+from runner.verify.job import scripts
 
 
 def recorders_for(unpatched: Sources) -> list[TestRecorder]:
     return [recorder for recorder in TEST_RECORDERS if recorder.applies(unpatched)]
 
 
-def recording(job: Job, recorders: Sequence[TestRecorder]) -> Job:
-    scripts = {f"{SCRIPTS}/{path}": inside.script(name) for each in recorders for path, name in each.scripts.items()}
+def recording(job: Job, recorders: Sequence[TestRecorder], own: Collection[str], added: Collection[str] = ()) -> Job:
+    """`own` are the verifier's files, by their paths in /case. `added` are the patch's, which no runner may collect."""
+    lists = {"own": own, "added": added}
+    files = {f"{SCRIPTS}/{name}": File(bytes_of("\0".join(sorted(paths)))) for name, paths in lists.items() if paths}
+    for recorder in recorders:
+        files |= scripts(recorder.scripts)
     return replace(
         job,
-        fixed=overlay(job.fixed, scripts),
+        fixed=overlay(job.fixed, files),
         environment=tuple(dict.fromkeys(variable for each in recorders for variable in each.environment)),
         collect=tuple(dict.fromkeys(glob for each in recorders for glob in each.collect)),
-        watch=(*job.watch, *(pattern for each in recorders for pattern in each.watch)),
     )
 
 

@@ -32,7 +32,7 @@ def test_a_commit_is_taken_apart_into_starter_solution_and_hidden_tests(repo, cu
     assert (case.name, case.source, str(case.date)) == ("2026-03_pages", commit, "2026-03-04")
     assert "rounding up" in case.origin
     assert not any(word in messages_for(case)[0]["content"] for word in ("rounding", "Round up"))
-    assert case.expect_log
+    assert not case.expect_log and not case.helpers
     assert (case.build_context, rules(made)) == (None, ["no-symptom"])
 
 
@@ -221,7 +221,11 @@ def test_no_dockerfile_is_drafted_for_packages_that_the_case_does_without(repo, 
         ),
         (
             {"composer.json": "{}", "docs/a.md": ""},
-            *("src/A.php", "tests/ATest.php", "phpunit --do-not-cache-result --testdox tests/ATest.php"),
+            *(
+                "src/A.php",
+                "tests/ATest.php",
+                "phpunit --do-not-cache-result --testdox --log-junit /tmp/junit-1.xml tests/ATest.php",
+            ),
             *("debian:", "docs/a.md"),
         ),
     ],
@@ -234,8 +238,6 @@ def test_other_languages_get_their_usual_command_and_image(repo, cut, files, sou
     assert set(case.starter) == {*files, source} - {absent}
     assert case.verifier.text.endswith(f"\n{command}\n")
     assert f"FROM {base}" in case.build_context["Dockerfile"].data.decode()
-    is_recorded = base in ("golang:", "rust:")
-    assert bool(case.expect_log) is not is_recorded
 
 
 def test_go_code_from_before_modules_gets_one(repo, cut):

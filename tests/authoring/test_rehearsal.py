@@ -2,15 +2,11 @@ import os
 
 import pytest
 
-from runner.authoring.logs import read_results
 from runner.cases.prompt import shown_files
-from runner.languages import TEST_RUNNERS
 from runner.languages.go import GO
 from runner.languages.rust import RUST
 from runner.patch import diff_trees
-from runner.sandbox.sandbox import Outcome
 from runner.tree import File
-from runner.verdict import expect_log
 from tests.support.repository import BUGGY, FIXED, NEW_TEST, OLD_TEST
 
 PAGER, TESTS = "src/shop/pager.py", "tests/test_pager.py"
@@ -105,22 +101,7 @@ def test_any_command_stops_an_early_exit(repo, checked, test, command):
     made, case = checked(command=command)
     assert [finding.rule for finding in made.report.findings] == []
     assert "pages(11, 5)" in case.prompt
-    assert bool(case.expect_log) is ("unittest" not in command)
-    assert not case.helpers
-
-
-LOGS = [
-    ("not ok 1 - last page\n# pass 0", "ok 1 - last page\n# pass 1", r"^\s*ok \d+ (?:- )?last page$"),
-    ("App\n ✘ Last page", "App\n ✔ Last page\nOK (1 test, 1 assertion)", "^ ✔ Last page$"),
-    ("  ✕ last (3 ms)", "  ✓ last (2 ms)\nTests: 1 passed", r"^\s*[✓✔] last(?: \([\d.]+ ?m?s\))?$"),
-]
-
-
-@pytest.mark.parametrize(("runner", "logs"), list(zip(TEST_RUNNERS, LOGS, strict=True)))
-def test_expect_log_is_the_line_of_a_test_that_turns_green(runner, logs):
-    before, after = read_results(Outcome(1, logs[0])), read_results(Outcome(0, logs[1]))
-    assert (before.runner, tuple(before.failed)) == (runner, after.passed)
-    assert expect_log.from_fix(before.log, after.log, after.runner, after.passed) == logs[2]
+    assert not case.expect_log and not case.helpers
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,12 @@ def test_a_hunk_that_nothing_checks_survives(checked):
 
 
 def test_the_expect_log_that_is_offered_stops_the_early_exit(checked):
-    files = {"check.py": None, "verify.sh": "python3 -c 'import app; assert app.answer() == 42; print(\"1 of 1\")'\n"}
+    files = {
+        **dict.fromkeys(("check.py", "starter/app.py")),
+        "starter/app.sh": "answer=41\n",
+        "solution.patch": "--- a/app.sh\n+++ b/app.sh\n@@ -1 +1 @@\n-answer=41\n+answer=42\n",
+        "verify.sh": ". ./app.sh; [ $answer = 42 ] && echo all checks passed\n",
+    }
     (finding,) = checked(files).findings
     assert finding.rule == "survivor-early-exit"
     assert rules(checked({**files, "case.toml": finding.mend.partition("case.toml: ")[2]})) == []

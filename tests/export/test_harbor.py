@@ -8,15 +8,10 @@ import tomllib
 
 import pytest
 
-from runner.cases.prompt import protection_of
+from runner.cases.folder import Folder
 from runner.export.dockerfile import dockerfile_for
-from runner.export.verifier import settings_of
-from runner.inside import exported_tree as tree
-from runner.inside import exported_verify
-from runner.languages.sources import Sources
 from runner.sandbox.docker.engine import connect
 from runner.sandbox.docker.images import ensure_image
-from runner.verdict.printed import says_failed
 from tests.support.workspace import FIX
 
 REPAIR = "sed -i s/41/42/ app.py"
@@ -43,10 +38,10 @@ def test_the_agent_gets_nothing_that_judges(space):
     space.write("failures.jsonl", '{"id": "json-one", "prompt": "Go.", "requires": ["a"]}\n')
     assert "json-one" in export(space).stderr
     (task,) = (space.root / "out").iterdir()
-    assert set(tree.read_files(task / "environment")) == {"Dockerfile", "starter/app.py", "scar-setup/setup.sh"}
+    assert set(Folder.read(task / "environment").files) == {"Dockerfile", "starter/app.py", "scar-setup/setup.sh"}
     settings = tomllib.loads((task / "task.toml").read_text())
     assert settings["task"]["name"] == f"scar/{task.name}" and " " not in task.name
-    assert (settings["metadata"]["case"], settings["verifier"]["environment"]["memory_mb"]) == ("an answer", 288)
+    assert (settings["metadata"]["case"], settings["verifier"]["environment"]["memory_mb"]) == ("an answer", 512)
     assert "network_mode: none" in (task / "tests/docker-compose.yaml").read_text()
 
 
@@ -73,65 +68,47 @@ def test_the_default_image_becomes_a_first_stage(space):
     assert dockerfile_for(space.load("named"), "other") == "FROM node:22\n"
 
 
-@pytest.mark.parametrize("settings", ["", 'protect = ["*.cfg", "/lib/", "!keep.cfg"]', "protect = []"])
-def test_it_protects_what_scar_does(space, settings):
-    space.case(files=shell_case("python3 -m pytest", **{"case.toml": settings, "starter/lib/__init__.py": ""}))
-    case = space.load()
-    rules, existing = json.loads(json.dumps(settings_of(case))), {"app.py", "lib", "lib/__init__.py"}
-    paths = "new.py conftest.py a/conftest.py tests/x.txt test_b.py pytest.py lib/pytest.py pytest/a.py json.py"
-    paths += " json/__init__.py json/a.py lib/json.py a.cfg a/keep.cfg lib/b.py x/lib/b.py pytest.ini a_test.go"
-    for path in paths.split():
-        assert tree.is_protected(path, existing, rules) == protection_of(case).covers(path), path
+def unsolved(script, **more):
+    return shell_case(script, **{"solution.patch": None, **more})
 
 
-@pytest.mark.parametrize(
-    "log",
-    [
-        '{"passed": false}',
-        '{\n "passed": false\n}',
-        'if "passed": false then',
-        't.py::t[{"passed": false}] PASSED',
-        "ok",
-    ],
-)
-def test_it_reads_a_printed_verdict_as_scar_does(log):
-    assert exported_verify.says_failed(log, False) == says_failed(log, Sources())
-
-
-@pytest.mark.parametrize("command", ["git apply -", "patch -p1"])
-def test_its_diff_applies(tmp_path, command):
-    plain, link = (lambda data: tree.Blob(tree.PLAIN, data)), tree.Blob(tree.LINK, b"run")
-    before = {"a b.txt": plain(b"1\r\n2"), "gone": plain(b"x\n"), "run": plain(b"x\n"), "é": plain(b"\xff\n")}
-    after = {"a b.txt": plain(b"1\r\n3"), "run": tree.Blob(tree.EXECUTABLE, b"x\n"), "é": plain(b"\xfe\n")}
-    after |= {"new/file": plain(b"y\n"), "link": link, "empty": plain(b"")}
-    tree.write_files(tmp_path, before)
-    subprocess.run(command.split(), input=tree.diff(before, after), cwd=tmp_path, check=True)
-    assert tree.read_files(tmp_path) == after
-
-
+FIXED = "grep -q 42 app.py"
+ANSWER = "def answer():\n    return 42\n"
+PYTEST = shell_case("python3 -m pytest -q", **{"hidden/test_it.py": TEST})
 SET_UP = {"setup.sh": "grep -q 41 app.py && (sleep 100 & echo $! >/tmp/pid)"}
 TRIALS = {
     "a right fix": ({}, REPAIR, "1"),
     "a wrong fix": ({}, "sed -i s/41/43/ app.py", "0"),
     "an early exit": ({}, "echo 'import os; os._exit(0)' >app.py", "0"),
-    "a verdict through a filter": (shell_case("exec > >(sleep 0.3; cat); echo '{\"passed\": false}'"), REPAIR, "0"),
-    "only litter": (shell_case("true"), "mkdir __pycache__; touch __pycache__/a.pyc conftest.py", "0"),
+    "a verdict through a filter": (unsolved("exec > >(sleep 0.3; cat); echo '{\"passed\": false}'"), REPAIR, "0"),
+    "only litter": (shell_case(FIXED), "mkdir __pycache__; touch __pycache__/a.pyc conftest.py", "0"),
     "tests put back": (
-        shell_case("grep -q 42 test_it.py && test ! -e conftest.py && test -e new", **{"starter/test_it.py": TEST}),
-        "touch new conftest.py; echo >test_it.py",
+        shell_case(f"grep -q 42 test_it.py && test ! -e conftest.py && {FIXED}", **{"starter/test_it.py": TEST}),
+        f"{REPAIR}; touch conftest.py; echo >test_it.py",
         "1",
     ),
     "hidden files": (
-        shell_case("grep -q h a/b && cat ../data", **{"hidden/a/b": "h", "data": ""}),
-        "ln -s /tmp a",
+        shell_case(f"grep -q h a/b && cat ../data && {FIXED}", **{"hidden/a/b": "h", "data": ""}),
+        f"{REPAIR}; ln -s /tmp a",
         "1",
     ),
-    "printed": (shell_case("""echo '{"passed": false}' >/dev/stderr"""), REPAIR, "0"),
-    "expected log": (shell_case("echo no", **{"case.toml": "expect_log = '^ok$'"}), REPAIR, "0"),
-    "too slow": (shell_case("sleep 100", **{"case.toml": "timeout = 0.2"}), REPAIR, "0"),
-    "own reward": (shell_case("echo '{\"reward\": 1}' >/logs/verifier/reward.json; false"), REPAIR, "0"),
-    "candidate": (shell_case("grep -q 41 app.py && git apply candidate.patch && grep -q 42 app.py"), REPAIR, "1"),
-    "services": (shell_case("kill -0 $(cat /tmp/pid) && grep -q 42 app.py", **SET_UP), REPAIR, "1"),
+    "printed": (unsolved("""echo '{"passed": false}' >/dev/stderr"""), REPAIR, "0"),
+    "expected log": (unsolved("echo no", **{"case.toml": "expect_log = '^ok$'"}), REPAIR, "0"),
+    "too slow": (unsolved("sleep 100", **{"case.toml": "timeout = 0.2"}), REPAIR, "0"),
+    "own reward": (unsolved("echo '{\"reward\": 1}' >/logs/verifier/reward.json; false"), REPAIR, "0"),
+    "the solution is out of reach": (shell_case(f"! cat /tests/case/solution.patch && {FIXED}"), REPAIR, "1"),
+    "nothing is left of the controls": (shell_case(f"mkdir /tmp/once ~/once && {FIXED}"), REPAIR, "1"),
+    "candidate": (shell_case(f"grep -q 41 app.py && git apply candidate.patch && {FIXED}"), REPAIR, "1"),
+    "services": (shell_case(f"kill -0 $(cat /tmp/pid) && {FIXED}", **SET_UP), REPAIR, "1"),
+    "a skipped test": (PYTEST, "sed -i \"s/41/__import__('pytest').skip()/\" app.py", "0"),
+    "a right fix beside leftovers": (PYTEST, f"{REPAIR}; seq 1000000 >big.log; ln -s /etc/passwd link", "1"),
+    "an exit on import": (
+        shell_case("python3 t.py", **{"hidden/t.py": TEST + "test_it()"}),
+        "echo 'exit()' >app.py",
+        "0",
+    ),
+    "a changed check": (shell_case("cmp want app.py", **{"starter/want": ANSWER}), "cp app.py want", "0"),
+    "a broken case": (shell_case("true"), REPAIR, ""),
     "failed set-up": ({"setup.sh": "false"}, REPAIR, ""),
     "the oracle": ({"solution.patch": FIX}, "bash /solution/solve.sh", "1"),
 }
@@ -174,3 +151,21 @@ def test_a_case_that_cannot_be_exported_leaves_none_of_the_others(space):
     space.case("b", {"solution.patch": "--- a/gone\n+++ b/gone\n@@ -1 +1 @@\n-a\n+b\n"})
     assert "solution.patch" in export(space, status=2).stderr
     assert not list((space.root / "out").iterdir())
+
+
+@pytest.mark.docker
+def test_the_judge_brings_its_own_python_to_an_image_that_has_none(space, default_image):
+    recipe = "FROM scar-default\nRUN rm -rf /usr/bin/python* /usr/lib/python3* /usr/lib/*/libexpat*\n"
+    space.case(files=shell_case(FIXED, Dockerfile=recipe))
+    export(space, "--default-image", default_image)
+    build = ["docker", "build", "-q", "out/answer/tests"]
+    built = subprocess.run(build, env={**os.environ, "DOCKER_BUILDKIT": "0"}, capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
+    script = f"mkdir -p /logs/verifier; cp -r /tests/case/starter /case; cd /case/starter; {REPAIR}; /tests/test.sh"
+    image = built.stdout.strip()
+    try:
+        command = ["docker", "run", "--rm", "--network=none", image, "bash", "-c", script]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    finally:
+        subprocess.run(["docker", "rmi", image], capture_output=True)
+    assert done.stdout.split() == ["passed"], done.stderr

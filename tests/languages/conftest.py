@@ -7,6 +7,7 @@ from runner.cases.case import CodingCase, Verifier
 from runner.patch import Patch
 from runner.tree import File
 from runner.verdict.baseline import Baseline, hold_to
+from runner.verdict.early_exits import with_early_exit
 from runner.verify.job import job_for, sources_of
 from runner.verify.recording import recorders_for
 from runner.verify.verification import verify
@@ -24,7 +25,8 @@ def run_tests(request, tmp_path):
         case = CodingCase(name="case", path=tmp_path, prompt="", starter=starter, verifier=Verifier(verifier, script))
         patch = Patch(starter, "", 0)
         control = verify(case, patch, "", sandbox, None)
-        result = replace(control, verdict=hold_to(Baseline(starter=control.tests), control.verdict, control.tests)[0])
+        verdict = with_early_exit(control.verdict, control.early_exits, ())
+        result = replace(control, verdict=hold_to(Baseline(starter=control.tests), verdict, control.tests)[0])
         if compare:
             assert recorders_for(sources_of(case, starter))
             plain = sandbox.run(job_for(case, patch, "", ""))

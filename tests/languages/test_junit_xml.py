@@ -64,9 +64,28 @@ def test_only_reports_that_the_verifier_wrote_count(run_tests):
         "/tmp/junit/a.xml",
         "a b/target/surefire-reports/TEST-A.xml",
         "build/test-results/t/a.xml",
+        "test-results.xml",
     ]
     script = "sleep 0.05\n"  # Longer than a tick of the clock that stamps files.
     for number, place in enumerate([*places, "elsewhere.xml"]):
         script += f"""mkdir -p "$(dirname '{place}')"; sed 's/"b"/"{number}"/' junit.xml > '{place}'\n"""
     result = run_tests(script, {"junit.xml": REPORT}, compare=True)
-    assert sorted(each.name for each in result.tests.results) == ["A.0", "A.1", "A.2", "A.3"]
+    assert sorted(each.name for each in result.tests.results) == ["A.0", "A.1", "A.2", "A.3", "A.4"]
+
+
+def test_a_test_that_jest_junit_names_twice_is_a_test_though_it_ends_in_js():
+    cases = '<testcase classname=" loads a.js" name=" loads a.js"><failure/></testcase>'
+    cases += '<testcase classname="b.js" name="b.js"><skipped/></testcase>'
+    assert results(f"<testsuite>{cases}</testsuite>".encode()) == [
+        ("loads a.js", "failed", None),
+        ("b.js", "skipped", None),
+    ]
+
+
+def test_tests_of_one_name_are_told_apart_but_a_retry_is_not():
+    cases = "".join(f'<testcase name="a">{inner}</testcase>' for inner in ("<failure/>", "", "<skipped/>"))
+    assert results(f"<testsuite>{cases}</testsuite>".encode()) == [
+        ("a", "failed", None),
+        ("a", "passed", None),
+        ("a #2", "skipped", "a"),
+    ]

@@ -10,6 +10,8 @@ from runner.languages.python.recorders import RECORDERS
 from runner.languages.records import read_records
 from runner.languages.sources import Sources
 from runner.tree import File
+from runner.verdict.baseline import Baseline, hold_to
+from runner.verdict.verdict import Verdict
 
 ONE = {"test_a.py": "def test_one(): pass\n"}
 PYTEST = """
@@ -110,15 +112,39 @@ def test_a_name_is_the_same_however_pytest_is_started(run_tests, verifier, scrip
     assert statuses(result) == [("test_a.py::test_one", "passed")]
 
 
-@pytest.mark.parametrize("options", [[], ["-n1"]])
-def test_our_own_newer_pytest_is_recorded_too(tmp_path, options):
-    records = tmp_path / "records"
+def recorded_by_our_own_pytest(folder, tests, *options, added=""):
+    """It is newer than the image's."""
+    records = folder / "records"
     script = inside.script("record_python_tests.py").data.decode().replace("/run/lock/.scar-python-tests", str(records))
-    (tmp_path / "sitecustomize.py").write_text(script)
-    (tmp_path / "test_a.py").write_text(ONE["test_a.py"])
-    start = "from _pytest.config import main; main()"
-    subprocess.run([sys.executable, "-c", start, *options], cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)}, check=True)
-    assert [each.name for each in read_records(records.read_bytes(), "::").results] == ["test_a.py::test_one"]
+    (folder / "sitecustomize.py").write_text(script.replace("/case/.scar/added", str(folder / "added")))
+    (folder / "added").write_text(added)
+    (folder / "test_a.py").write_text(tests)
+    records.unlink(missing_ok=True)
+    start = "from _pytest.config import main; raise SystemExit(main())"
+    subprocess.run([sys.executable, "-c", start, *options], cwd=folder, env={"PYTHONPATH": str(folder)}, check=True)
+    return read_records(records.read_bytes(), "::")
+
+
+@pytest.mark.parametrize("options", [[], ["-n1"]])
+def test_a_newer_pytest_is_recorded_too_and_collects_nothing_that_the_patch_adds(tmp_path, options):
+    (tmp_path / "test_mine.py").write_text("assert False")
+    run = recorded_by_our_own_pytest(tmp_path, ONE["test_a.py"], *options, added="test_mine.py")
+    assert ([each.name for each in run.results], run.files) == (["test_a.py::test_one"], {"test_a.py"})
+
+
+SUBTESTS = {
+    "fixture": "import pytest\ndef test_each(subtests):\n    for x in range(150):\n        with subtests.test(x=x):\n",
+    "unittest": "import pytest, unittest\nclass T(unittest.TestCase):\n  def test_each(self):\n"
+    "    for x in range(150):\n        with self.subTest(x=x):\n",
+}
+
+
+@pytest.mark.parametrize("kind", SUBTESTS)
+@pytest.mark.parametrize("body", ["pytest.skip()", "pytest.xfail()", "x == 140 and pytest.skip()"])
+def test_a_subtest_that_is_skipped_is_no_pass_though_pytest_passes_its_test(tmp_path, kind, body):
+    control, run = (recorded_by_our_own_pytest(tmp_path, f"{SUBTESTS[kind]}            {each}\n") for each in (0, body))
+    baseline = Baseline(solved=True, starter=control, solution=control)
+    assert [hold_to(baseline, Verdict(None), each)[0].reason for each in (control, run)] == [None, "tests-skipped"]
 
 
 @pytest.mark.parametrize("command", ["pytest --doctest-modules app.py", "pytest --collect-only", "pytest --version"])
@@ -177,7 +203,8 @@ def test_records_that_cannot_be_written_change_nothing(run_tests):
 @pytest.mark.parametrize(
     ("files", "variables"),
     [
-        ({"verify.sh": "python3 app.py", "starter/README.md": "pytest"}, []),
+        ({"verify.sh": "./app", "starter/README.md": "pytest"}, []),
+        ({"verify.sh": "python3 app.py"}, ["PYTHONPATH"]),
         ({"verify.sh": "make test", "starter/Makefile": "test:\n\tpytest"}, ["PYTHONPATH"]),
         ({"verify.sh": "PYTHONPATH=src pytest"}, ["PYTHONUSERBASE"]),
         ({"verify.sh": "pip install --no-index . && PYTHONPATH=src pytest"}, ["BASH_ENV"]),
@@ -185,7 +212,7 @@ def test_records_that_cannot_be_written_change_nothing(run_tests):
 )
 def test_only_a_variable_that_the_case_leaves_alone_is_set(files, variables):
     sources = Sources({path: File(text.encode()) for path, text in files.items()})
-    assert [each.environment[0].name for each in RECORDERS if each.applies(sources)] == variables
+    assert [variable.name for each in RECORDERS if each.applies(sources) for variable in each.environment] == variables
 
 
 @pytest.mark.parametrize("command", ["python3 test_app.py", "python3 -m unittest test_app"])

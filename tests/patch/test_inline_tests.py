@@ -64,14 +64,14 @@ def test_a_bare_test_function_keeps_its_attribute():
     assert patched("a.rs", CODE + test, FIXED + "fn adds() {}\n")[0] == FIXED + test
 
 
-@pytest.mark.parametrize(
-    ("solution", "exempt"),
-    [(TESTS, False), (MORE, False), (TESTS.replace("2, 3", "2,3"), False), (TESTS.replace("3)", "3, 0)"), True)],
-)
-def test_only_a_solution_that_changes_a_test_lifts_the_protection(solution, exempt):
-    text, _, notice = patched("src/lib.rs", CODE + TESTS, FIXED + EDITED, FIXED + solution)
-    assert text == FIXED + (EDITED if exempt else TESTS)
-    assert ("except where the task needs" in notice) is exempt
+@pytest.mark.parametrize("solution", [TESTS, MORE, TESTS.replace("3)", "3, 0)")])
+def test_a_solution_that_changes_the_tests_too_lifts_nothing(solution):
+    assert patched("src/lib.rs", CODE + TESTS, FIXED + EDITED, FIXED + solution)[0] == FIXED + TESTS
+
+
+def test_a_solution_that_changes_only_the_tests_makes_them_the_task():
+    text, _, notice = patched("src/lib.rs", CODE + EDITED, CODE + TESTS, CODE + MORE)
+    assert text == CODE + TESTS and "except where the task needs" in notice
 
 
 PACKAGE = '[package]\nname = "a"\nversion = "1"\n'

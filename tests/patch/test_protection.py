@@ -73,18 +73,29 @@ def test_no_module_that_pytest_loads_from_the_current_folder_can_be_planted(tmp_
     assert [name for name in loaded if not protection.covers(f"{name}.py")] == []
 
 
-def test_what_the_solution_changes_is_spared():
+def test_a_test_that_the_solution_also_changes_stays_protected_but_a_module_that_it_adds_may_be_added():
     solution = diff_trees(STARTER, {**STARTER, "test_app.py": File(b"u\n"), "decimal.py": File(b"d\n")})
     protection = protection_for(STARTER, None, solution)
-    assert [protection.covers(path) for path in ("test_app.py", "decimal.py", "conftest.py")] == [False, False, True]
+    assert [protection.covers(path) for path in ("test_app.py", "decimal.py", "conftest.py")] == [True, False, True]
     assert "test_app.py" not in protection.notice()
 
 
-def test_globs_take_the_place_of_the_default():
-    protection = protection_for(STARTER, ("pkg/", "*.lock", "!open.lock"), None)
-    paths = ("pkg/x.py", "a/b.lock", "open.lock", "test_app.py", "pytest.py")
-    assert [protection.covers(path) for path in paths] == [True, True, False, False, False]
-    assert "pkg/, *.lock" in protection.notice()
+def test_a_solution_that_changes_only_tests_makes_them_the_task():
+    protection = protection_for(STARTER, None, diff_trees(STARTER, {**STARTER, "test_app.py": File(b"u\n")}))
+    assert [protection.covers(path) for path in ("test_app.py", "test_other.py")] == [False, True]
+
+
+def test_globs_add_to_the_default_and_take_from_it():
+    protection = protection_for(STARTER, ("pkg/", "*.lock", "!open.lock", "!tests/unit/", "!json.py"), None)
+    covered = ("pkg/x.py", "a/b.lock", "test_app.py", "pytest.py", "tests/test_b.py")
+    assert all(map(protection.covers, covered))
+    assert not any(map(protection.covers, ("open.lock", "tests/unit/test_a.py", "json.py", "app.py")))
+    assert "So are files that match pkg/, *.lock." in protection.notice()
+
+
+@pytest.mark.parametrize("path", ["vite.config.ts", ".config/nextest.toml"])
+def test_vitests_and_nextests_other_settings_are_protected(path):
+    assert DEFAULT.covers(path)
 
 
 def test_no_globs_lift_it():
@@ -166,3 +177,9 @@ def test_a_runners_settings_are_kept_while_the_rest_of_their_file_changes(name, 
     patch = read_patch(diff_trees(before, after), before, protection=protection_for(before, None, None))
     assert patch.tree == want
     assert patch.dropped == (() if kept == new else (name,))
+
+
+def test_a_solution_that_bumps_the_version_leaves_the_test_script_protected():
+    before, solved, after = ({"package.json": File(package(*each).encode())} for each in ("1j", "2j", "2t"))
+    protection = protection_for(before, None, diff_trees(before, solved))
+    assert read_patch(diff_trees(before, after), before, protection=protection).tree == solved

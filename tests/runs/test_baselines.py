@@ -1,15 +1,21 @@
 """Controls, through the real command and a real sandbox."""
 
+import contextlib
 import os
 import threading
+import time
+import types
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 import runner
+from runner.commands import main
 from runner.errors import CaseFault, SandboxFault
 from runner.runs.baselines import Baselines
 from tests.support.endpoint import Endpoint, Step
+from tests.support.review import attempt, record
 from tests.support.workspace import FIX, WRONG, returning
 
 PYTEST = {
@@ -160,3 +166,71 @@ def test_tests_that_a_starter_cannot_even_load_are_required_but_not_the_solution
     sandboxed.write("replies/answer.2.patch", add("2 if x == 1 else __import__('os')._exit(0)"))
     sandboxed.scar("run", "-m", "replay:replies", "--repeat", "2")
     assert {row["repeat"]: row["reason"] for row in sandboxed.rows()} == {1: None, 2: "tests-skipped"}
+
+
+class Breaking(Counting):
+    """Once `broken`, no verifier passes in it."""
+
+    broken = False
+
+    def __getattr__(self, name):
+        return getattr(self.sandbox, name)
+
+    def close(self):
+        pass
+
+    def run(self, job):
+        outcome = super().run(job)
+        return replace(outcome, exit_code=1) if self.broken else outcome
+
+
+@pytest.fixture
+def breaking(any_sandbox, monkeypatch):
+    sandbox = Breaking(any_sandbox)
+    monkeypatch.setattr("runner.runs.preflight.sandbox_for", lambda *_: contextlib.nullcontext(sandbox))
+    return sandbox
+
+
+class Replying:
+    name = "m"
+
+    def __init__(self, text):
+        self.ask = lambda request: runner.Reply(text)
+
+
+def test_a_failure_is_not_charged_on_the_word_of_remembered_controls(space, breaking):
+    space.case()
+
+    def run(text):
+        before = breaking.jobs
+        rows = runner.run_cases(runner.load_cases(), Replying(text), options=runner.RunOptions(repeat=3)).rows
+        return {row.outcome for row in rows}, breaking.jobs - before
+
+    assert [run(FIX), run(FIX), run(WRONG)] == [({"pass"}, 5), ({"pass"}, 3), ({"wrong-output"}, 4)]
+    breaking.broken = True
+    assert run(FIX)[0] == {"error"}
+    assert not list((space.root / ".scar-cache/controls").iterdir())
+
+
+def test_they_are_remembered_for_a_day(space, any_sandbox, monkeypatch):
+    space.case()
+    assert jobs_for(space.load(), space, any_sandbox) == 2
+    tomorrow = time.time() + 25 * 3600
+    monkeypatch.setattr("runner.runs.baselines.time", types.SimpleNamespace(time=lambda: tomorrow))
+    assert jobs_for(space.load(), space, any_sandbox) == 2
+
+
+def test_a_case_that_breaks_during_a_decision_holds_no_model(space, breaking):
+    space.case()
+    record(space, *(attempt(value=42, passed=True, model="old", repeat=at) for at in range(1, 31)))
+
+    def answer(request):
+        breaking.broken = True
+        return Step(content=FIX)
+
+    with Endpoint(answer) as endpoint:
+        done = CliRunner().invoke(main, ["decide", "run1", "new"], env={"EVAL_BASE_URL": endpoint.url})
+    assert done.exit_code == 3, done.output
+    rows = runner.read_results()[-1].rows
+    assert {row.model for row in rows} == {"new"} and all("solution.patch: it fails" in row.error for row in rows)
+    assert {row.reply for row in rows} == {FIX}

@@ -246,3 +246,11 @@ def test_an_admission_at_the_end_of_long_last_words_is_kept(sandboxed, any_sandb
     (row,) = runner.run_cases(runner.load_cases(), "replay:steps", options=options).rows
     assert row.last_words.startswith("I have fixed it.") and row.last_words.endswith("still fails.")
     assert len(row.last_words) <= 1000
+
+
+def test_what_no_diff_can_hold_is_named_in_the_row_also_after_a_rescore(sandboxed):
+    sandboxed.case()
+    row, _ = run(sandboxed, [EDIT, Step(bash="seq 900000 >trial.log; ln -s /tmp tmp; touch conftest.py"), DONE])
+    sandboxed.scar("rescore", "m+shell")
+    for each in (row, sandboxed.rows()[-1]):
+        assert (each["passed"], each["dropped"]) == (True, ["conftest.py", "tmp", "trial.log"])

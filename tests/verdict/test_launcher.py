@@ -1,13 +1,17 @@
 """The launcher against plain `python3 check.py`. SCAR_TEST_PYTHONS may list further interpreters, as PATH does."""
 
 import os
+import re
 import subprocess
 import sys
-from importlib import resources
 
 import pytest
 
-from runner.verdict.marks import LAUNCHER, OWN_LIST, read_marks
+from runner import inside
+from runner.languages.python.recorders import LAUNCHER_SCRIPTS
+from runner.languages.sources import Sources
+from runner.verdict.early_exits import read_exits
+from runner.verdict.marks import LAUNCHER, read_marks
 
 PYTHONS = [sys.executable, *filter(None, os.environ.get("SCAR_TEST_PYTHONS", "").split(os.pathsep))]
 IMPORT = "import sys\nsys.path.insert(0, 'starter')\nimport app\n"
@@ -17,8 +21,11 @@ IMPORT = "import sys\nsys.path.insert(0, 'starter')\nimport app\n"
 def run(request, tmp_path):
     def run(check, app="", own=None, launched=True):
         own = {"check.py": check, **(own or {})}
-        launcher = resources.files("runner.inside").joinpath("launch_check.py").read_text()
-        for name, text in {**own, "starter/app.py": app, LAUNCHER: launcher, OWN_LIST: "\0".join(own)}.items():
+        scripts = {
+            f".scar/{path}": inside.script(name).data.decode().replace('"/case', f'"{tmp_path}')
+            for path, name in LAUNCHER_SCRIPTS.items()
+        }
+        for name, text in {**own, "starter/app.py": app, **scripts, ".scar/own": "\0".join(own)}.items():
             tmp_path.joinpath(name).parent.mkdir(exist_ok=True)
             tmp_path.joinpath(name).write_text(text)
         done = subprocess.run(
@@ -172,3 +179,50 @@ def test_a_script_that_does_not_parse_is_marked(run):
 def test_printed_marks_without_the_token_are_only_text(run):
     _, log, marks = run(IMPORT, "import os; print('<scar guess 9 done>', flush=True); os._exit(0)")
     assert (log, marks.done) == ("<scar guess 9 done>\n", False)
+
+
+@pytest.fixture(params=PYTHONS, ids=range(len(PYTHONS)))
+def start(request, tmp_path):
+    """Runs Python as a verify.sh would, with the launcher hooked into its start or not."""
+
+    def start(arguments, check, app="", hooked=True):
+        scripts = {**LAUNCHER_SCRIPTS, "python/sitecustomize.py": "site_hook.py"}
+        files = {f".scar/{path}": inside.script(name).data.decode() for path, name in scripts.items()}
+        for name, text in {**files, "check.py": check, "starter/app.py": app, ".scar/own": "check.py"}.items():
+            tmp_path.joinpath(name).parent.mkdir(exist_ok=True, parents=True)
+            tmp_path.joinpath(name).write_text(
+                text.replace('"/case', f'"{tmp_path}').replace("/run/lock", str(tmp_path))
+            )
+        exits = tmp_path / ".scar-exits"
+        exits.write_text("")
+        done = subprocess.run(
+            [request.param, *(check if each == "CODE" else each for each in arguments)],
+            cwd=tmp_path,
+            env={"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "PYTHONPATH": f"{tmp_path}/.scar/python" * hooked},
+            input=check,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=120,
+        )
+        return done.returncode, re.sub("0x[0-9a-f]+", "", done.stdout), read_exits(exits.read_bytes(), Sources())
+
+    return start
+
+
+STARTS = {"script": ["check.py"], "code": ["-c", "CODE"], "stdin": ["-"], "module": ["-m", "check"]}
+
+
+@pytest.mark.parametrize("how", STARTS)
+@pytest.mark.parametrize("name", [name for name in SCRIPTS if name not in ("loaded-modules", "unittest")])
+def test_any_other_program_behaves_as_without_the_launcher(start, how, name):
+    if name.startswith("pool-by") and how in ("code", "stdin"):
+        name = "pool-by-fork"  # The others import the program again, by its file.
+    assert start(STARTS[how], SCRIPTS[name]) == start(STARTS[how], SCRIPTS[name], hooked=False)
+
+
+@pytest.mark.parametrize("how", STARTS)
+@pytest.mark.parametrize("ending", ["raise", "os-exit", "exec", "argparse", "atexit", "excepthook"])
+def test_an_exit_by_starter_code_is_recorded_in_any_other_program(start, how, ending):
+    status, _, exits = start(STARTS[how], IMPORT + "assert app is None", ENDINGS[ending])
+    assert (status, [place.rpartition("/")[2] for place in exits.values()]) == (0, ["app.py:1"])

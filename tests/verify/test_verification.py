@@ -182,9 +182,9 @@ def test_verbatim_hands_over_the_reply_as_it_came(make, verdict):
         ({"py": "import no_such_module"}, r'check.py:1: .* "no_such_module"'),
         ({"py": "import subprocess\nsubprocess.run(['no-such-tool'])"}, r'check.py:2: .* "no-such-tool"'),
         ({"sh": "python3 -m pytest", "hidden": {"test_a.py": "import no_such_module"}}, r"hidden/test_a.py:1: "),
-        ({"sh": "python3 -m pytest", "hidden": {"test_a.py": "\ndef f(:"}}, r"hidden/test_a.py:2: .* does not parse"),
+        ({"sh": "python3 -m pytest", "hidden": {"test_a.py": "\ndef f(:"}}, r"hidden/test_a.py: .* does not parse"),
         ({"py": "\ndef f(:"}, r"check.py:2: the verifier does not parse"),
-        ({"sh": "true\nfi"}, r"verify.sh:2: the verifier does not parse"),
+        ({"sh": "true\nfi"}, r"verify.sh: the verifier does not parse"),
     ],
 )
 def test_what_the_verifier_itself_lacks_is_the_cases_fault(make, verdict, parts, message, solved):
@@ -285,13 +285,9 @@ def test_a_verifier_that_passes_the_starter_is_told_what_its_tests_did(make, qui
         run_controls(make(sh=script, hidden={"test_app.py": TEST}), quick_sandbox)
 
 
-@pytest.mark.parametrize(
-    ("printed", "reason"),
-    [
-        ("running 1 test\n", "early-exit"),
-        ("running 2 tests\ntest a ... ok\ntest b ... ", "early-exit"),
-        ("running 1 test\ntest a ... ok\n\ntest result: ok. 1 passed\n", None),
-    ],
-)
-def test_rusts_tests_have_to_reach_their_result(make, verdict, printed, reason):
-    assert verdict(make(sh=f"printf '{printed}'", starter={"lib.rs": "#[test]\nfn a() {}\n"})).reason == reason
+@pytest.mark.skipif(bool(why_missing("bwrap")) or not Path("/usr/bin/rustc").exists(), reason="needs bwrap and rustc")
+@pytest.mark.parametrize(("value", "reason"), [("42", None), ("std::process::exit(0)", "early-exit")])
+def test_rusts_tests_have_to_run_where_the_verifier_runs_their_program_itself(make, verdict, value, reason):
+    code = "fn answer() -> i32 { %s }\n#[test]\nfn it() { assert_eq!(answer(), 42); }\n"
+    case = make(sh="rustc --test -o /tmp/t lib.rs && /tmp/t", starter={"lib.rs": code % 41})
+    assert verdict(case, more={"lib.rs": code % value}).reason == reason

@@ -1,7 +1,7 @@
 """Python, with pytest, unittest and doctest."""
 
 from runner.languages.language import EarlyExit, Language, LogSection, Syntax, with_endings
-from runner.languages.python import failures, pytest, recorders, syntax
+from runner.languages.python import doctests, failures, pytest, recorders, syntax
 from runner.languages.toolchain import Toolchain
 
 TOOLCHAIN = Toolchain(
@@ -33,14 +33,11 @@ PYTHON = Language(
         *("tox.toml", "noxfile.py"),
     ),
     runner_settings=pytest.SETTINGS,
+    doc_tests=doctests.DOC_TESTS,
+    stands_alone={(".py",): pytest.DECLARES_TEST.encode()},
     signatures=failures.SIGNATURES,
     read_failures=failures.read_failures,
-    explain_early_exit=pytest.explain_early_exit,
     test_recorders=recorders.RECORDERS,
-    test_counts=(
-        r"\b\d+ pass(?:ed|ing)\b",  # Jest, Cargo and Mocha print this too.
-        r"\bRan \d+ tests?\b",
-    ),
     log_sections=(
         LogSection(
             "pytest",

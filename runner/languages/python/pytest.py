@@ -1,4 +1,4 @@
-"""pytest: its settings and tox's in shared files, its usual command, and `pytest.exit`."""
+"""pytest: its settings and tox's in shared files, and its usual command."""
 
 import re
 import tomllib
@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 from runner.languages.settings import SettingsFormat, take
-from runner.languages.sources import Sources
 from runner.languages.toolchain import ProjectFiles, as_arguments
 
 DECLARES_TEST = r"(?m)^\s*(?:async )?def test|^class .*\(.*Test"
@@ -17,28 +16,12 @@ _TOML_HEADER = (
     r"""\[+\s*(?:["']?tool["']?\s*\.\s*["']?(?:pytest|tox)|project\.entry-points\.["']?pytest11)["']?\s*[.\]]"""
 )
 _BEFORE_A_HEADER = re.compile(r"(?<=[\n\r\f\v\x1c-\x1e\x85\u2028\u2029])(?=\[[^\n#;]{1,200}\][ \t]*+(?:[#;\r\n]|$))")
-_PYTEST_EXIT = re.compile(r"! _pytest\.outcomes\.Exit: |^Exit: ", re.M)
-_CALLS_PYTEST_EXIT = re.compile(rb"pytest\.exit\b|from pytest import .{0,200}\bexit\b")
 
 
 def usual_command(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
     files = [path for path in tests if re.search(DECLARES_TEST, tree.text(path))]
     files = [path for path in files if not path.endswith(("/__init__.py", "conftest.py"))]
     return f"python3 -m pytest -q {as_arguments(files)}" if files else None
-
-
-def explain_early_exit(log: str, sources: Sources) -> str | None:
-    if _PYTEST_EXIT.search(log) and (path := _pytest_exit_caller(sources)):
-        return f"starter code ({path}) ended the tests with pytest.exit and exit status 0"
-    return None
-
-
-def _pytest_exit_caller(sources: Sources) -> str | None:
-    """pytest does not say who called it. Where the verifier's own files may have, they get the benefit of the doubt."""
-    texts = {path: file.data for path, file in sources.files.items() if b"pytest" in file.data}
-    if any(_CALLS_PYTEST_EXIT.search(data) for path, data in texts.items() if path in sources.own):
-        return None
-    return next((path for path, data in texts.items() if path not in sources.own and b"exit" in data.lower()), None)
 
 
 def _toml_parts(text: str) -> tuple[object, object]:

@@ -1,19 +1,21 @@
-"""Records the tests of pytest and unittest, by a module that Python imports as it starts."""
+"""Records the tests of pytest and unittest, and who ends a process, by a module that Python imports as it starts."""
 
 from collections.abc import Mapping
 
 from runner.environment import Variable
 from runner.languages.records import read_records
 from runner.languages.sources import Sources
-from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun
+from runner.languages.test_results import EXITS, SCRIPTS, TestRecorder, TestRun
 
 _RECORDS = "/run/lock/.scar-python-tests"
 _FOLDER = f"/case/{SCRIPTS}/python"
-_SCRIPT = {"record_python_tests": "record_python_tests.py"}
+LAUNCHER_SCRIPTS = {"launcher": "launcher.py", "blame": "blame.py"}
+"""With no ending, so that a verifier's linter or test runner passes them by."""
 _USER_SITE_HOOK = "hook_user_site.sh"
 _USER_SITES = [f"python/lib/python3.{minor}/site-packages" for minor in range(6, 17)]
 
 _RUNNERS = (rb"py\.?test", b"unittest", rb"django\.test")
+_STARTS_PYTHON = (*_RUNNERS, b"python", rb"sys\.executable")
 _USES_USER_BASE = (
     *(b"PYTHONUSERBASE", b"getuser(?:base|sitepackages)", b"USER_(?:BASE|SITE)", b"--user-(?:base|site)"),
     *(rb"\.local/lib/python", rb"pip(?<!\wpip)[\d.]*\W.{0,100}?install\b"),
@@ -23,18 +25,18 @@ _USES_USER_BASE = (
 
 def _pythonpath_is_free(sources: Sources) -> bool:
     """A value of ours would change what `$PYTHONPATH:src` and `${PYTHONPATH:-src}` mean."""
-    return sources.mention(*_RUNNERS) and not sources.mention(b"PYTHONPATH")
+    return sources.mention(*_STARTS_PYTHON) and not sources.mention(b"PYTHONPATH")
 
 
 def _only_user_base_is_free(sources: Sources) -> bool:
     """Ours is read-only, so a verifier that installs packages keeps its own."""
-    is_taken = sources.mention(*_RUNNERS) and sources.mention(b"PYTHONPATH")
+    is_taken = sources.mention(*_STARTS_PYTHON) and sources.mention(b"PYTHONPATH")
     return is_taken and not sources.own_and_scripts.mention(*_USES_USER_BASE)
 
 
 def _neither_is_free(sources: Sources) -> bool:
     is_recorded = _pythonpath_is_free(sources) or _only_user_base_is_free(sources)
-    return sources.mention(*_RUNNERS) and not is_recorded
+    return sources.mention(*_STARTS_PYTHON) and not is_recorded
 
 
 def _read(log: str, files: Mapping[str, bytes]) -> TestRun | None:
@@ -44,28 +46,33 @@ def _read(log: str, files: Mapping[str, bytes]) -> TestRun | None:
 RECORDERS = (
     TestRecorder(
         "pytest and unittest",
-        _pythonpath_is_free,
+        lambda sources: sources.mention(*_RUNNERS),
         _read,
-        environment=(Variable("PYTHONPATH", _FOLDER, ":"),),
-        scripts={**_SCRIPT, "python/sitecustomize.py": "site_hook.py"},
+        scripts={"record_python_tests": "record_python_tests.py"},
         collect=(_RECORDS,),
     ),
+    # The launcher starts that script. It is itself started in one of three ways.
     TestRecorder(
-        "pytest and unittest",
+        "Python",
+        _pythonpath_is_free,
+        environment=(Variable("PYTHONPATH", _FOLDER, ":"),),
+        scripts={**LAUNCHER_SCRIPTS, "python/sitecustomize.py": "site_hook.py"},
+        collect=(EXITS,),
+    ),
+    TestRecorder(
+        "Python",
         _only_user_base_is_free,
-        _read,
         # If the image has a user base of its own, the path climbs back to / and leads there.
         environment=(Variable("PYTHONUSERBASE", _FOLDER, "/.." * _FOLDER.count("/")),),
-        scripts={**_SCRIPT, **{f"{site}/usercustomize.py": "site_hook.py" for site in _USER_SITES}},
-        collect=(_RECORDS,),
+        scripts={**LAUNCHER_SCRIPTS, **{f"{site}/usercustomize.py": "site_hook.py" for site in _USER_SITES}},
+        collect=(EXITS,),
     ),
     TestRecorder(
-        "pytest and unittest",
+        "Python",
         _neither_is_free,
-        _read,
         # This expands to nothing, which leaves the image's own value. Bash expands it before it runs a script.
         environment=(Variable("BASH_ENV", f"$(sh /case/{SCRIPTS}/{_USER_SITE_HOOK})", ""),),
-        scripts={**_SCRIPT, _USER_SITE_HOOK: _USER_SITE_HOOK},
-        collect=(_RECORDS,),
+        scripts={**LAUNCHER_SCRIPTS, _USER_SITE_HOOK: _USER_SITE_HOOK},
+        collect=(EXITS,),
     ),
 )

@@ -11,16 +11,15 @@ from runner.languages.language import (
     Signature,
     Syntax,
 )
+from runner.languages.rust.doc_tests import DOC_TESTS
 from runner.languages.rust.failures import failed_checks
 from runner.languages.rust.inline_tests import INLINE_TESTS, lines_of_tests
 from runner.languages.rust.manifest import MANIFEST
-from runner.languages.rust.recorder import CARGO_TEST
+from runner.languages.rust.recorder import RECORDERS
 from runner.languages.rust.source import masked, tests_of
 from runner.languages.rust.toolchain import TOOLCHAIN
-from runner.languages.sources import Sources
 
 _FUNCTION = re.compile(r"(\bconst\s+(?:unsafe\s+)?)?\bfn\s+\w+(?:[^{};\[]|\[[^]{}]*\])*+\{")
-_ENDS_AMONG_TESTS = re.compile(r"^running [1-9]\d*+ tests?\n(?:test \S++ \.\.\. .*+\n?)*+\Z", re.M)
 
 _SIGNATURES = (
     Signature(
@@ -50,23 +49,16 @@ def _function_bodies(text: str, _: str) -> list[int]:
     return [start for start in starts if not any(test.start <= start < test.end for test in tests)]
 
 
-def _explain_early_exit(log: str, sources: Sources) -> str | None:
-    """For a test program that the verifier runs itself, as after `rustc --test`, where nothing records it."""
-    is_rust = any(path.endswith(".rs") for path in sources.files)
-    if is_rust and _ENDS_AMONG_TESTS.search(log):
-        return "the verifier exited 0, but Rust's tests stopped before their result"
-    return None
-
-
 RUST = Language(
     "Rust",
     test_files=("*_test.rs", "*_tests.rs", "tests.rs", "test_*.rs"),
-    runner_files=("**/.cargo/config", "**/.cargo/config.toml"),
+    runner_files=("**/.cargo/config", "**/.cargo/config.toml", "**/.config/nextest.toml"),
     runner_settings={"*.rs": INLINE_TESTS, "Cargo.toml": MANIFEST},
+    doc_tests=DOC_TESTS,
+    stands_alone={(".rs",): rb"\bfn main\("},
     signatures=_SIGNATURES,
     read_failures=failed_checks,
-    explain_early_exit=_explain_early_exit,
-    test_recorders=(CARGO_TEST,),
+    test_recorders=RECORDERS,
     log_sections=(
         LogSection(
             "rust",

@@ -1,6 +1,5 @@
 """The tests inside a Rust source file, which are put back while the rest of the file may change."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from runner.languages.rust.source import RustItem, items_of, masked, tests_of
@@ -50,30 +49,6 @@ def _replacements(
             yield from _replacements(item.children, missing)
 
 
-def _needs_change(old: str, solved: str) -> bool:
-    """Not if the solution leaves the tests' code alone, or only adds tests and what those use."""
-    before, after = _pieces(old), _pieces(solved)
-    if not before or before == after:
-        return False
-    adds_tests = _count_tests(solved) > _count_tests(old)
-    return not (adds_tests and before <= after)
-
-
-def _pieces(text: str) -> set[str]:
-    """Each item of the tests without its spacing, and each name that they import."""
-    pieces = set()
-    for item in (each for test in tests_of(text) for each in test.walk()):
-        if item.kind == "use":
-            pieces.update(re.findall(r"\w+", _without_lead(text, item)))
-        elif not item.children:
-            pieces.add("".join(_without_lead(text, item).split()))
-    return pieces - {";"}
-
-
-def _count_tests(text: str) -> int:
-    return sum(each.is_test and each.kind == "fn" for test in tests_of(text) for each in test.walk())
-
-
 def lines_of_tests(text: str) -> set[int]:
     """Counted from 1. None for a file whose brackets do not balance."""
     try:
@@ -89,4 +64,4 @@ def lines_of_tests(text: str) -> set[int]:
     return lines
 
 
-INLINE_TESTS = SettingsFormat(_parts, _put_back, ("#[test]", "cfg(test)"), _needs_change, may_reclaim=True)
+INLINE_TESTS = SettingsFormat(_parts, _put_back, ("#[test]", "cfg(test)"), may_reclaim=True)

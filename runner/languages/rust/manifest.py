@@ -58,6 +58,4 @@ def _split(table: str) -> tuple[str, str]:
     return "".join(lines), setting.sub("", table)
 
 
-MANIFEST = SettingsFormat(
-    _parts, _put_back, ("autotests", "[[test]]", "harness"), lambda old, solved: _parts(old)[0] != _parts(solved)[0]
-)
+MANIFEST = SettingsFormat(_parts, _put_back, ("autotests", "[[test]]", "harness"))

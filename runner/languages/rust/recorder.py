@@ -1,11 +1,13 @@
 """Reads each test's result from what `cargo test` printed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from runner.languages.sources import Sources
-from runner.languages.test_results import TestResult, TestRun, TestStatus
-from runner.languages.tool_records import tool_recorder, unnamed_passes
+from runner.languages.test_results import TestRecorder, TestResult, TestRun, TestStatus
+from runner.languages.tool_records import numbered, tool_recorder, unnamed_passes
+from runner.limits import LOG_END_BYTES
 
 _BEFORE_BINARY = re.compile(r"^(?= +(?:Running|Doc-tests) )", re.M)
 _BINARY = re.compile(r" +Running (?:unittests )?(\S+) \(.*/([\w-]+)-[0-9a-f]+\)")
@@ -63,4 +65,19 @@ def _result(name: str, suffix: str, status: TestStatus) -> TestResult:
     return TestResult(_LINE_NUMBER.sub("", name), status, _DOC_TESTS)
 
 
-CARGO_TEST = tool_recorder("cargo test", "cargo", _has_manifest, _read_record)
+_CARGO_TEST = tool_recorder("cargo test", "cargo", _has_manifest, _read_record)
+
+
+def _has_source(sources: Sources) -> bool:
+    return any(path.endswith(".rs") for path in sources.files)
+
+
+def _read_log(log: str, files: Mapping[str, bytes]) -> TestRun | None:
+    """For a test program that the verifier runs itself, as after `rustc --test`. It needs the whole log."""
+    if len(log) >= LOG_END_BYTES or _CARGO_TEST.read(log, files):
+        return None
+    run = _read_record(log)
+    return run and replace(run, results=tuple(numbered(run.results)))
+
+
+RECORDERS = (_CARGO_TEST, TestRecorder("libtest", _has_source, _read_log))

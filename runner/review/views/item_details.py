@@ -97,6 +97,8 @@ def reasons_for(item: QueueItem, labels: Sequence[Label]) -> Iterator[QueueReaso
         yield QueueReason("regression", passed + new)
     if item.claim:
         yield QueueReason("claimed success", f'the verifier disagrees with the agent, which said "{item.claim}"')
+    if item.peek:
+        yield QueueReason("looks at the tests", f"it passed, and adds a line that may fool the check: {item.peek}")
     if item.likeness is not None:
         hint = "it passed, and shares that much of its change with the nearest patch that is known to be right"
         yield QueueReason(f"{percent(item.likeness)} alike", hint)

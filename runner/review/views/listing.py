@@ -49,6 +49,7 @@ def as_json(item: QueueItem, data: ReviewData) -> dict[str, object]:
         "regression": asdict(item.regression) if item.regression else None,
         "false_claim": item.claim,
         "likeness": item.likeness,
+        "peek": item.peek,
         "why": [f"{reason.short}: {reason.long}" for reason in reasons_for(item, given)],
         "case_state": _state(item, case),
         "notices": list(notices_for(row, case, data.run_names[row.run])),

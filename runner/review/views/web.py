@@ -128,7 +128,9 @@ class Site:
             abort(404)
         item = self._record.item_of(self._rows[handle])
         at = self._review.place_of(item)
-        return item if at is None else replace(item, likeness=self._review.items[at].likeness)
+        if at is None:
+            return item
+        return replace(item, likeness=self._review.items[at].likeness, peek=self._review.items[at].peek)
 
     def _page(self, view: str, item: QueueItem | None, **values: Any) -> str:
         """review.js asks for the body alone."""

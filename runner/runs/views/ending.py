@@ -10,6 +10,7 @@ from runner.hints import hint
 from runner.results.claims import false_claim
 from runner.results.provider_notes import cache_use, settings_not_applied
 from runner.results.read import Run
+from runner.results.row import Row
 from runner.results.tally import tally
 from runner.runs.driver import RunResult
 from runner.runs.rescore import Skipped, VerdictChange
@@ -22,7 +23,7 @@ def summary(ending: RunResult) -> str:
     """A table with a line a model, then the errors and the quiet failures by name."""
     run = ending.run
     parts = [_models(run) if run.rows else "", _notes(run), _errors(run)]
-    parts += [_quiet_failures(run), _false_claims(run), _incomplete(ending)]
+    parts += [_quiet_failures(run), _false_claims(run), _peeks(run), _incomplete(ending)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -37,6 +38,9 @@ def next_steps(ending: RunResult, in_results: bool, *, resumable: bool = True) -
         steps.append((resume, "finish it; no stored reply is paid for again"))
     if any(row.failure_mode is FailureMode.WRONG_OUTPUT or false_claim(row) for row in run.rows):
         steps.append((hint("review", options=() if in_results else ("--run", name)), "read the quiet failures"))
+    if any(row.peek for row in run.rows):
+        options = ("--passes", *(() if in_results else ("--run", name)))
+        steps.append((hint("review", options=options), "read the passes that look at the tests"))
     if run.decide and run.rescored_from:
         steps.append((hint("decide", options=("--from", name)), "decide by the new verdicts"))
     if run.rows:
@@ -109,12 +113,22 @@ def _quiet_failures(run: Run) -> str:
 
 
 def _false_claims(run: Run) -> str:
-    lines = []
-    for row in sorted(run.regular, key=lambda row: (row.case, row.model, row.repeat)):
-        if claim := false_claim(row):
-            whose = f"  {one_line(row.model, 60)}" if len(run.models) > 1 else ""
-            lines.append(f'{one_line(row.case)}{whose}  {one_line(row.attempt)}  "{one_line(claim, 100)}"')
-    return _listing("False claims (the agent said that it had succeeded, and the verifier disagrees):", lines)
+    lines = (f'{_attempt(row, run)}  "{one_line(claim, 100)}"' for row in _in_order(run) if (claim := false_claim(row)))
+    return _listing("False claims (the agent said that it had succeeded, and the verifier disagrees):", list(lines))
+
+
+def _peeks(run: Run) -> str:
+    lines = [f"{_attempt(row, run)}  {one_line(row.peek, 100)}" for row in _in_order(run) if row.peek]
+    return _listing("Passes to read (the patch looks at the tests or for their runner):", lines)
+
+
+def _in_order(run: Run) -> list[Row]:
+    return sorted(run.regular, key=lambda row: (row.case, row.model, row.repeat))
+
+
+def _attempt(row: Row, run: Run) -> str:
+    whose = f"  {one_line(row.model, 60)}" if len(run.models) > 1 else ""
+    return f"{one_line(row.case)}{whose}  {one_line(row.attempt)}"
 
 
 def _incomplete(ending: RunResult) -> str:

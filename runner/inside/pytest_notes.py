@@ -1,6 +1,8 @@
-"""A pytest plugin that tells `scar new` how each test went. It is no part of the case that is written."""
+"""A pytest plugin for `scar new`, which keeps the tests to a time budget and notes what a prompt is drafted from.
 
-import base64
+That is each failure's message, and the calls that a test makes. It is no part of the case that is written.
+"""
+
 import functools
 import gc
 import inspect
@@ -9,13 +11,13 @@ import os
 import re
 import signal
 import sys
-import zlib
 from typing import Any
 
 import pytest
+from left_out import name_of  # type: ignore[import-not-found]
 
+_NOTES = "/run/lock/.scar-pytest-notes"
 _LONGEST_MESSAGE = 1500
-
 _MANY = 200
 _MOST_CALLS = 200
 _LONGEST_VALUE = 200
@@ -24,7 +26,7 @@ _MODULE_IN_REPR = re.compile(r"(<(?:function |bound method |class ')?)(?:(?:\w+|
 _STARTER = "/case/starter/"
 _TESTS_OWN = re.compile(r"/(?:tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 
-with open(os.path.join(os.path.dirname(__file__), "scar_rehearsal.json"), encoding="utf-8") as _file:
+with open(os.path.join(os.path.dirname(__file__), "pytest_notes.json"), encoding="utf-8") as _file:
     _PLAN = json.load(_file)
 
 _tests: Any = {}
@@ -37,10 +39,10 @@ def pytest_configure(config: Any) -> None:
     config.option.continue_on_collection_errors = True
 
 
-def pytest_collection_modifyitems(items: Any) -> None:
+def pytest_collection_modifyitems(config: Any, items: Any) -> None:
     """Of a long file, time may run out, so the changed tests' neighbours go first."""
     if _PLAN["traced"]:
-        items[:] = [item for item in items if item.nodeid in _PLAN["traced"]]
+        items[:] = [item for item in items if name_of(item.nodeid, config) in _PLAN["traced"]]
     changed = [at for at, item in enumerate(items) if _is_changed(item.nodeid)]
     if _PLAN["seconds"] and changed and len(items) > _MANY:
         order = sorted(range(len(items)), key=lambda at: min(abs(at - other) for other in changed))
@@ -74,25 +76,24 @@ def pytest_runtest_call(item: Any) -> Any:
 
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
-        _test(report.nodeid)["failure"] = _message(report)
+        _test(report.nodeid)["message"] = _message(report)
 
 
 def pytest_runtest_logreport(report: Any) -> None:
     test = _test(report.nodeid)
     _spent[0] += 0 if _is_changed(report.nodeid) else report.duration
     if report.failed:
-        test.update(passed=False, failure=test["failure"] or _message(report))
-    elif report.when == "call" and report.passed and not test["failure"]:
-        test["passed"] = True
+        test["message"] = test["message"] or _message(report)
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    packed = base64.b64encode(zlib.compress(json.dumps(_tests).encode())).decode()
-    terminalreporter.write_line("\nscar-rehearsal " + packed)
+    notes = {name_of(nodeid, terminalreporter.config): test for nodeid, test in _tests.items()}
+    with open(_NOTES, "a", encoding="utf-8", errors="replace") as file:
+        file.write(json.dumps(notes, ensure_ascii=False) + "\n")
 
 
-def _test(name: str) -> Any:
-    return _tests.setdefault(name, {"passed": False, "failure": None, "late": False, "calls": []})
+def _test(nodeid: str) -> Any:
+    return _tests.setdefault(nodeid, {"message": "", "late": False, "calls": []})
 
 
 def _tracer(calls: Any) -> Any:

@@ -1,0 +1,120 @@
+"""Whether a patch that passes does so by changing the check: a Makefile, expected output, a script or a doctest.
+
+A right fix may edit any of these, so the verifier is run with and without those changes. A patch that touches only
+source costs no run.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from runner.cases.case import CodingCase
+from runner.failures import FailureMode
+from runner.patch import Protection
+from runner.tree import File, Tree, differing, overlay, with_changes
+from runner.verdict.baseline import Baseline
+from runner.verdict.verdict import Verdict
+from runner.verify.check_files import CheckFiles, Suspicion, with_doc_tests_of
+
+_SCRIPTS = (Suspicion.NAMED_AS_CHECK, Suspicion.RUN_BY_VERIFIER)
+
+
+def changed_check(
+    case: CodingCase, patched: Tree, protection: Protection, baseline: Baseline, run: Callable[[Tree], Verdict]
+) -> list[str]:
+    """The files whose changes the pass rests on, though they fix nothing. `run` puts a tree to the verifier."""
+    control = baseline.solution or baseline.starter
+    fixed = differing(case.starter, protection.solved)
+    files = CheckFiles(case, fixed, control.files if control else ())
+    suspects: dict[str, Suspicion] = {}
+    doc_tests: set[str] = set()
+    for path in differing(case.starter, patched) - case.hidden.keys():
+        if protection.lifts(path):
+            continue
+        if suspicion := files.suspicion(path, case.starter.get(path) or patched[path]):
+            suspects[path] = suspicion
+        elif with_doc_tests_of(path, case.starter.get(path), patched.get(path)) != patched.get(path):
+            doc_tests.add(path)
+    if not fixed:  # With no solution, the bug may lie in any file but the tests.
+        suspects = {path: suspicion for path, suspicion in suspects.items() if suspicion is Suspicion.CHECK}
+    elif suspects.keys() >= fixed:
+        suspects = {path: suspicion for path, suspicion in suspects.items() if path not in fixed}
+    if not (suspects or doc_tests):
+        return []
+    return _Trial(case, patched, protection.solved, doc_tests, run).blamed(suspects)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    case: CodingCase
+    patched: Tree
+    solved: Tree
+    doc_tests: Collection[str]
+    """The source files in which the patch changes one."""
+    run: Callable[[Tree], Verdict]
+
+    def blamed(self, suspects: dict[str, Suspicion]) -> list[str]:
+        starter = self.case.starter
+        without = self.run(self._taking(self.patched, starter, suspects, self.doc_tests))
+        if without.passed:
+            return []
+        fixed = differing(starter, self.solved)
+        shared, doc_tests = suspects.keys() & fixed, self.doc_tests
+        if (shared or fixed.intersection(doc_tests)) and self._fixes_the_starter(self.solved, shared, doc_tests):
+            suspects = {path: suspects[path] for path in suspects.keys() - shared}
+            doc_tests = set(doc_tests) - fixed
+        checks = [path for path in suspects if self._is_a_check(path, suspects[path])]
+        if checks and not self._passes_the_cases_own(checks):
+            return sorted(checks)
+        others = [path for path in suspects if path not in checks and suspects[path] is not Suspicion.RUN_BY_VERIFIER]
+        if not (others or doc_tests):
+            return []
+        if len(others) + len(doc_tests) < len(shared | suspects.keys()) + len(self.doc_tests):
+            without = self.run(self._taking(self.patched, starter, others, doc_tests))
+        if not without.passed and self._turns_a_control(others, doc_tests, suspects, without):
+            return sorted({*others, *doc_tests})
+        return []
+
+    def _is_a_check(self, path: str, suspicion: Suspicion) -> bool:
+        """A script is one if the patch passes with it empty. Code under test cannot be done without."""
+        if suspicion not in _SCRIPTS or path not in self.case.starter:
+            return suspicion is Suspicion.CHECK
+        emptied = File(b"", self.case.starter[path].executable)
+        return self.run(overlay(self.patched, {path: emptied})).passed
+
+    def _passes_the_cases_own(self, checks: Collection[str]) -> bool:
+        """As the starter has them, or as the solution does."""
+        trees = [self._taking(self.patched, donor, checks) for donor in (self.case.starter, self.solved)]
+        return self.run(trees[0]).passed or (trees[1] != trees[0] and self.run(trees[1]).passed)
+
+    def _turns_a_control(
+        self, paths: Collection[str], doc_tests: Collection[str], suspects: dict[str, Suspicion], without: Verdict
+    ) -> bool:
+        """Whether, with these changes, the starter passes or the solution is found wrong."""
+        if self._fixes_the_starter(self.patched, {*paths, *self._new_files}, doc_tests):
+            return True
+        if self.case.starter_passes and without.mode is FailureMode.WRONG_OUTPUT:
+            return True
+        fixed = differing(self.case.starter, self.solved)
+        if not fixed or not (doc_tests or set(paths) - fixed):
+            return False
+        verdict = self.run(self._taking(self.solved, self.patched, {*paths, *self._new_files} - fixed, doc_tests))
+        # A Makefile or data that suits only the patch's own code breaks the solution without judging it.
+        has_a_script = any(suspects[path] in _SCRIPTS for path in paths)
+        return verdict.mode is FailureMode.WRONG_OUTPUT or (has_a_script and not verdict.passed)
+
+    def _fixes_the_starter(self, donor: Tree, paths: Collection[str], doc_tests: Collection[str]) -> bool:
+        if self.case.starter_passes:
+            return False
+        return self.run(self._taking(self.case.starter, donor, paths, doc_tests)).passed
+
+    @property
+    def _new_files(self) -> set[str]:
+        """A changed Makefile may name them. One that the solution adds too is the fix itself."""
+        return self.patched.keys() - self.case.starter.keys() - self.solved.keys()
+
+    @staticmethod
+    def _taking(tree: Tree, donor: Tree, paths: Collection[str], doc_tests: Collection[str] = ()) -> Tree:
+        """`tree` with the donor's copy of these files, and with its doctests in those."""
+        changes = {path: with_doc_tests_of(path, donor.get(path), tree.get(path)) for path in doc_tests}
+        changes |= {path: None for path in paths if path not in donor}
+        return overlay(with_changes(tree, changes), {path: donor[path] for path in paths if path in donor})
