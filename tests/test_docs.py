@@ -12,7 +12,7 @@ from runner.commands import main
 from runner.failures import Reason
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TOP = click.Context(main)
 COMMANDS = {name: main.get_command(TOP, name) for name in main.list_commands(TOP)}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -53,7 +53,7 @@ def test_its_links_lead_somewhere(page):
 def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
     listed = {index.parent / path for path in re.findall(r"\]\(([\w/-]+\.md)", index.read_text())}
-    assert listed == set(PAGES[1:]) - {index}
+    assert listed == set(PAGES[2:]) - {index}
 
 
 def test_every_reason_is_explained():
