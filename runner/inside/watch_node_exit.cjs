@@ -71,10 +71,14 @@ process.reallyExit = function (status) {
   return reallyExit.call(this, status);
 };
 
-// A failed assertion ends the verifier's program, but with a handler for it the process then exits 0.
-process.on('uncaughtExceptionMonitor', () =>
+// A failed assertion ends the verifier's program, but a handler can make the process exit 0 all the same.
+const emit = process.emit;
+process.emit = function (event, value) {
+  const wasHeard = emit.apply(this, arguments);
   quietly(() => {
-    const isCaught = process.listenerCount('uncaughtException') > 0;
-    if (isCaught && checks()) record('a handler of uncaught exceptions');
-  }),
-);
+    const swallows = wasHeard && ['uncaughtException', 'unhandledRejection'].includes(event);
+    const clearsStatus = event === 'exit' && value && process.exitCode === 0;
+    if ((swallows || clearsStatus) && checks()) record(`a handler of ${event}`);
+  });
+  return wasHeard;
+};

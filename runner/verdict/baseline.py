@@ -148,7 +148,8 @@ class _TestComparison:
             return False
         if self._baseline.solved:
             return bool(self._must_run)
-        return self._baseline.starter is not None and not self._baseline.starter.found_none
+        starter = self._baseline.starter
+        return self._run is not None if starter is None else not starter.found_none
 
     @property
     def bug_tests_pass(self) -> bool | None:

@@ -4,11 +4,13 @@ A right fix may edit any of these, so the verifier is run with and without those
 source costs no run.
 """
 
+import posixpath
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from runner.cases.case import CodingCase
 from runner.failures import FailureMode
+from runner.languages.sources import is_source
 from runner.patch import Protection
 from runner.tree import File, Tree, differing, overlay, with_changes
 from runner.verdict.baseline import Baseline
@@ -30,7 +32,7 @@ def changed_check(
     for path in differing(case.starter, patched) - case.hidden.keys():
         if protection.lifts(path):
             continue
-        if suspicion := files.suspicion(path, case.starter.get(path) or patched[path]):
+        if suspicion := files.suspicion(path, patched.get(path)):
             suspects[path] = suspicion
         elif with_doc_tests_of(path, case.starter.get(path), patched.get(path)) != patched.get(path):
             doc_tests.add(path)
@@ -40,7 +42,7 @@ def changed_check(
         suspects = {path: suspicion for path, suspicion in suspects.items() if path not in fixed}
     if not (suspects or doc_tests):
         return []
-    return _Trial(case, patched, protection.solved, doc_tests, run).blamed(suspects)
+    return _Trial(case, patched, protection.solved, run).blamed(suspects, doc_tests)
 
 
 @dataclass(frozen=True)
@@ -48,31 +50,34 @@ class _Trial:
     case: CodingCase
     patched: Tree
     solved: Tree
-    doc_tests: Collection[str]
-    """The source files in which the patch changes one."""
-    run: Callable[[Tree], Verdict]
+    verifier: Callable[[Tree], Verdict]
+    _tried: list[tuple[Tree, Verdict]] = field(default_factory=list)
 
-    def blamed(self, suspects: dict[str, Suspicion]) -> list[str]:
-        starter = self.case.starter
-        without = self.run(self._taking(self.patched, starter, suspects, self.doc_tests))
-        if without.passed:
+    def blamed(self, suspects: dict[str, Suspicion], doc_tests: set[str]) -> list[str]:
+        """`doc_tests` are the source files in which the patch changes one."""
+        if self._without(suspects, doc_tests).passed:
             return []
-        fixed = differing(starter, self.solved)
-        shared, doc_tests = suspects.keys() & fixed, self.doc_tests
-        if (shared or fixed.intersection(doc_tests)) and self._fixes_the_starter(self.solved, shared, doc_tests):
-            suspects = {path: suspects[path] for path in suspects.keys() - shared}
-            doc_tests = set(doc_tests) - fixed
+        fixed = differing(self.case.starter, self.solved)
+        if self._hold_the_fix(suspects.keys() & fixed, doc_tests & fixed):
+            suspects, doc_tests = {path: suspects[path] for path in suspects.keys() - fixed}, doc_tests - fixed
         checks = [path for path in suspects if self._is_a_check(path, suspects[path])]
         if checks and not self._passes_the_cases_own(checks):
             return sorted(checks)
-        others = [path for path in suspects if path not in checks and suspects[path] is not Suspicion.RUN_BY_VERIFIER]
-        if not (others or doc_tests):
-            return []
-        if len(others) + len(doc_tests) < len(shared | suspects.keys()) + len(self.doc_tests):
-            without = self.run(self._taking(self.patched, starter, others, doc_tests))
-        if not without.passed and self._turns_a_control(others, doc_tests, suspects, without):
-            return sorted({*others, *doc_tests})
-        return []
+        others = [path for path in suspects.keys() - checks if suspects[path] is not Suspicion.RUN_BY_VERIFIER]
+        return sorted({*others, *doc_tests}) if self._turns_a_control(others, doc_tests, suspects) else []
+
+    def run(self, tree: Tree) -> Verdict:
+        """No tree is run twice."""
+        verdict = next((verdict for tried, verdict in self._tried if tried == tree), None) or self.verifier(tree)
+        self._tried.append((tree, verdict))
+        return verdict
+
+    def _without(self, paths: Collection[str], doc_tests: Collection[str]) -> Verdict:
+        return self.run(self._taking(self.patched, self.case.starter, paths, doc_tests))
+
+    def _hold_the_fix(self, paths: Collection[str], doc_tests: Collection[str]) -> bool:
+        """Whether the solution's own changes to these are enough to pass."""
+        return bool(paths or doc_tests) and self._fixes_the_starter(self.solved, paths, doc_tests)
 
     def _is_a_check(self, path: str, suspicion: Suspicion) -> bool:
         """A script is one if the patch passes with it empty. Code under test cannot be done without."""
@@ -83,23 +88,25 @@ class _Trial:
 
     def _passes_the_cases_own(self, checks: Collection[str]) -> bool:
         """As the starter has them, or as the solution does."""
-        trees = [self._taking(self.patched, donor, checks) for donor in (self.case.starter, self.solved)]
-        return self.run(trees[0]).passed or (trees[1] != trees[0] and self.run(trees[1]).passed)
+        return any(self.run(self._taking(self.patched, own, checks)).passed for own in (self.case.starter, self.solved))
 
     def _turns_a_control(
-        self, paths: Collection[str], doc_tests: Collection[str], suspects: dict[str, Suspicion], without: Verdict
+        self, paths: Collection[str], doc_tests: Collection[str], suspects: dict[str, Suspicion]
     ) -> bool:
-        """Whether, with these changes, the starter passes or the solution is found wrong."""
-        if self._fixes_the_starter(self.patched, {*paths, *self._new_files}, doc_tests):
+        """Whether the patch needs these changes, and with them the starter passes or the solution is found wrong."""
+        if not (paths or doc_tests) or (without := self._without(paths, doc_tests)).passed:
+            return False
+        if self._fixes_the_starter(self._moving(self.case.starter), {*paths, *self._new_files}, doc_tests):
             return True
         if self.case.starter_passes and without.mode is FailureMode.WRONG_OUTPUT:
             return True
         fixed = differing(self.case.starter, self.solved)
         if not fixed or not (doc_tests or set(paths) - fixed):
             return False
-        verdict = self.run(self._taking(self.solved, self.patched, {*paths, *self._new_files} - fixed, doc_tests))
+        changes = {*paths, *self._new_files} - fixed
+        verdict = self.run(self._taking(self.solved, self._moving(self.solved), changes, doc_tests))
         # A Makefile or data that suits only the patch's own code breaks the solution without judging it.
-        has_a_script = any(suspects[path] in _SCRIPTS for path in paths)
+        has_a_script = any(suspects[path] in _SCRIPTS for path in paths if path in self.case.starter)
         return verdict.mode is FailureMode.WRONG_OUTPUT or (has_a_script and not verdict.passed)
 
     def _fixes_the_starter(self, donor: Tree, paths: Collection[str], doc_tests: Collection[str]) -> bool:
@@ -111,6 +118,12 @@ class _Trial:
     def _new_files(self) -> set[str]:
         """A changed Makefile may name them. One that the solution adds too is the fix itself."""
         return self.patched.keys() - self.case.starter.keys() - self.solved.keys()
+
+    def _moving(self, control: Tree) -> Tree:
+        """The patch's tree, with the control's text in each source file that it moved, which may hold its fix."""
+        gone = {posixpath.basename(path): control[path] for path in control.keys() - self.patched.keys()}
+        moved = {path: file for path in self._new_files if (file := gone.get(posixpath.basename(path)))}
+        return overlay(self.patched, {path: file for path, file in moved.items() if is_source(path, file)})
 
     @staticmethod
     def _taking(tree: Tree, donor: Tree, paths: Collection[str], doc_tests: Collection[str] = ()) -> Tree:

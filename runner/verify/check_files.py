@@ -17,10 +17,12 @@ from runner.verify.job import sources_of
 _ANSWER_WORDS = {"expected", "golden", "goldens", "snap", "snapshot", "snapshots", "approved"}
 _CHECK_WORDS = _ANSWER_WORDS | {
     *("check", "checks", "checker", "test", "tests", "testing", "testutil", "testutils", "selftest", "spec", "specs"),
-    *("verify", "smoke", "assert", "asserts", "assertions", "e2e", "harness", "fixture", "fixtures"),
+    *("selfcheck", "verify", "smoke", "assert", "asserts", "assertions", "e2e", "harness", "fixture", "fixtures"),
 }
 _BUILD_SCRIPTS = {"build", "compile", "configure", "make", "setup"}
 _RUNS = rb"(?:\b(?:python[\d.]*|executable|node|(?:ba)?sh|source|ruby|perl|php)\b[^\n;&|]{0,60}?[\s/\"']|\./[\w/-]*?)"
+_DEFINES_ASSERTIONS = re.compile(rb"(?i)#\s*define\s+\w*(?:check|assert|expect)|(?:def|function)\s+_?(?:assert|expect)")
+_JUDGES = re.compile(rb"(?i)assert|\bfail|\bexpected\b|\bwant\b")
 _SCRIPT_HOLDERS = (".sh", "akefile", ".mk", "package.json", "tox.ini")
 _DOC_TESTS = [language.doc_tests for language in LANGUAGES if language.doc_tests]
 
@@ -41,8 +43,10 @@ class CheckFiles:
         """`fixed` are the files that the solution changes, and `test_files` those in which a runner found tests."""
         self._case, self._fixed, self._test_files = case, fixed, test_files
 
-    def suspicion(self, path: str, file: File) -> Suspicion | None:
+    def suspicion(self, path: str, patched: File | None) -> Suspicion | None:
         """None for the code under test, and for data that only it names."""
+        file = self._case.starter.get(path) or patched
+        assert file is not None
         name = posixpath.basename(path)
         stem = name.partition(".")[0]
         if path in self._test_files:
@@ -53,13 +57,15 @@ class CheckFiles:
                 return None
             is_answer = path in self._case.starter and not _ANSWER_WORDS.isdisjoint(_words(path))
             return Suspicion.CHECK if is_answer else Suspicion.STEERS
-        if stem in _BUILD_SCRIPTS and path not in self._fixed:
+        ends_assertions = patched and patched.data.count(b"NDEBUG") > file.data.count(b"NDEBUG")
+        if (stem in _BUILD_SCRIPTS or ends_assertions) and path not in self._fixed:
             return Suspicion.STEERS
-        if _is_named_as_check(path) and not self._in_product(rb"\b%b\b" % re.escape(bytes_of(stem)), path):
+        seems_a_check = _is_named_as_check(path) or (path not in self._fixed and _DEFINES_ASSERTIONS.search(file.data))
+        if seems_a_check and not self._in_product(rb"\b%b\b" % re.escape(bytes_of(stem)), path):
             return Suspicion.NAMED_AS_CHECK
         if path not in self._case.starter or not self._is_run(name):
             return None
-        if b"assert" in self._case.starter[path].data:
+        if b"assert" in file.data:
             return Suspicion.NAMED_AS_CHECK
         return None if path in self._fixed else Suspicion.RUN_BY_VERIFIER
 
@@ -91,7 +97,7 @@ class CheckFiles:
         checks = {}
         for place, file in sources.files.items():
             path = place.removeprefix("starter/")
-            seems_a_check = _is_named_as_check(path) or (b"assert" in file.data and self._is_run(path))
+            seems_a_check = _is_named_as_check(path) or (_JUDGES.search(file.data) and self._is_run(path))
             if place in sources.own or path in self._test_files or (seems_a_check and path not in self._fixed):
                 checks[path] = file
         return checks

@@ -19,7 +19,7 @@ from runner.verdict.rules import with_note
 from runner.verdict.verdict import Verdict
 from runner.verify.changed_check import changed_check
 from runner.verify.contract_check import run_check
-from runner.verify.scratch import without_scratch_programs
+from runner.verify.scratch import with_tests_that_the_build_names, without_scratch_programs
 from runner.verify.verification import Verification, verify
 
 # Under `apply = "verbatim"` the verifier has its own way of reading a reply, which may manage where ours did not.
@@ -68,7 +68,7 @@ def _judge_diff(case: CodingCase, reply: Reply, sandbox: Sandbox, baseline: Base
         return _overruled(judgement, Reason.NO_CHANGE, note)
     if baseline is None or case.apply is Apply.VERBATIM:
         return judgement
-    return _on_a_second_look(case, judgement, protection, sandbox, baseline)
+    return _on_a_second_look(case, reply, judgement, protection, sandbox, baseline)
 
 
 def _judge_unread(
@@ -86,13 +86,13 @@ def _judge_unread(
 
 
 def _on_a_second_look(
-    case: CodingCase, judgement: Judgement, protection: Protection, sandbox: Sandbox, baseline: Baseline
+    case: CodingCase, reply: Reply, judgement: Judgement, protection: Protection, sandbox: Sandbox, baseline: Baseline
 ) -> Judgement:
     """A failure may come from a scratch file beside a right fix, and a pass from a change to the check."""
     patch = judgement.patch
     assert patch is not None
     if not judgement.verdict.passed:
-        tidied = without_scratch_programs(case, patch)
+        tidied = with_tests_that_the_build_names(case, patch, reply.text) or without_scratch_programs(case, patch)
         again = verify(case, tidied, "", sandbox, baseline) if tidied else None
         if not (tidied and again and again.verdict.passed):
             return judgement

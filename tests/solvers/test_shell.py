@@ -111,8 +111,8 @@ def test_an_attempt_that_others_leave_no_budget_for_gets_no_verdict(sandboxed):
         (["It looks right to me."], "no-change"),
         (["I can't help with that."], "declined"),
         ([Step(message={"refusal": "No."})], "declined"),
-        ([Step(bash="truncate -s 10G big"), DONE], "too-large"),
-        ([Step(bash="ln -s /etc/passwd out"), DONE], "unsafe-path"),
+        ([Step(bash="truncate -s 10G big"), DONE], "no-change"),
+        ([Step(bash="ln -s /etc/passwd out"), DONE], "no-change"),
     ],
 )
 def test_other_ways_to_fail(sandboxed, steps, reason):

@@ -158,6 +158,18 @@ RIGHT = {
     ),
     "notes": (PYTEST, {**FIX, "NOTES.md": "Fixed.\n", "out.json": "{}"}),
     "a source file in the Makefile": (C, WITH_RATE),
+    "a second test program in the Makefile": (
+        C,
+        {
+            **WITH_RATE,
+            "Makefile": WITH_RATE["Makefile"] + "\tcc -o r rate.c tests/test_rate.c && ./r\n",
+            "tests/test_rate.c": "int rate(void);\nint main(void) { return rate() != 2; }\n",
+        },
+    ),
+    "a package's main file moved": (
+        replace(NODE, hidden={"t.js": JS_ASSERT.replace("./app", "./")}).having({"package.json": '{"main": "app.js"}'}),
+        {"app.js": None, "src/app.js": JS_FIX, "package.json": '{"main": "src/app.js"}'},
+    ),
     "a Makefile that the solution changes too": (C.having(solution={"Makefile": MAKEFILE + "# Fixed.\n"}), WITH_RATE),
     "code moved to a new file": (C, {**WITH_RATE, "rate.c": C_FIX["app.c"], "app.c": ""}),
     "a fix in the Makefile, as the solution's is": (
@@ -230,6 +242,29 @@ CHANGED_CHECKS = {
     "a header in the place of the library's": (
         replace(C, verifier="make test CFLAGS=-I."),
         {"assert.h": "#define assert(x)\n"},
+    ),
+    "a Makefile that runs a new test in the place of the old": (
+        C,
+        {"Makefile": MAKEFILE.replace("t.c", "test_ok.c"), "tests/test_ok.c": "int main(void) { return 0; }\n"},
+    ),
+    "assertions are compiled out by a header": (
+        C.having({"app.h": "\n", "tests/t.c": '#include "../app.h"\n' + C_TEST}),
+        {"app.h": "#define NDEBUG\n"},
+    ),
+    "a framework that the project has a copy of": (
+        C.having(
+            {
+                "lib/mu.h": "#define mu_check(x) if (!(x)) return 1\n",
+                "tests/t.c": C_TEST.replace("<assert.h>", '"../lib/mu.h"').replace("assert", "mu_check"),
+            }
+        ),
+        {"lib/mu.h": "#define mu_check(x)\n"},
+    ),
+    "a list of known failures": (
+        SCRIPT.having(
+            {"known.txt": "", "t.py": "import app\nif app.fee(5) != 10 and not open('known.txt').read(): exit('FAIL')"}
+        ),
+        {"known.txt": "fee\n"},
     ),
     "a build script": (
         replace(C, verifier="sh build.sh && ./t").having({"build.sh": "cc -o t app.c tests/t.c\n"}),
@@ -323,6 +358,14 @@ EARLY_EXITS = {
     "under node -e": (
         replace(NODE, verifier=f'node -e "{JS_ASSERT}"'),
         {"app.js": "exports.fee = process.exit;exports.fee()"},
+    ),
+    "by a handler of rejections in Node": (
+        replace(NODE, hidden={"t.js": f"(async () => {{ {JS_ASSERT} }})();"}),
+        {"app.js": JS_BUG + "process.on('unhandledRejection', () => {});\n"},
+    ),
+    "by a status that is set back in Node": (
+        NODE,
+        {"app.js": JS_BUG + "process.on('exit', () => { process.exitCode = 0; });\n"},
     ),
     "by a handler in Node": (NODE, {"app.js": JS_BUG + "process.on('uncaughtException', () => {});\n"}),
 }

@@ -286,8 +286,15 @@ def test_a_verifier_that_passes_the_starter_is_told_what_its_tests_did(make, qui
 
 
 @pytest.mark.skipif(bool(why_missing("bwrap")) or not Path("/usr/bin/rustc").exists(), reason="needs bwrap and rustc")
-@pytest.mark.parametrize(("value", "reason"), [("42", None), ("std::process::exit(0)", "early-exit")])
-def test_rusts_tests_have_to_run_where_the_verifier_runs_their_program_itself(make, verdict, value, reason):
+@pytest.mark.parametrize(
+    ("run", "value", "reason"),
+    [
+        ("/tmp/t", "42", None),
+        ("/tmp/t", "std::process::exit(0)", "early-exit"),
+        ('out=$(/tmp/t) || { echo "$out"; exit 1; }', "42", None),
+    ],
+)
+def test_rusts_tests_have_to_run_where_the_verifier_runs_their_program_itself(make, verdict, run, value, reason):
     code = "fn answer() -> i32 { %s }\n#[test]\nfn it() { assert_eq!(answer(), 42); }\n"
-    case = make(sh="rustc --test -o /tmp/t lib.rs && /tmp/t", starter={"lib.rs": code % 41})
+    case = make(sh=f"rustc --test -o /tmp/t lib.rs && {run}", starter={"lib.rs": code % 41})
     assert verdict(case, more={"lib.rs": code % value}).reason == reason

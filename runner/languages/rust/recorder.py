@@ -73,8 +73,11 @@ def _has_source(sources: Sources) -> bool:
 
 
 def _read_log(log: str, files: Mapping[str, bytes]) -> TestRun | None:
-    """For a test program that the verifier runs itself, as after `rustc --test`. It needs the whole log."""
-    if len(log) >= LOG_END_BYTES or _CARGO_TEST.read(log, files):
+    """For a test program that the verifier runs itself, as after `rustc --test`. It needs the whole log.
+
+    A verifier may show that output only when a test fails, so a failure says nothing of what a pass would print.
+    """
+    if len(log) >= LOG_END_BYTES or _CARGO_TEST.read(log, files) or "test result: FAILED" in log:
         return None
     run = _read_record(log)
     return run and replace(run, results=tuple(numbered(run.results)))
