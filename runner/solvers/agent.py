@@ -15,7 +15,7 @@ from runner.sandbox.sandbox import Job, Sandbox
 from runner.sandbox.session import Session, open_session
 from runner.solvers.agent_model import AgentModel
 from runner.solvers.feedback import what_went_wrong
-from runner.solvers.snapshot import Snapshot, TreeTooLarge, as_diff, snapshot_of
+from runner.solvers.snapshot import AgentsTree, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
 from runner.verify.job import spec_of
@@ -76,7 +76,7 @@ class Agent(ABC):
             try:
                 left = _agents_own(session, case, job, set_up)
             except TreeTooLarge:
-                left, end = Snapshot(case.starter), replace(end, limit=Reason.TOO_LARGE)
+                left, end = AgentsTree(case.starter), replace(end, limit=Reason.TOO_LARGE)
         steps.record(end)
         diff, left_out = as_diff(left, case.starter)
         return replace(self._reply_of(steps, diff), agent_ms=agent_ms, agent_limit=end.limit, left_out=left_out)
@@ -103,10 +103,10 @@ class Agent(ABC):
         """Returns when the agent has ended, or has met a limit."""
 
 
-def _set_up(session: Session, case: CodingCase, job: Job) -> Snapshot:
+def _set_up(session: Session, case: CodingCase, job: Job) -> AgentsTree:
     """Runs the case's setup.sh, if it has one, and gives the tree that the agent starts from."""
     if not setup_files(case):
-        return Snapshot(case.starter)
+        return AgentsTree(case.starter)
     result = session.run(_SET_UP, case.timeout)
     if result.exit_code != 0:
         raise setup_fault(case, result.exit_code, session.run("cat /tmp/setup.log", case.timeout).output)
@@ -116,8 +116,8 @@ def _set_up(session: Session, case: CodingCase, job: Job) -> Snapshot:
         raise setup_fault(case, 1, "it leaves too much in starter/; keep its data under /tmp") from None
 
 
-def _agents_own(session: Session, case: CodingCase, job: Job, set_up: Snapshot) -> Snapshot:
+def _agents_own(session: Session, case: CodingCase, job: Job, set_up: AgentsTree) -> AgentsTree:
     """The set-up runs again before the verifier. So its own files are no part of the patch, nor its edits alone."""
     left = snapshot_of(session, case.starter, job.spec.memory, ignoring={*set_up.tree, *set_up.dropped})
     untouched = {path: file for path, file in case.starter.items() if left.tree.get(path) == set_up.tree.get(path)}
-    return Snapshot({**left.tree, **untouched}, left.dropped - set_up.dropped)
+    return AgentsTree({**left.tree, **untouched}, left.dropped - set_up.dropped)

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from runner.cases.prompt import protection_of
 from runner.patch import Patch, Rejection, read_patch
 from tests.support.workspace import FIX, Space
 
@@ -55,7 +54,7 @@ def assert_applies(space, folder, diff, changes, before=BEFORE):
     for name in ("solution.patch", "known-good/a.patch", "known-bad/a.patch"):
         Space(folder).write(name, diff)
     case = space.load(folder.name)
-    patch = read_patch(case.solution, case.starter, protection=protection_of(case))
+    patch = read_patch(case.solution, case.starter)
     assert isinstance(patch, Patch), patch
     assert (patch.repairs, patch.dropped) == ((), ())
     after = {path: text for path, text in (before | changes).items() if text is not None}
