@@ -46,7 +46,7 @@ def run_cases(
 
     A model is any object that fits the Model protocol, or a name as `scar run -m` takes it. `options` defaults to
     scar.toml's. An attempt that could not be judged is a row with an `error`; see also `Run.missing`. With `resume`,
-    the latest run of these models is finished, and none of its stored replies is paid for again.
+    the latest run of these models is finished, from its stored replies.
     """
     home, chosen, results = _workspace(workspace), list(cases), Path(out) if out else None
     if results:

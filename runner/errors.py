@@ -35,6 +35,17 @@ class Fault(ScarError):
 class ModelFault(Fault):
     """The endpoint, or whatever else stands for the model, gave no usable reply."""
 
+    cost: float | None = None
+    """What the failed requests were billed, where the endpoint said."""
+
+
+class WindowFull(ModelFault):
+    """The request is longer than the model's context window."""
+
+
+class UnfairReply(ModelFault):
+    """A reply was paid for but cannot be judged, as when the server cut its prompt. To ask again would not help."""
+
 
 class SandboxFault(Fault):
     """The sandbox could not be made, or failed while it ran."""
@@ -49,7 +60,7 @@ class StorageError(ScarError):
 
 
 class Cancelled(Exception):
-    """The run is stopping, so this work was given up. It leaves no row."""
+    """The run is stopping, so this work was given up. It leaves no verdict."""
 
 
 OUT_OF_MEMORY = "scar ran out of memory; free some, or lower --jobs, and run it again (a run takes --resume)"

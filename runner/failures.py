@@ -38,12 +38,14 @@ class Reason(StrEnum):
     OUT_OF_MEMORY = "out-of-memory", FailureMode.CRASH
     EARLY_EXIT = "early-exit", FailureMode.CRASH
     INVALID_JSON = "invalid-json", FailureMode.CRASH
+    MALFORMED_CALL = "malformed-call", FailureMode.CRASH
 
     TIME_LIMIT = "time-limit", FailureMode.TIMEOUT
     VERIFIER_TIMEOUT = "verifier-timeout", FailureMode.TIMEOUT
     STEP_LIMIT = "step-limit", FailureMode.TIMEOUT
     AGENT_TIME_LIMIT = "agent-time-limit", FailureMode.TIMEOUT
     COST_LIMIT = "cost-limit", FailureMode.TIMEOUT
+    CONTEXT_LIMIT = "context-limit", FailureMode.TIMEOUT
 
     CHECK_FAILED = "check-failed", FailureMode.WRONG_OUTPUT
     TESTS_SKIPPED = "tests-skipped", FailureMode.WRONG_OUTPUT

@@ -138,7 +138,7 @@ def _print_ruling(
     output: Output,
     diffs: bool,
 ) -> Exit:
-    go_on = f"to go on, paying for no reply twice: {_resume_command(_original(run, results), workspace)}"
+    go_on = f"to go on from the stored replies: {_resume_command(_original(run, results), workspace)}"
     if silent := [model for model in question.terms.asked if model not in run.models]:
         why = f"there is no verdict of {' or '.join(silent)} yet"
         if output.format == "json":

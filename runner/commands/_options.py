@@ -101,7 +101,7 @@ def running_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--seed", type=int, metavar="N", help="Sent as N plus the repeat's number."),
         click.option("--request-timeout", type=seconds, metavar="SECONDS", help="For a whole request."),
         click.option("--retries", type=count_or_zero, metavar="N", help="How often a failed request is tried again."),
-        click.option("--max-cost", type=amount, metavar="USD", help="Stop once replies have cost this much."),
+        click.option("--max-cost", type=amount, metavar="USD", help="Start no attempt likely to go past this."),
         click.option("--agent", metavar="NAME", help="Run each model inside this agent, such as the built-in `shell`."),
         click.option("--max-steps", type=count, metavar="N", help="An agent's model calls an attempt (default 100)."),
         click.option("--agent-timeout", type=seconds, metavar="SECONDS", help="An agent's time (default 1800)."),

@@ -57,7 +57,7 @@ def _cost_a_call(model: str, cases: Sequence[Case], context: ReportContext) -> f
     """By the model's earlier rows, or else by its prices and the prompts' lengths."""
     prices = context.prices.get(model)
     rows = (row for run in context.history for row in run.of(model).regular)
-    at_todays_prices = (cost_of(replace(row, cost=None), prices) or row.cost for row in rows)
+    at_todays_prices = (cost_of(replace(row, cost=None), prices) or row.own_cost for row in rows)
     if known := [each for each in at_todays_prices if each is not None]:
         return statistics.mean(known)
     chars = statistics.mean(sum(len(str(each.get("content"))) for each in messages_for(case)) for case in cases)

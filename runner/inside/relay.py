@@ -161,7 +161,7 @@ def main() -> None:
     status = agent.wait()
     reader.join(0.5)  # A server that it left running may hold the pipe.
     gap = "\n[…]\n".encode() if len(kept[1]) == KEPT_BYTES else b""
-    tell_host(gap.join(kept), f"done {status}")
+    tell_host(gap.join(kept), f"done {128 - status if status < 0 else status}")
     os._exit(0)
 
 

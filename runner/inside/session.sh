@@ -19,9 +19,36 @@ run() {
     } &
 }
 
+# Sets `state`, `parent` and `born` for a process. Its name may hold `) ` or a newline.
+read_stat() {
+    local line=
+    read -r -d '' line <"/proc/$1/stat"
+    set -- ${line##*) }
+    state=$1 parent=$2 born=${20}
+    [ -n "$born" ]
+}
+
+# What the command started in a group or a session of its own is an orphan once its parent is killed, and is younger
+# than the command. An earlier command's server is older, and its workers are no orphans.
+kill_orphans() {
+    local job=$1 since=$2 pid found=
+    for pid in /proc/[0-9]*; do
+        pid=${pid#/proc/}
+        read_stat "$pid" && [ "$parent" = 1 ] && [ "$state" != Z ] || continue
+        if ((born > since || (born == since && pid > job))); then kill -KILL "$pid" && found=yes; fi
+    done
+    [ -n "$found" ]
+}
+
 stop() {
-    kill -KILL -- "-$!"
-    wait $!
+    local job=$! since= round
+    read_stat "$job" && since=$born
+    kill -KILL -- "-$job"
+    wait "$job"
+    # The first rounds may come before a killed process has died and left its children.
+    for ((round = 0; round < 1000 && ${#since}; round++)); do
+        kill_orphans "$job" "$since" || ((round < 3)) || break
+    done
     say exit "$1" stopped
 }
 

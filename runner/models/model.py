@@ -5,6 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+BOTCHED_CALL = "malformed_tool_call"
+"""Our finish reason for a tool call that the server could not parse."""
+LOOPED = "repetition"
+"""And for a model that the server stopped because it kept repeating itself."""
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -20,6 +25,10 @@ class ToolCall:
     name: str
     arguments: str
     """As the model wrote them, which may not be JSON."""
+
+    def to_chat(self) -> dict[str, Any]:
+        """As an entry of a message's `tool_calls`."""
+        return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments}}
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,15 @@ class Reply:
     trajectory: str | None = None
     left_out: tuple[str, ...] = ()
     """What the agent left that no diff can hold."""
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        return self.tool_use.calls if self.tool_use else ()
+
+    @property
+    def is_unpriced(self) -> bool:
+        """A reply that came in the form of an error has no counts, whatever prices the model has."""
+        return self.cost is None and self.refusal is None and self.finish_reason not in (BOTCHED_CALL, LOOPED)
 
 
 class Model(Protocol):

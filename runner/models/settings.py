@@ -114,6 +114,9 @@ class HttpSettings(Settings):
     def asked_with(self) -> dict[str, Any]:
         return {"id": self.id, **self.sampling, **super().asked_with}
 
+    def speaking(self, api: str) -> "HttpSettings":
+        return replace(self, endpoint=replace(self.endpoint, api=api))
+
 
 def named_models(settings: SettingsTable) -> dict[str, SettingsTable]:
     """Each `[models.NAME]`, with its keys checked. No variable is read, so a model that is not used needs no key."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,6 +72,12 @@ def cost(usage: Usage, prices: Prices | None) -> float | None:
         + usage.tokens_out * prices.output
     )
     return round(total / 1e6, 10)
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """None if none is known."""
+    known = [each for each in costs if each is not None]
+    return round(sum(known), 10) if known else None
 
 
 def cache_saving(usage: Usage, prices: Prices | None) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from runner.failures import FailureMode, Reason
-from runner.models.usage import Prices, Usage, cost
+from runner.models.usage import Prices, Usage, cost, total_cost
 from runner.reports.context import ReportContext
 from runner.reports.grid import Cell, Column
 from runner.reports.stats import percentile, wilson
@@ -74,6 +74,8 @@ class Spending:
     cost: float | None = None
     unpriced: int = 0
     """Replies whose cost is not known, and not in `cost`."""
+    abandoned: float | None = None
+    """The part of `cost` that went on replies which a resume could not use."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ def summarise(column: Column, context: ReportContext, *, paid: bool = True) -> S
 def per_attempt(rows: Sequence[Row], prices: Mapping[str, Prices]) -> PerAttempt:
     return PerAttempt(
         steps=_mean(row.steps for row in rows),
-        cost=_mean(cost_of(row, prices.get(row.model)) for row in rows),
+        cost=_mean(row.own_cost or cost_of(row, prices.get(row.model)) for row in rows),
         ms=_mean(map(waited_ms, rows)),
     )
 
@@ -211,8 +213,9 @@ def spending_of(rows: Sequence[Row], prices: Prices | None) -> Spending:
     return Spending(
         sum(tokens_in) if tokens_in else None,
         sum(tokens_out) if tokens_out else None,
-        round(sum(known), 10) if known else None,
+        total_cost(known),
         unpriced,
+        total_cost(row.abandoned_cost for row in rows),
     )
 
 

@@ -4,7 +4,8 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from runner.errors import InputError, StorageError
 from runner.jsonl import as_line, read_objects
 from runner.models.model import Reply
+from runner.models.usage import money
 from runner.results.appender import Appender
 from runner.results.row import VERSION, Key, now
 from runner.text import shown
@@ -28,6 +30,14 @@ class StoredReply:
     reply: Reply
 
 
+@dataclass(frozen=True)
+class Purchases:
+    replies: list[StoredReply]
+    """In the order of their arrival."""
+    paid: defaultdict[Key, float]
+    """For each attempt, in all its tries."""
+
+
 def journal_path(results: Path, run: str) -> Path:
     return results.with_name(run + SUFFIX)
 
@@ -39,6 +49,7 @@ class Journal:
         self.run = run
         self.path = path
         self._file = Appender(self.path)
+        self._stray_steps: defaultdict[str, list[Mapping[str, Any]]] = defaultdict(list)
         if not self._file.claim():
             self._file.close()
             raise InputError(f"{shown(self.path)}: run {run} is still going on in another process; wait, or stop that")
@@ -48,26 +59,52 @@ class Journal:
 
     def store(self, stored: StoredReply, *, paid: bool) -> None:
         """Raises StorageError if the journal cannot take the reply, having first kept it somewhere else."""
-        model, case, repeat = stored.key
-        entry = {"v": VERSION, "run": self.run, "time": now(), "model": model, "case": case, "repeat": repeat}
         reply = {name: getattr(stored.reply, name) for name in _REPLY_FIELDS}
-        entry |= {"turn": stored.turn, "input_hash": stored.input_hash, "reply": reply}
+        entry = self._about(stored.key) | {"turn": stored.turn, "input_hash": stored.input_hash, "reply": reply}
         try:
             self._file.append(entry, durable=paid)
         except StorageError as error:
-            raise StorageError(f"{error}; {self.keep_elsewhere(entry)}") from None
+            raise StorageError(f"{error}; {self._keep_elsewhere(entry)}") from None
 
-    def replies(self, warn: Callable[[str], None]) -> Iterator[StoredReply]:
-        """In the order of their arrival."""
+    def charge(self, key: Key, cost: float) -> None:
+        """For a call that leaves no reply here: an agent's step, or one that failed. It never raises."""
+        entry = self._about(key) | {"cost": cost}
+        try:
+            self._file.append(entry)
+        except StorageError:
+            self._keep_elsewhere(entry)
+
+    def keep_step(self, trajectory: str, line: Mapping[str, Any]) -> str:
+        """One that its own file had no room for. Says where it is."""
+        return self._keep_elsewhere({"trajectory": trajectory, "line": line})
+
+    def stray_steps(self, trajectory: str) -> Sequence[Mapping[str, Any]]:
+        """Those that were kept so, once the journal has been read."""
+        return self._stray_steps.get(trajectory, ())
+
+    def read(self, warn: Callable[[str], None]) -> Purchases:
         self._take_back(warn)
+        bought = Purchases([], defaultdict(float))
         for number, entry in read_objects(self.path, warn):
-            if "reply" in entry:
-                try:
-                    reply = Reply(**{name: value for name, value in entry["reply"].items() if name in _REPLY_FIELDS})
-                    key = (entry["model"], entry["case"], entry["repeat"])
-                    yield StoredReply(key, entry["turn"], entry["input_hash"], reply)
-                except (KeyError, TypeError, AttributeError):
-                    warn(f"{shown(self.path)}:{number}: skipped a damaged line: it is not a stored reply")
+            try:
+                self._take_in(entry, bought)
+            except (KeyError, TypeError, AttributeError):
+                warn(f"{shown(self.path)}:{number}: skipped a damaged line: it is not a stored reply")
+        return bought
+
+    def _take_in(self, entry: Mapping[str, Any], bought: Purchases) -> None:
+        if "trajectory" in entry:
+            self._stray_steps[entry["trajectory"]].append(entry["line"])
+        elif "cost" in entry:
+            bought.paid[_key_of(entry)] += money(entry["cost"]) or 0
+        elif "reply" in entry:
+            reply = Reply(**{name: value for name, value in entry["reply"].items() if name in _REPLY_FIELDS})
+            bought.replies.append(StoredReply(_key_of(entry), entry["turn"], entry["input_hash"], reply))
+            bought.paid[_key_of(entry)] += 0 if reply.agent else money(reply.cost) or 0
+
+    def _about(self, key: Key) -> dict[str, Any]:
+        model, case, repeat = key
+        return {"v": VERSION, "run": self.run, "time": now(), "model": model, "case": case, "repeat": repeat}
 
     def close(self) -> None:
         self._file.close()
@@ -80,7 +117,7 @@ class Journal:
             folders.insert(1, Path(tempfile.gettempdir()))
         return [folder / f"scar-{self.run}{SUFFIX}" for folder in folders]
 
-    def keep_elsewhere(self, entry: Mapping[str, Any]) -> str:
+    def _keep_elsewhere(self, entry: Mapping[str, Any]) -> str:
         for path in self._refuges():
             if not os.path.lexists(path) or _is_ours(path):
                 with contextlib.suppress(StorageError), contextlib.closing(Appender(path, mode=0o600)) as refuge:
@@ -100,6 +137,10 @@ def read_plan(path: Path) -> dict[str, Any] | None:
     """The latest plan in a journal: each resume writes it anew."""
     plans = [entry["plan"] for _, entry in read_objects(path, lambda _: None) if isinstance(entry.get("plan"), dict)]
     return plans[-1] if plans else None
+
+
+def _key_of(entry: Mapping[str, Any]) -> Key:
+    return entry["model"], entry["case"], entry["repeat"]
 
 
 def _is_ours(path: Path) -> bool:

@@ -60,6 +60,8 @@ class Row:
     tokens_out: int | None = None
     tokens_cached: int | None = None
     cost: float | None = None
+    abandoned_cost: float | None = None
+    """The part of `cost` that went on replies which a resume could not use."""
     cache_saving: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     sandbox: str | None = None
@@ -108,14 +110,32 @@ class Row:
             return "pass"
         return self.failure_mode or "fail"
 
+    @property
+    def paid(self) -> float:
+        """For the attempt: its further tries and its abandoned ones too."""
+        return sum(row.cost or 0 for row in (self, *self.feedback))
+
+    @property
+    def own_cost(self) -> float | None:
+        """Of the try that was judged."""
+        return round(self.cost - self.abandoned_cost, 10) if self.cost and self.abandoned_cost else self.cost
+
+    def having_paid(self, paid: float) -> "Row":
+        """With whatever of `paid` it does not yet count, as abandoned."""
+        if (more := round(paid - self.paid, 9)) <= 0:
+            return self
+        cost, abandoned = (round((each or 0) + more, 10) for each in (self.cost, self.abandoned_cost))
+        return replace(self, cost=cost, abandoned_cost=abandoned)
+
     def was_judged_by(self, case_hash: str | None, judging_hash: str | None) -> bool:
         """Whether it is of this version of its case. Where a `judging_hash` is missing, the case's hash must do."""
         return self.case_hash == case_hash and len({self.judging_hash, judging_hash} - {None}) <= 1
 
     def stored_replies(self) -> tuple[Reply, ...]:
         """The replies of this attempt's tries, as the model gave them."""
+        names = [name for name in _REPLY_FIELDS if name != "cost"]
         return tuple(
-            Reply(text=row.reply, fault=row.reply_fault, **{name: getattr(row, name) for name in _REPLY_FIELDS})
+            Reply(row.reply, fault=row.reply_fault, cost=row.own_cost, **{name: getattr(row, name) for name in names})
             for row in (self, *self.feedback)
             if row.reply is not None
         )

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,14 @@ from runner.errors import StorageError
 from runner.jsonl import read_objects
 from runner.models.model import Reply
 from runner.results.appender import Appender
+from runner.results.journal import Journal
 from runner.results.row import VERSION, Key, Row, now
 from runner.text import shown
 
 
 @dataclass(frozen=True)
 class AgentStart:
-    """What comes before a later start is from a try that was killed, and begun again."""
+    """What comes before a later start is from a try that was cut short."""
 
     agent: str
     model: str
@@ -34,8 +35,10 @@ class ModelTurn:
     reply: Reply
     time: str = field(default_factory=now)
     request: str | None = None
+    quotes: tuple[str, ...] = ()
+    """A hash of the request, and the times and ids in it that the reply names, by which a resume finds this turn."""
     response: str | None = None
-    """Through the relay: a hash of the request, and the response's body, to be given again after a kill."""
+    """Through the relay: the response's body."""
 
 
 @dataclass(frozen=True)
@@ -88,14 +91,17 @@ class Trajectory:
 
 
 class TrajectoryFile:
-    def __init__(self, folder: Path, name: str, keep_elsewhere: Callable[[Mapping[str, Any]], str]) -> None:
-        """`name` is relative to the results file's `folder`. `keep_elsewhere` takes a turn that this file cannot."""
+    def __init__(self, folder: Path, name: str, journal: Journal | None = None) -> None:
+        """`name` is relative to the results file's `folder`. The journal sees to a turn that this file cannot take."""
         self.name = name
         self._path = folder / name
-        self._keep_elsewhere = keep_elsewhere
+        self._journal = journal
 
-    def events(self) -> Iterator[Event]:
-        return _events(self._path, lambda _: None)
+    def turns(self) -> Iterator[ModelTurn]:
+        """Of every try."""
+        strays = self._journal.stray_steps(self.name) if self._journal else ()
+        lines = [*(line for _, line in _lines(self._path, lambda _: None)), *strays]
+        return (event for event in map(_event, lines) if isinstance(event, ModelTurn))
 
     def append(self, event: Event) -> None:
         kind = next(name for name, type_ in _EVENTS.items() if isinstance(event, type_))
@@ -104,9 +110,9 @@ class TrajectoryFile:
             with contextlib.closing(Appender(self._path)) as file:
                 file.append(line, durable=is_paid_for)
         except StorageError as error:
-            if not is_paid_for:
+            if not (is_paid_for and self._journal):
                 raise
-            raise StorageError(f"{error}; {self._keep_elsewhere({'trajectory': self.name, 'line': line})}") from None
+            raise StorageError(f"{error}; {self._journal.keep_step(self.name, line)}") from None
 
 
 def trajectory_name(run: str, key: Key, *question: object) -> str:
@@ -124,14 +130,21 @@ def read_trajectory(row: Row, folders: list[Path], warn: Callable[[str], None]) 
     if path is None:
         return None
     trajectory = Trajectory()
-    for event in _events(path, warn):
-        trajectory.add(event)
+    for number, line in _lines(path, warn):
+        if event := _event(line):
+            trajectory.add(event)
+        else:
+            warn(f"{shown(path)}:{number}: skipped a damaged line: it is not an agent's step")
     return trajectory
 
 
-def _events(path: Path, warn: Callable[[str], None]) -> Iterator[Event]:
-    for number, line in read_objects(path, warn) if path.exists() else ():
-        try:
-            yield msgspec.convert(line, _EVENTS[line["event"]])
-        except (ValueError, KeyError, TypeError):
-            warn(f"{shown(path)}:{number}: skipped a damaged line: it is not an agent's step")
+def _lines(path: Path, warn: Callable[[str], None]) -> Iterable[tuple[int, Mapping[str, Any]]]:
+    return read_objects(path, warn) if path.exists() else ()
+
+
+def _event(line: Mapping[str, Any]) -> Event | None:
+    try:
+        event: Event = msgspec.convert(line, _EVENTS[line["event"]])
+    except (ValueError, KeyError, TypeError):
+        return None
+    return event

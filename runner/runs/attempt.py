@@ -40,6 +40,8 @@ class Attempt:
     """What to ask for. A reply is judged by the format that its own `settings` record."""
     settled: Row | None = None
     """An earlier run's row, whose verdict still holds and is taken over."""
+    paid: float = 0
+    """What earlier commands spent on it."""
 
     @property
     def key(self) -> Key:

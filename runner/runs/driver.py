@@ -7,28 +7,24 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from runner.cases.case import CodingCase
 from runner.errors import Fault, InputError, StorageError
-from runner.models.model import Reply
-from runner.models.resolve import is_free
 from runner.results.appender import Appender
-from runner.results.journal import Journal, StoredReply, journal_path
+from runner.results.journal import Journal, journal_path
 from runner.results.read import Run, read_rows
 from runner.results.row import Key, Row, now
-from runner.results.trajectory import TrajectoryFile, trajectory_name
 from runner.runs import preflight
 from runner.runs.attempt import Attempt, RunContext, as_error, as_judged, run_attempt
 from runner.runs.baselines import Baselines
+from runner.runs.buyer import Buyer
+from runner.runs.cost_cap import CostCap, how_far_over
 from runner.runs.options import RunOptions
 from runner.runs.schedule import Schedule
 from runner.sandbox.sandbox import Sandbox
-from runner.solvers.choose import solver_for, uses_agent
-from runner.solvers.solver import Task
-from runner.solvers.steps import AgentLimits
+from runner.solvers.choose import uses_agent
 from runner.text import counted
 from runner.workspace import Workspace
 
@@ -106,6 +102,8 @@ def drive(work: Work, options: RunOptions, watcher: Watcher, journal: Journal | 
     to_judge = [attempt for attempt in (*work.attempts, *work.reserve) if not attempt.settled]
     cases = list({attempt.case.name: attempt.case for attempt in to_judge}.values())
     preflight.require_network_consent(cases, options)
+    if options.max_cost is not None and any(uses_agent(one.model, one.case) for one in to_judge):
+        watcher.say(how_far_over(options))
     with contextlib.ExitStack() as stack:
         sandbox = stack.enter_context(preflight.sandbox_for(cases, options, work.run, watcher.say))
         problems = preflight.unready(cases, sandbox)
@@ -140,12 +138,21 @@ class _Driver:
         self._sandbox, self._journal, self._file = sandbox, journal, rows
         self._baselines = Baselines(sandbox, work.workspace.root) if sandbox and not options.no_controls else None
         self._schedule = Schedule(work.attempts, options.jobs, self._would_wait)
-        self._context = RunContext(work.run, options, sandbox, self._solve, self._schedule.halt, self._baselines)
+        self._buyer = Buyer(
+            work.results.parent,
+            options,
+            sandbox,
+            journal,
+            self._schedule,
+            CostCap(options, work.standing, self._schedule),
+            watcher.asking,
+            reuses_prompts=options.repeat > 1 or options.feedback > 0 or bool(work.reserve),
+        )
+        self._context = RunContext(work.run, options, sandbox, self._buyer.solve, self._schedule.halt, self._baselines)
         self._planned = Counter(work.unasked)
         self._planned.update([row.model for row in work.standing] + [attempt.model.name for attempt in work.attempts])
         self._rows = [row.slim() for row in work.standing]
         self._reserve = {attempt.key: attempt for attempt in work.reserve}
-        self._spent = 0.0
         self._lock = threading.Lock()
 
     def run(self) -> RunResult:
@@ -185,7 +192,7 @@ class _Driver:
         return self._baselines is not None and self._baselines.under_way(attempt.case.name)
 
     def _attempt(self, attempt: Attempt) -> None:
-        row = run_attempt(attempt, self._context)
+        row = run_attempt(attempt, self._context).having_paid(attempt.paid + self._buyer.paid[attempt.key])
         terms = self._work.decide
         extra = row.repeat > terms.get("repeat", math.inf)
         row = replace(row, rescored_from=self._work.rescored_from, decide=terms, extra=extra)
@@ -204,57 +211,6 @@ class _Driver:
             if further:
                 self._watcher.extended(len(further))
                 self._schedule.add(further)
-
-    def _solve(self, attempt: Attempt, failed: tuple[Row, ...]) -> Reply:
-        model, case, turn, options = attempt.model, attempt.case, len(failed), self._options
-
-        def store(reply: Reply) -> None:
-            self._journal.store(StoredReply(attempt.key, turn, case.input_hash, reply), paid=not is_free(model))
-
-        def trajectory(question: object) -> TrajectoryFile:
-            name = trajectory_name(self._work.run, attempt.key, turn, case.input_hash, question)
-            return TrajectoryFile(self._work.results.parent, name, self._journal.keep_elsewhere)
-
-        call = partial(self._call, attempt)
-        reuses_prompt = options.repeat > 1 or options.feedback > 0 or bool(self._reserve)
-        task = Task(
-            case, attempt.repeat, failed, self._sandbox, self._schedule.stop, call, store, trajectory, reuses_prompt
-        )
-        limits = AgentLimits(options.max_steps, options.agent_timeout, options.agent_cost, options.max_cost)
-        return solver_for(model, case, attempt.edit_format, limits).solve(task)
-
-    def _call(self, attempt: Attempt, ask_and_store: Callable[[], Reply]) -> Reply:
-        model, case = attempt.model, attempt.case
-        try:
-            with self._schedule.call(model):
-                self._watcher.asking(self._schedule.asking)
-                # The verifier's sandbox starts while the model thinks, if this call is the attempt's only one.
-                if self._sandbox and not uses_agent(model, case) and (spec := preflight.sandbox_spec(case)):
-                    self._sandbox.expect(spec)
-                # What stops the run must do so before the next call is let through.
-                try:
-                    reply = ask_and_store()
-                except (Fault, StorageError) as error:
-                    if not isinstance(error, Fault) or error.fatal:
-                        self._schedule.halt(str(error))
-                    raise
-                if not is_free(model):
-                    self._spend(model.name, reply)
-                return reply
-        finally:
-            self._watcher.asking(self._schedule.asking)
-
-    def _spend(self, model: str, reply: Reply) -> None:
-        most = self._options.max_cost
-        with self._lock:
-            self._spent += reply.cost or 0
-        if most is None:
-            return
-        if reply.cost is None and reply.refusal is None:
-            why = f"a reply of {model} came with no cost, so --max-cost cannot be kept"
-            self._schedule.halt(f"{why}; give the model prices in scar.toml, or leave the flag out")
-        elif self._spent >= most:
-            self._schedule.halt(f"the replies so far cost {self._spent:.4g} USD, which reaches --max-cost {most:g}")
 
     def _wind_down(self) -> None:
         """Verifiers can be run again for nothing, so they end now. A reply on its way is paid for, so it is awaited."""

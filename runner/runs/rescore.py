@@ -76,7 +76,7 @@ def rescoring(source: Run, workspace: Workspace, run: str, results: Path) -> tup
         elif isinstance(case, Case):
             # An attempt that got no reply stays an error. Left out, it would make a broken run look whole.
             problem = None if row.reply is not None else f"no reply is stored: {row.error}"
-            attempts.append(Attempt(_Absent(row.model), case, row.repeat, row.stored_replies(), problem))
+            attempts.append(Attempt(_Absent(row.model), case, row.repeat, row.stored_replies(), problem, paid=row.paid))
     unasked = Counter({model: source.of(model).missing for model in source.models})
     work = Work(
         run, workspace, results, attempts, plan=plan, rescored_from=source.id, unasked=unasked, decide=source.decide

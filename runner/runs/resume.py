@@ -28,14 +28,16 @@ def what_is_left(
     written = read_rows(resumed.results, warn) if resumed.results.exists() else ()
     own_rows = [row for row in written if row.run == resumed.run]
     rows = {row.key: row for row in own_rows}
-    replies = _replies_by_attempt([*_stored_in(own_rows), *journal.replies(warn)])
+    bought = journal.read(warn)
+    replies = _replies_by_attempt([*_stored_in(own_rows), *bought.replies])
     left = []
     for attempt in attempts:
         if not stands(rows.get(attempt.key), attempt, options):
-            rows.pop(attempt.key, None)
+            outdated = rows.pop(attempt.key, None)
+            paid = max(bought.paid[attempt.key], outdated.paid if outdated else 0)  # The journal may have been lost.
             # A free model is asked again: its solution.patch, or its stored reply, may have been mended since.
             paid_for = () if is_free(attempt.model) else replies.get((attempt.key, attempt.case.input_hash), ())
-            left.append(replace(attempt, stored=tuple(paid_for)))
+            left.append(replace(attempt, stored=tuple(paid_for), paid=paid))
     _warn_of_stranded(rows.values(), resumed.run, warn)
     return left, list(rows.values())
 

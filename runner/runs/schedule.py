@@ -21,6 +21,7 @@ class Schedule:
         self.stop = threading.Event()
         self.stopped_by: str | None = None
         """Why no further attempt is started, if it was not an interrupt."""
+        self._is_closed = False
         self._jobs = jobs
         self._waiting: dict[str, deque[Attempt]] = {}
         self._begun = Counter[str]()
@@ -56,11 +57,19 @@ class Schedule:
         if self._failure:
             raise self._failure
 
+    def start_no_more(self, why: str) -> None:
+        """The attempts under way go on, and may still call their models."""
+        with self._lock:
+            if not self._is_closed:
+                self.stopped_by = why
+            self._is_closed = True
+
     def halt(self, why: str | None = None) -> None:
         """Start no further attempt or model call. What is under way goes on."""
         with self._lock:
             if not self.stop.is_set():
                 self.stopped_by = why
+            self._is_closed = True
             self.stop.set()
             for limiter in (self._calls, *self._calls_of.values()):
                 limiter.shut()
@@ -85,7 +94,7 @@ class Schedule:
     def _start_workers(self, work: Callable[[Attempt], None], most: int) -> int:
         """Starts threads for the waiting attempts, up to `most` in all. Returns how many there are."""
         with self._lock:
-            waiting = 0 if self.stop.is_set() else sum(map(len, self._waiting.values()))
+            waiting = 0 if self._is_closed else sum(map(len, self._waiting.values()))
             for _ in range(min(most - self._workers, waiting)):
                 self._workers += 1
                 # Daemons, so that a second Ctrl-C can leave a silent endpoint behind.
@@ -122,7 +131,7 @@ class Schedule:
             if ended:
                 self._begun[ended.model.name] -= 1
             queues = [queue for queue in self._waiting.values() if queue]
-            if self.stop.is_set() or not queues:
+            if self._is_closed or not queues:
                 return None
             queue = min(queues, key=lambda queue: (self._load(queue[0].model), -len(queue)))
             self._begun[queue[0].model.name] += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from runner.cases.case import CodingCase
 from runner.cases.prompt import protection_of
 from runner.cases.setup import setup_files
-from runner.errors import ModelFault, SandboxFault
+from runner.errors import Cancelled, Fault, ModelFault, SandboxFault
 from runner.failures import Reason
 from runner.models.model import Reply
 from runner.results.row import Row
@@ -15,6 +15,7 @@ from runner.sandbox.sandbox import Job, Sandbox
 from runner.sandbox.session import Session, open_session
 from runner.solvers.agent_model import AgentModel
 from runner.solvers.feedback import what_went_wrong
+from runner.solvers.slips import Slip
 from runner.solvers.snapshot import AgentsTree, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
@@ -23,6 +24,7 @@ from runner.verify.setup import setup_fault
 
 _WAITING_SECONDS = 6 * 3600
 """How much longer than the agent's own time its sandbox may live, for waits that the agent is not charged with."""
+_STOPPED = "the run stopped before the agent had ended"
 _SET_UP = "bash /case/setup.sh >/tmp/setup.log 2>&1"
 _WHERE = """\
 The project is in the current folder, /case/starter. Make the change there, by editing its files. There is no network.
@@ -60,10 +62,11 @@ class Agent(ABC):
         steps = Steps(task, task.trajectory((prompt, self.model.asked_with)), self.limits)
         try:
             reply = self._work_to_a_diff(Assignment(task, case, prompt, steps), task.sandbox)
-        except (ModelFault, SandboxFault) as fault:
+        except (ModelFault, SandboxFault, Cancelled) as cause:
             if not steps.replies:
                 raise
-            raise UnfinishedWork(fault, self._reply_of(steps, "")) from fault
+            fault = cause if isinstance(cause, Fault) else Fault(": ".join([_STOPPED, *cause.args]))
+            raise UnfinishedWork(fault, self._reply_of(steps, "")) from cause
         task.store(reply)
         return reply
 
@@ -79,7 +82,16 @@ class Agent(ABC):
                 left, end = AgentsTree(case.starter), replace(end, limit=Reason.TOO_LARGE)
         steps.record(end)
         diff, left_out = as_diff(left, case.starter)
+        if not diff and (fault := self.excuse(end, steps)):
+            raise fault
         return replace(self._reply_of(steps, diff), agent_ms=agent_ms, agent_limit=end.limit, left_out=left_out)
+
+    def excuse(self, end: AgentEnd, steps: Steps) -> Fault | None:
+        """What it was that kept the agent from changing anything, unless it was the model."""
+        if steps.slip in (Slip.BLANK, Slip.CALL_IN_TEXT):
+            cause = f"{self.model.model.name} ended on turns with no words and no call that its server could read"
+            return ModelFault(f"{cause}; see the server's log", log=end.log)
+        return None
 
     def _reply_of(self, steps: Steps, diff: str) -> Reply:
         reply = steps.summed(diff)

@@ -55,7 +55,7 @@ def in_agent(model: Model, agent: str | None, workspace: Workspace) -> Model:
         cause = f"{one_line(model.name, 80)} makes no tool calls, so it cannot run inside an agent"
         raise InputError(f"{cause}; name a model at an endpoint")
     settings = _settings_of(agent, workspace)
-    if settings.command is not None and not hasattr(model, "with_retries"):
+    if settings.command is not None and not getattr(model, "takes_relayed_requests", False):
         raise InputError(f"the agent {agent} needs a model at an endpoint, which {one_line(model.name, 80)} is not")
     return AgentModel(model, settings)
 

@@ -1,40 +1,55 @@
 """The host's half of inside/relay.py: it reads each request of an agent, and answers it, one at a time."""
 
 import base64
-import hashlib
 import json
 import time
-from collections import defaultdict
+from collections import Counter
+from dataclasses import replace
+from functools import partial
 
 from runner import limits
-from runner.errors import Cancelled, ModelFault, SandboxFault
+from runner.errors import Cancelled, ModelFault, SandboxFault, UnfairReply, WindowFull
 from runner.failures import Reason
+from runner.models.http.allowed import Forbidden, allowed_body, allowed_headers
 from runner.models.http.dialects.dialect import Json
 from runner.models.http.json_fields import at, parse, text_at
-from runner.models.http.relayed import Forbidden, allowed_body, allowed_headers, results_in
-from runner.models.http.upstream import JSON, RelayedRequest, Upstream
+from runner.models.http.model import HttpModel
+from runner.models.http.relayed import (
+    Recording,
+    RelayedRequest,
+    items_in,
+    messages_in,
+    results_in,
+    since_the_last_turn,
+    tools_in,
+)
 from runner.results.trajectory import AgentEnd, CallResult, ModelTurn
 from runner.sandbox.session import CutOutput, Session
 from runner.solvers.agent import Assignment
+from runner.solvers.slips import Slip
+from runner.solvers.stored_turns import Asked
 
+_JSON = "application/json"
 _APIS = {"/v1/chat/completions": "chat", "/v1/responses": "responses", "/v1/messages": "messages"}
 _HEAD_BYTES = 256 * limits.KIB
 _STOP_SECONDS = 30
-_FAULTS_IN_A_ROW = 3
-"""The host has already retried each of them."""
+_SAME_FAULTS = 3
+"""Of one request, which the host has already retried each time."""
+_FAULTS_IN_A_ROW = 20
+"""An agent may give up one feature for each refusal, until the endpoint takes its request."""
 
 
 class Relay:
-    def __init__(self, assignment: Assignment, session: Session, upstream: Upstream) -> None:
+    def __init__(self, assignment: Assignment, session: Session, model: HttpModel) -> None:
         self._task, self._steps = assignment.task, assignment.steps
-        self._session, self._upstream = session, upstream
-        self._paid_for: defaultdict[str | None, list[ModelTurn]] = defaultdict(list)
-        """By request, the turns of the tries that were killed."""
-        for turn in self._steps.paid_for:
-            self._paid_for[turn.request].append(turn)
+        self._session, self._model = session, model
         self._incoming = bytearray()
-        self._faults: list[ModelFault] = []
-        """Since the last answer of the model."""
+        self._answered: Json = {}
+        """The last request that was."""
+        self._faults = Counter[str]()
+        """By request, since then."""
+        self._fault: ModelFault | None = None
+        self._filled_window = False
         self._refusals: list[str] = []
         self._other_requests = 0
 
@@ -54,8 +69,10 @@ class Relay:
             report = self._stop()
         if report and report[0] == "done":
             self._session.next_report(lambda _: None, _STOP_SECONDS)  # Until the shell has its stdin back.
-        if self._faults:
-            raise self._faults[-1]
+        if self._filled_window:
+            limit = Reason.CONTEXT_LIMIT
+        elif self._fault:
+            raise self._fault
         status = report[-1] if report else ""
         log = "\n".join([self._incoming[-limits.COMMAND_OUTPUT_BYTES :].decode(errors="replace"), *self._refusals])
         return AgentEnd(limit, int(status) if status.isdecimal() and len(status) <= 3 else None, log.strip())
@@ -86,10 +103,7 @@ class Relay:
             if method == "POST" and path in _APIS:
                 api = _APIS[path]
                 body, headers = allowed_body(api, parse(content)), allowed_headers(api, at(head, "headers"))
-                if limit := self._steps.limit_reached():
-                    return limit
-                self._call_model(RelayedRequest(api, body, headers, self._task.repeat, self._task.stop), answer)
-                return None
+                return self._converse(self._request(api, body, headers, answer), answer)
             answer.whole(200, self._own_answer(method, path, content))
         except (Forbidden, RecursionError) as refusal:
             self._refusals = [*self._refusals[:4], f"scar: refused {method[:10]} {path[:100]}: {refusal}"]
@@ -100,38 +114,79 @@ class Relay:
     def _own_answer(self, method: str, path: str, content: bytes) -> Json:
         """To what agents ask besides the model, and would not start without."""
         if (method, path) == ("GET", "/v1/models"):
-            return {"object": "list", "data": [{"id": self._upstream.id, "object": "model", "type": "model"}]}
+            return {"object": "list", "data": [{"id": self._model.settings.id, "object": "model", "type": "model"}]}
         if (method, path) == ("POST", "/v1/messages/count_tokens"):
             return {"input_tokens": len(content) // 4}
         raise Forbidden(f"only these paths lead to the model: {', '.join(_APIS)}")
 
-    def _call_model(self, request: RelayedRequest, answer: "_Answer") -> None:
+    def _request(self, api: str, body: Json, headers: dict[str, str], answer: "_Answer") -> RelayedRequest:
+        task, replies = self._task, self._steps.replies
+        return RelayedRequest(
+            task.case.name,
+            messages_in(body),
+            task.repeat,
+            len(task.failed),
+            task.stop,
+            tools_in(body),
+            earlier_tokens_in=replies[-1].tokens_in if self._only_grew(body) else None,
+            api=api,
+            body=body,
+            headers=headers,
+            recording=Recording(answer.stream),
+            natives={each.calls[0].id: each.tool_use.native for each in replies if each.tool_use and each.calls},
+        )
+
+    def _only_grew(self, body: Json) -> bool:
+        """Whether it is the last request and more, all of which the server must read. Agents also trim and sum up."""
+        before, added = items_in(self._answered), since_the_last_turn(body)
+        is_alike = all(body.get(key) == self._answered.get(key) for key in ("system", "instructions", "tools"))
+        # At a user's message, templates strip all earlier reasoning.
+        adds_only_results = added and all(call_id for call_id, _ in results_in(body))
+        may_be_trimmed = "context_management" in body or body.get("truncation") == "auto"
+        goes_on = bool(before) and items_in(body)[: len(before)] == before
+        return bool(goes_on and is_alike and adds_only_results and not may_be_trimmed)
+
+    def _converse(self, request: RelayedRequest, answer: "_Answer") -> Reason | None:
+        """The model is told of a slip out of the agent's sight, since most agents would end on one."""
+        steps = self._steps
         self._record_results(request.body)
-        # Agents put a session's id there, and the question is the same without it.
-        question = [request.api, {**request.body, "prompt_cache_key": None}]
-        digest = hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()[:16]
-
-        def ask() -> ModelTurn:
-            reply, response = self._upstream.forward(request, answer.stream)
-            return ModelTurn(reply, request=digest, response=response)
-
-        if self._paid_for[digest]:
-            turn = self._paid_for[digest].pop(0)
-            self._steps.take_stored(turn)
-        else:
+        while not (limit := steps.limit_reached()):
+            # Agents put a session's id in that field, and the question is the same without it.
+            fields = [request.api, request.headers, {**request.body, "prompt_cache_key": None}]
+            asked = Asked(json.dumps(fields, sort_keys=True, ensure_ascii=False))
             try:
-                turn = self._steps.take(ask)
+                turn = steps.take(asked, request.tools, partial(self._ask, request))
             except ModelFault as fault:
-                self._faults.append(fault)
-                if fault.fatal or len(self._faults) >= _FAULTS_IN_A_ROW:
-                    raise
-                answer.error(400, str(fault))
-                return
-        self._faults.clear()
-        if turn.response is None:
-            answer.error(400, turn.reply.refusal or "the model was stopped")
-        else:
-            answer.finish(turn.response.encode(errors="surrogateescape"))
+                return self._tell_of(fault, asked, request, answer)
+            self._answered, self._fault, self._filled_window = request.body, None, False
+            self._faults.clear()
+            if steps.advice and not request.recording.passed_on:
+                steps.record(CallResult(None, steps.advice))
+                request = request.after(turn.reply, steps.advice)
+            elif steps.slip is not Slip.BOTCHED_CALL or steps.advice:
+                answer.finish(turn)
+                break
+        return limit
+
+    def _ask(self, request: RelayedRequest) -> ModelTurn:
+        reply = self._model.ask(request)
+        if reply.tool_use and "api" not in reply.settings:  # Unless the API is another, the response holds the turn.
+            reply = replace(reply, tool_use=replace(reply.tool_use, native=()))
+        return ModelTurn(reply, response=request.recording.body)
+
+    def _tell_of(self, fault: ModelFault, asked: Asked, request: RelayedRequest, answer: "_Answer") -> Reason | None:
+        """The agent may get over it, as by summing up its conversation."""
+        has_own_steps = bool(self._steps.replies) and since_the_last_turn(request.body) is not None
+        self._fault = fault
+        self._filled_window = isinstance(fault, WindowFull) and (has_own_steps or self._filled_window)
+        self._faults[asked.digest] += 1
+        gives_up = self._faults[asked.digest] >= _SAME_FAULTS or self._faults.total() >= _FAULTS_IN_A_ROW
+        if gives_up and self._filled_window:
+            return Reason.CONTEXT_LIMIT
+        if gives_up or fault.fatal or isinstance(fault, UnfairReply):
+            raise fault
+        answer.error(400, str(fault), "context_length_exceeded" if isinstance(fault, WindowFull) else None)
+        return None
 
     def _record_results(self, body: Json) -> None:
         """Only the next request shows what came of the model's last turn."""
@@ -149,40 +204,44 @@ class _Answer:
     def __init__(self, session: Session, id_: str) -> None:
         self._connection = session.connection
         self._id = id_ if id_.isdecimal() and len(id_) < 20 else "0"
-        self._streaming = False
+        self._streamed = 0
         self._lost: Exception | None = None
 
     def stream(self, data: bytes) -> None:
         """Raises nothing: even if the sandbox has gone, the rest of the reply is paid for, and must be read."""
         try:
             if not self._lost:
-                if not self._streaming:
+                if not self._streamed:
                     self._say("head", "200", "text/event-stream")
                 self._data(data)
         except (SandboxFault, Cancelled) as error:
             self._lost = error
-        self._streaming = True
+        self._streamed += len(data)
 
-    def finish(self, response: bytes) -> None:
-        """`response` is all of it, whether or not it has been streamed."""
+    def finish(self, turn: ModelTurn) -> None:
         if self._lost:
             raise self._lost
-        if not self._streaming:
-            self._say("head", "200", JSON if response.lstrip().startswith(b"{") else "text/event-stream")
-            self._data(response)
+        if turn.response is None:
+            self.error(400, turn.reply.refusal or "the model was stopped")
+            return
+        response = turn.response.encode(errors="surrogateescape")
+        if not self._streamed:
+            self._say("head", "200", _JSON if response.lstrip().startswith(b"{") else "text/event-stream")
+        self._data(response[self._streamed :])
         self._say("end")
 
     def whole(self, status: int, document: Json) -> None:
-        self._say("head", str(status), JSON)
+        self._say("head", str(status), _JSON)
         self._data(json.dumps(document).encode())
         self._say("end")
 
-    def error(self, status: int, message: str) -> None:
+    def error(self, status: int, message: str, code: str | None = None) -> None:
         """In a shape that both OpenAI's and Anthropic's clients read."""
-        if self._streaming:
+        if self._streamed:
             self._say("abort")
         else:
-            self.whole(status, {"type": "error", "error": {"type": "invalid_request_error", "message": message}})
+            error = {"type": "invalid_request_error", "message": message, "code": code}
+            self.whole(status, {"type": "error", "error": error})
 
     def _data(self, data: bytes) -> None:
         if data:

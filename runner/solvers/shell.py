@@ -1,16 +1,18 @@
 """`shell`, the built-in agent: a loop on the host, with one tool that runs a command in the sandbox."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
+from runner.errors import WindowFull
+from runner.failures import Reason
 from runner.limits import COMMAND_OUTPUT_BYTES, KIB, size
 from runner.models.model import Reply, Request, Tool, ToolCall
 from runner.results.trajectory import AgentEnd, AgentStart, AgentStep, CallResult, ModelTurn
 from runner.sandbox.session import Session
 from runner.solvers.agent import Agent, Assignment
+from runner.solvers.slips import Slip
+from runner.solvers.stored_turns import Asked
 from runner.text import one_line, without_colour
 
 SYSTEM = """\
@@ -32,83 +34,59 @@ BASH = Tool(
 _LONGEST_COMMAND = 120 * KIB
 """Linux takes no longer argument."""
 _CUT_OFF = "Your reply was cut off at the token limit, so nothing in it was run. Go on, in smaller steps."
-_CALL_LEFT_IN_TEXT = re.compile(
-    r'(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|<function_call>)[\s\[]*\{\s*"name": ?"bash"'
-    r"|<function=bash>|to=functions\.bash"
-)
-"""A call in a chat template's own marks, which the server should have taken out."""
 
 
 class ShellAgent(Agent):
     def work(self, assignment: Assignment, session: Session) -> AgentEnd:
-        steps, case = assignment.steps, assignment.case
-        trajectory = steps.trajectory
-        if trajectory.start is None:
-            system = SYSTEM.format(timeout=case.timeout, most=size(COMMAND_OUTPUT_BYTES))
-            steps.record(AgentStart(self.model.agent.name, self.model.model.name, assignment.prompt, system))
-        for step in trajectory.steps:
-            _replay(step, session, case.timeout)
-        steps.start_clock()
-        while True:
-            if trajectory.steps:
-                if _is_last(trajectory.steps[-1].turn.reply):
-                    return AgentEnd()
-                _answer(trajectory.steps[-1], assignment, session)
-            if limit := steps.limit_reached():
-                return AgentEnd(limit)
-            steps.take(lambda: ModelTurn(self._ask(assignment)))
+        steps = assignment.steps
+        system = SYSTEM.format(timeout=assignment.case.timeout, most=size(COMMAND_OUTPUT_BYTES))
+        start = AgentStart(self.model.agent.name, self.model.model.name, assignment.prompt, system)
+        steps.begin(start, can_resume=True)
+        while not (limit := steps.limit_reached()):
+            try:
+                reply = self._next_reply(assignment, start)
+            except WindowFull as full:
+                if not steps.replies:
+                    raise
+                return AgentEnd(Reason.CONTEXT_LIMIT, log=str(full))
+            if reply.refusal is not None:
+                break
+            if reply.calls:
+                _answer(reply, assignment, session)
+            elif advice := _CUT_OFF if reply.cut_off else steps.advice:
+                steps.record(CallResult(None, advice))
+            elif steps.slip is not Slip.BOTCHED_CALL:
+                break
+        return AgentEnd(limit)
 
-    def _ask(self, assignment: Assignment) -> Reply:
-        task, trajectory = assignment.task, assignment.steps.trajectory
-        assert trajectory.start is not None
-        messages: list[Mapping[str, Any]] = [
-            {"role": "system", "content": trajectory.start.system},
-            {"role": "user", "content": trajectory.start.prompt},
-            *(message for step in trajectory.steps for message in _messages(step)),
-        ]
-        request = Request(task.case.name, tuple(messages), task.repeat, len(task.failed), task.stop, (BASH,))
-        reply = self.model.ask(replace(request, earlier_tokens_in=_earlier_tokens_in(assignment.steps.replies)))
-        if not trajectory.steps and not _calls(reply) and _CALL_LEFT_IN_TEXT.search(reply.text):
-            cause = f"the server of {self.model.model.name} makes no tool calls: it left one in the reply's text"
-            return replace(reply, fault=f"{cause}; turn tool calls on there, or run the model without an agent")
-        return reply
-
-
-def _calls(reply: Reply) -> tuple[ToolCall, ...]:
-    return reply.tool_use.calls if reply.tool_use else ()
+    def _next_reply(self, assignment: Assignment, start: AgentStart) -> Reply:
+        task, steps = assignment.task, assignment.steps
+        messages: tuple[Mapping[str, Any], ...] = (
+            {"role": "system", "content": start.system},
+            {"role": "user", "content": start.prompt},
+            *(message for step in steps.trajectory.steps for message in _messages(step)),
+        )
+        earlier = _earlier_tokens_in(steps.replies)
+        request = Request(task.case.name, messages, task.repeat, len(task.failed), task.stop, (BASH,), True, earlier)
+        asked = Asked(json.dumps([{**message, "native": None} for message in messages], ensure_ascii=False))
+        return steps.take(asked, request.tools, lambda: ModelTurn(self.model.ask(request))).reply
 
 
 def _earlier_tokens_in(replies: list[Reply]) -> int | None:
     if not replies:
         return None
     # With no call to answer, the next message is a user's, at which templates strip all earlier reasoning.
-    return replies[-1].tokens_in if _calls(replies[-1]) else replies[0].tokens_in
+    return replies[-1].tokens_in if replies[-1].calls else replies[0].tokens_in
 
 
-def _is_last(reply: Reply) -> bool:
-    return reply.refusal is not None or not (_calls(reply) or reply.cut_off)
-
-
-def _replay(step: AgentStep, session: Session, timeout: float) -> None:
-    """Brings the tree back to where it was before a kill. The model keeps the output that it was shown then."""
-    for call, result in zip(_calls(step.turn.reply), step.results, strict=False):
-        if result.ms is not None:
-            session.run(_command_in(call), timeout)
-
-
-def _answer(step: AgentStep, assignment: Assignment, session: Session) -> None:
-    """Gives a result to each of the step's calls that has none yet."""
-    reply, steps = step.turn.reply, assignment.steps
-    if not _calls(reply) and not step.results:
-        steps.record(CallResult(None, _CUT_OFF))
-    for call in _calls(reply)[len(step.results) :]:
+def _answer(reply: Reply, assignment: Assignment, session: Session) -> None:
+    steps = assignment.steps
+    for call in reply.calls:
         seconds = min(assignment.case.timeout, steps.seconds_left)
         if reply.cut_off:
             steps.record(CallResult(call.id, _CUT_OFF))
         elif seconds > 0:
             steps.record(_run(call, session, seconds))
-        else:
-            return
 
 
 def _run(call: ToolCall, session: Session, seconds: float) -> CallResult:
@@ -144,12 +122,10 @@ def _command_in(call: ToolCall) -> str:
 def _messages(step: AgentStep) -> Iterator[Mapping[str, Any]]:
     reply = step.turn.reply
     turn: dict[str, Any] = {"role": "assistant", "content": reply.text if reply.text.strip() else "(no text)"}
-    if reply.tool_use and reply.tool_use.calls:
+    if reply.tool_use:
         turn["native"] = reply.tool_use.native
-        turn["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            for call in reply.tool_use.calls
-        ]
+    if reply.calls:
+        turn["tool_calls"] = [call.to_chat() for call in reply.calls]
     yield turn
     for result in step.results:
         if result.call_id is None:

@@ -13,6 +13,14 @@ from runner.results.trajectory import TrajectoryFile
 from runner.sandbox.sandbox import Sandbox
 
 
+class Call(Protocol):
+    def __call__(self, ask: Callable[[], Reply], *, must_finish: bool = False) -> Reply:
+        """Waits for room to call the model, and runs `ask`, which stores the reply. Raises Cancelled if the run stops.
+
+        The run's cap on cost does not stop a try that `must_finish`.
+        """
+
+
 @dataclass(frozen=True)
 class Task:
     """One try of an attempt, and what the run lends to it."""
@@ -23,12 +31,13 @@ class Task:
     """The attempt's earlier tries, under --feedback."""
     sandbox: Sandbox | None
     stop: threading.Event
-    call: Callable[[Callable[[], Reply]], Reply]
-    """Waits for room to call the model, runs the function, and counts its cost. The function must store the reply."""
+    call: Call
     store: Callable[[Reply], None]
     """Keeps the try's final reply, so that it is never made again."""
     trajectory: Callable[[object], TrajectoryFile]
     """The file for an agent's steps, given all else that decides them besides the case."""
+    charge: Callable[[float | None], None] = lambda cost: None
+    """Puts the cost of an agent's step on record, whatever becomes of the try."""
     reuses_prompt: bool = False
     """Whether the run may send this case's prompt more than once."""
 

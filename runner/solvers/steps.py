@@ -1,19 +1,24 @@
 """An agent's model calls: each is stored on arrival, and counted against the limits that the host keeps."""
 
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from runner.errors import ModelFault
+from runner.errors import ModelFault, UnfairReply
 from runner.failures import Reason
-from runner.models.model import Reply
+from runner.models.model import Reply, Tool
+from runner.models.usage import total_cost
 from runner.patch import answer_of
-from runner.results.trajectory import Event, ModelTurn, Trajectory, TrajectoryFile
+from runner.results.trajectory import AgentStart, Event, ModelTurn, Trajectory, TrajectoryFile
+from runner.solvers.slips import MOST_IN_A_ROW, Slip, slip_in
 from runner.solvers.solver import Task
+from runner.solvers.stored_turns import Asked, StoredTurns
 
-Number = TypeVar("Number", int, float)
 _LAST_WORDS_CHARS = 1000
+_NO_TOOL_CALLS = (
+    "the model's server makes no tool calls: it left one in the reply's text; "
+    "turn tool calls on there, or run the model without an agent"
+)
 
 
 @dataclass(frozen=True)
@@ -21,37 +26,36 @@ class AgentLimits:
     steps: int
     seconds: float
     cost: float | None = None
-    run_cost: float | None = None
-    """--max-cost. An attempt that spends all of it by itself has met a limit of its own."""
 
 
 class Steps:
     def __init__(self, task: Task, file: TrajectoryFile, limits: AgentLimits) -> None:
         self._task, self._file, self._limits = task, file, limits
+        self._stored = StoredTurns(file.turns())
         self.trajectory = Trajectory()
-        """With what was stored before a kill, until a new start is recorded."""
-        self.paid_for: list[ModelTurn] = []
-        """The turns of every earlier start, each once: a start that was cut short may not have reached them all."""
-        for event in file.events():
-            self.trajectory.add(event)
-            if isinstance(event, ModelTurn) and not event.reply.fault and event not in self.paid_for:
-                self.paid_for.append(event)
-        self._is_resumed = bool(self.trajectory.steps)
+        self.slip: Slip | None = None
+        """In the last turn."""
+        self._slips_in_a_row = 0
+        """Stored turns are not counted, or a resume could never get past them."""
+        self._must_finish = False
         self._clock_zero = time.monotonic()
 
     @property
     def replies(self) -> list[Reply]:
         return [step.turn.reply for step in self.trajectory.steps]
 
+    @property
+    def advice(self) -> str | None:
+        """What to tell the model of its last turn, if that was a slip and there is still hope."""
+        return self.slip.value if self.slip and self._slips_in_a_row < MOST_IN_A_ROW else None
+
+    def begin(self, start: AgentStart, *, can_resume: bool) -> None:
+        self.record(start)
+        self._must_finish, self._clock_zero = not can_resume, time.monotonic()
+
     def record(self, event: Event) -> None:
         self._file.append(event)
         self.trajectory.add(event)
-
-    def start_clock(self) -> None:
-        """From the time that the stored steps took."""
-        model_ms = sum(reply.model_ms or 0 for reply in self.replies)
-        command_ms = sum(result.ms or 0 for step in self.trajectory.steps for result in step.results)
-        self._clock_zero = time.monotonic() - (model_ms + command_ms) / 1000
 
     @property
     def seconds_used(self) -> float:
@@ -64,63 +68,74 @@ class Steps:
 
     def limit_reached(self) -> Reason | None:
         """What forbids another model call, if anything does."""
-        limits, cost = self._limits, sum(reply.cost or 0 for reply in self.replies)
-        # A resumed attempt's cost is partly another command's, so it says nothing of this command's budget.
-        most_cost = limits.cost or (None if self._is_resumed else limits.run_cost)
+        limits = self._limits
+        if self.slip is Slip.BOTCHED_CALL and not self.advice:
+            return Reason.MALFORMED_CALL
         if len(self.trajectory.steps) >= limits.steps:
             return Reason.STEP_LIMIT
         if self.seconds_left <= 0:
             return Reason.AGENT_TIME_LIMIT
-        if most_cost is not None and cost >= most_cost:
+        if limits.cost is not None and sum(reply.cost or 0 for reply in self.replies) >= limits.cost:
             return Reason.COST_LIMIT
         return None
 
-    def take_stored(self, turn: ModelTurn) -> None:
-        """In place of a call that an earlier try paid for."""
-        self.record(turn)
+    def take(self, asked: Asked, tools: Sequence[Tool], ask: Callable[[], ModelTurn]) -> ModelTurn:
+        """The stored turn that answers it, or else one model call. Raises ModelFault, and Cancelled."""
+        began, turn = time.monotonic(), self._stored.take(asked)
+        try:
+            if turn:
+                self.record(turn)
+                self.slip = slip_in(turn.reply, tools)
+            else:
+                turn = self._buy(asked, tools, ask)
+        finally:
+            self._clock_zero += time.monotonic() - began
         self._clock_zero -= (turn.reply.model_ms or 0) / 1000
+        return turn
 
-    def take(self, ask: Callable[[], ModelTurn]) -> ModelTurn:
-        """One model call. Raises ModelFault, and Cancelled when the run stops."""
-
+    def _buy(self, asked: Asked, tools: Sequence[Tool], ask: Callable[[], ModelTurn]) -> ModelTurn:
         def ask_and_store() -> Reply:
             turn = ask()
-            self.record(turn)
+            self._task.charge(turn.reply.cost)
+            turn = replace(turn, reply=self._checked(turn.reply, tools))
+            self.record(asked.answered_by(turn))
             return turn.reply
 
-        began = time.monotonic()
-        try:
-            reply = self._task.call(ask_and_store)
-        except ModelFault:
-            self._clock_zero += time.monotonic() - began
-            raise
-        self._clock_zero += max(0.0, time.monotonic() - began - (reply.model_ms or 0) / 1000)
+        # A try that has left its stored turns behind would do so again, and be paid for again and again.
+        self._must_finish |= self._stored.any_left
+        reply = self._task.call(ask_and_store, must_finish=self._must_finish)
         if reply.fault:
-            raise ModelFault(reply.fault)
-        if self._limits.cost is not None and reply.cost is None and reply.refusal is None:
+            raise UnfairReply(reply.fault)
+        if self._limits.cost is not None and reply.is_unpriced:
             fix = "give the model prices in scar.toml, or leave the flag out"
             raise ModelFault(f"a reply came with no cost, so --agent-cost cannot be kept; {fix}", fatal=True)
         return self.trajectory.steps[-1].turn
+
+    def _checked(self, reply: Reply, tools: Sequence[Tool]) -> Reply:
+        """A call in the text is worth another go only at a server that has read one before."""
+        self.slip = slip_in(reply, tools)
+        self._slips_in_a_row = self._slips_in_a_row + 1 if self.slip else 0
+        if self.slip is Slip.CALL_IN_TEXT and not (self.advice and any(each.calls for each in self.replies)):
+            return replace(reply, fault=reply.fault or _NO_TOOL_CALLS)
+        return reply
 
     def summed(self, diff: str) -> Reply:
         """All the steps as one reply, whose text is the diff of what they did."""
         replies = self.replies
         last = replies[-1] if replies else Reply("")
-        cost = _total(reply.cost for reply in replies)
-        saving = _total(reply.cache_saving for reply in replies)
         return Reply(
             diff,
             refusal=None if diff else last.refusal,
             finish_reason=last.finish_reason,
-            served_model=last.served_model,
+            served_model=next((reply.served_model for reply in reversed(replies) if reply.served_model), None),
             model_ms=_total(reply.model_ms for reply in replies),
             retry_ms=sum(reply.retry_ms for reply in replies),
             retries=sum(reply.retries for reply in replies),
             tokens_in=_total(reply.tokens_in for reply in replies),
             tokens_out=_total(reply.tokens_out for reply in replies),
             tokens_cached=_total(reply.tokens_cached for reply in replies),
-            cache_saving=saving and round(saving, 10),
-            cost=cost and round(cost, 10),
+            cache_saving=total_cost(reply.cache_saving for reply in replies),
+            cost=total_cost(reply.cost for reply in replies),
             settings=last.settings,
             steps=len(replies),
             last_words=_both_ends(answer_of(last.text).strip()),
@@ -128,7 +143,7 @@ class Steps:
         )
 
 
-def _total(amounts: Iterable[Number | None]) -> Number | None:
+def _total(amounts: Iterable[int | None]) -> int | None:
     """None if no step has one."""
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if known else None

@@ -14,6 +14,9 @@ _LIMITS = {
     Reason.STEP_LIMIT: "the agent was stopped at its limit of steps",
     Reason.AGENT_TIME_LIMIT: "the agent was stopped at its time limit",
     Reason.COST_LIMIT: "the agent was stopped at its limit of cost",
+    Reason.CONTEXT_LIMIT: "the agent's own steps filled the model's context window",
+    Reason.MALFORMED_CALL: "the model kept making tool calls that its server could not parse",
+    Reason.TRUNCATED: "the agent ended on a reply that the token limit had cut off",
     Reason.TOO_LARGE: "what the agent left is too large to be read",
 }
 

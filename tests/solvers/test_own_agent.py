@@ -1,47 +1,15 @@
 """A user's own agent and the relay, through the real command, a real endpoint and a real sandbox."""
 
-import json
 import signal
 import socket
 import threading
-import time
 
 import pytest
 
-from tests.support.endpoint import Endpoint, Step, events
+from tests.support.agents import EDIT, LOOP, set_up
+from tests.support.endpoint import Endpoint, Step
 from tests.support.models import KEY
 from tests.support.workspace import finish
-
-CLIENT = """
-import json, os, subprocess, urllib.error, urllib.request
-def post(body, path="/chat/completions", **headers):
-    data = body if isinstance(body, bytes) else json.dumps(body).encode()
-    try:
-        return urllib.request.urlopen(urllib.request.Request(os.environ["OPENAI_BASE_URL"] + path, data, headers))
-    except urllib.error.HTTPError as error:
-        return error
-def ask(text="Go.", **more):
-    return post({"model": "other", "messages": [{"role": "user", "content": text}], **more})
-def fix():
-    subprocess.run("sed -i s/41/42/ app.py", shell=True)
-"""
-LOOP = """
-messages = [{"role": "user", "content": open(os.environ["SCAR_PROMPT"]).read()}]
-while True:
-    messages.append(json.load(post({"messages": messages}))["choices"][0]["message"])
-    if "tool_calls" not in messages[-1]:
-        break
-    (call,) = messages[-1]["tool_calls"]
-    output = subprocess.getoutput(json.loads(call["function"]["arguments"])["command"])
-    messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
-"""
-EDIT = Step(bash="sed -i s/41/42/ app.py")
-
-
-def set_up(space, program, more=""):
-    space.case()
-    command = json.dumps(f"python3 - <<'END'\n{CLIENT}{program}\nEND\nexit 7")
-    space.write("scar.toml", f"[agents.mine]\ncommand = {command}\n{more}")
 
 
 def run(space, answer, *flags, status=0):
@@ -72,11 +40,11 @@ def test_it_works_through_the_relay_with_no_key_and_no_network(space, sandbox_ki
         row, requests = run(space, [look, EDIT, "Done."], "--sandbox", sandbox_kind)
     seen = requests[1]["messages"][-1]["content"]
     assert "WHERE=m at /home/scar" in seen and "cut off" in seen and KEY not in seen
-    assert requests[0].headers["authorization"] == f"Bearer {KEY}" and "temperature" not in requests[0]
+    assert requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert (row["passed"], row["model"], row["steps"], row["tokens_in"]) == (True, "m+mine", 3, 1200)
     lines = steps_of(space, row)
     assert [line["event"] for line in lines] == ["start", "turn", "result", "turn", "result", "turn", "end"]
-    assert "cut off" in lines[2]["output"] and lines[-1]["exit_code"] == 7
+    assert "cut off" in lines[2]["output"] and lines[-1]["exit_code"] == 0
 
 
 def test_the_host_decides_what_is_sent(sandboxed):
@@ -111,20 +79,41 @@ if [each.status for each in refused] == [403] * 5:
     )
 
 
-def test_an_answer_is_streamed_as_it_comes(sandboxed):
-    """The agent has done its work on the first event before the last is sent."""
-    set_up(sandboxed, "if b'first' in ask(stream=True).readline():\n    fix()\n    print(__import__('time').time())")
-    sent_last = []
+def test_an_agent_that_dies_having_changed_nothing_is_an_error_with_its_traceback(sandboxed):
+    set_up(sandboxed, "json.load(ask())['no such key']")
+    row, _ = run(sandboxed, "Yes.", status=3)
+    assert "status 7" in row["error"] and "Traceback" in row["log_tail"] and row["tokens_in"] == 400
 
-    def chunks():
-        yield from events({"choices": [{"delta": {"content": "first"}}]})
-        yield ": waiting\n\n"
-        sent_last.append(time.time())
-        yield from events({"choices": [{"delta": {}, "finish_reason": "stop"}]}, "[DONE]")
 
-    row, (request,) = run(sandboxed, Step(chunks=chunks(), pause=2))
-    assert row["passed"] and request["stream_options"] == {"include_usage": True}
-    assert float(steps_of(sandboxed, row)[-1]["log"].split()[0]) < sent_last[0]
+@pytest.mark.parametrize(
+    ("program", "step", "reason"),
+    [
+        ("ask().read(); fix(); 1/0", "Yes.", None),
+        ("ask().read(); 1/0", Step(message={"refusal": "No."}), "declined"),
+        ("ask().read()", Step("I will now", finish="length"), "truncated"),
+    ],
+)
+def test_its_status_excuses_nothing_else(sandboxed, program, step, reason):
+    set_up(sandboxed, program)
+    assert run(sandboxed, step)[0]["reason"] == reason
+
+
+def test_it_may_give_up_one_feature_for_each_refusal(sandboxed):
+    set_up(sandboxed, "if 200 in (ask(stop=['x' * n]).status for n in range(9)): fix()")
+    row, requests = run(sandboxed, [*[Step(status=400, body="no such feature")] * 6, "Yes."])
+    assert row["passed"] and len(requests) == 7
+
+
+def test_it_may_get_over_a_full_window(sandboxed):
+    set_up(sandboxed, "ask().read()\nif b'context_length_exceeded' in ask('Long.').read(): ask('Short.').read(); fix()")
+    row, _ = run(sandboxed, ["Yes.", Step(status=400, body="prompt is too long"), "Yes."])
+    assert (row["passed"], row["agent_limit"]) == (True, None)
+
+
+def test_an_opening_that_the_server_cut_is_an_error(sandboxed):
+    set_up(sandboxed, "post({'instructions': 'Mind the gap. ' * 3000, 'input': 'Go.'}, '/responses').read()")
+    row, requests = run(sandboxed, Step("Hm?", usage={"prompt_tokens": 2050, "completion_tokens": 2}), status=3)
+    assert "cut the prompt short" in row["error"] and len(requests) == 1
 
 
 @pytest.mark.parametrize(

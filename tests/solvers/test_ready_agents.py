@@ -1,58 +1,99 @@
-"""The real agents, installed from PyPI, against a scripted endpoint. SCAR_TEST_ALL_AGENTS=1 adds the two large ones."""
+"""The real agents, installed from PyPI, against a scripted endpoint. SCAR_TEST_ALL_AGENTS=1 adds the large ones."""
 
 import json
 import os
+import signal
+import threading
 
 import pytest
 
 from runner.solvers.agent_model import split_name
 from runner.solvers.agent_settings import known_agents
-from tests.support.endpoint import Endpoint, Step
+from tests.support.endpoint import Endpoint, Step, events
+from tests.support.workspace import finish
 
 large = pytest.mark.skipif(not os.environ.get("SCAR_TEST_ALL_AGENTS"), reason="installs some 700 MB")
 EDIT = "sed -i s/41/42/ app.py; python3 -c 'import sys; print(\"prefix\", sys.prefix)'"
 BLOCK = "app.py\n```python\n<<<<<<< SEARCH\n    return 41\n=======\n    return 42\n>>>>>>> REPLACE\n```\n"
 
 
-def run(space, agent, api, steps):
+def tool(name, **arguments):
+    return Step(bash={"name": name, "arguments": json.dumps(arguments)}, thinking="Hm.")
+
+
+SCRIPTS = {
+    "codex": [tool("exec_command", cmd=EDIT), "Done."],
+    "claude-code": [tool("Bash", command=EDIT), "Done."],
+    "mini-swe-agent": [Step("Editing.", bash=EDIT), Step("Done.", bash="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")],
+    "aider": ["Please add app.py to the chat.", BLOCK],
+}
+RATE_LIMITS = {
+    "completions": [{"choices": [{"delta": {"content": "Let"}}]}, {"error": {"code": "rate_limit_exceeded"}}],
+    "messages": [{"type": "message_start", "message": {}}, {"type": "error", "error": {"type": "rate_limit_error"}}],
+    "responses": [
+        {"type": "response.created"},
+        {"type": "response.failed", "response": {"error": {"code": "rate_limit_exceeded"}}},
+    ],
+}
+
+
+class Service:
+    """It refuses a temperature, limits the rate inside its first stream, and hangs once on the second step."""
+
+    def __init__(self, script, tools_need_responses):
+        self.script, self.tools_need_responses = script, tools_need_responses
+        self.limited, self.half_way, self.answered = False, threading.Event(), []
+
+    def __call__(self, request):
+        api = request.path.rpartition("/")[2]
+        if self.tools_need_responses and api == "completions" and "tools" in request:
+            return Step(status=400, body={"error": {"message": "To use function tools, use /v1/responses."}})
+        if "temperature" in request:
+            return Step(status=400, body={"error": {"message": "`temperature` is deprecated for this model."}})
+        if not self.limited:
+            self.limited = True
+            return Step(chunks=events(*RATE_LIMITS[api]), headers={"Retry-After": "0"})
+        is_second = any(seen in json.dumps(request) for seen in ("prefix /usr", "return 41\\n"))
+        if is_second and not self.half_way.is_set():
+            self.half_way.set()
+            return Step("Lost.", until=threading.Event())
+        self.answered.append(request)
+        return self.script[is_second]
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize(
+    ("agent", "api", "spoken"),
+    [
+        ("codex", "chat", "responses"),
+        ("claude-code", "messages", "messages"),
+        pytest.param("mini-swe-agent", "chat", "completions", marks=large),
+        pytest.param("mini-swe-agent", "chat", "responses", marks=large),
+        pytest.param("mini-swe-agent", "messages", "messages", marks=large),
+        pytest.param("aider", "chat", "completions", marks=large),
+        pytest.param("aider", "messages", "messages", marks=large),
+    ],
+)
+def test_it_fixes_a_case_at_a_troublesome_endpoint_though_the_run_is_killed(space, agent, api, spoken):
     space.case()
-    with Endpoint(steps) as endpoint:
-        space.write("scar.toml", f'[models.m]\nbase_url = "{endpoint.url}"\napi = "{api}"\n')
-        space.scar("run", "-m", "m", "--agent", agent, "--sandbox", "docker", "--max-steps", 5)
+    service = Service(SCRIPTS[agent], tools_need_responses=spoken == "responses")
+    with Endpoint(service) as endpoint:
+        prices = "prices = { input = 2500, output = 0 }"
+        space.write("scar.toml", f'[models.m]\nbase_url = "{endpoint.url}"\napi = "{api}"\ntemperature = 0.2\n{prices}')
+        process = space.start("run", "-m", "m", "--agent", agent, "--sandbox", "docker", "--max-steps", 5)
+        while not service.half_way.wait(0.1):
+            assert process.poll() is None, process.communicate()
+        process.kill()
+        finish(process, -signal.SIGKILL)
+        space.scar("run", "--resume")
     (row,) = space.rows()
     end = space.rows(f"results/{row['trajectory']}")[-1]
-    assert (row["passed"], row["model"], row["steps"]) == (True, f"m+{agent}", len(steps)), end
-    assert row["patch"].count("diff --git") == 1 and row["tokens_in"] == 400 * len(steps)
+    assert (row["passed"], row["model"], row["steps"]) == (True, f"m+{agent}", 2), end
+    assert row["patch"].count("diff --git") == 1 and row["cost"] == len(service.answered) == 2
     assert end["exit_code"] == 0 and "scar: refused" not in end["log"]
-    assert "Make answer() return 42." in json.dumps(endpoint.requests[0])
-    return endpoint.requests
-
-
-@pytest.mark.docker
-def test_codex_fixes_a_case(space):
-    call = {"name": "exec_command", "arguments": json.dumps({"cmd": EDIT})}
-    first, second = run(space, "codex", "responses", [Step(bash=call, thinking="Hm."), "Done."])
-    assert first.path == "/v1/responses" and "web_search" not in [tool["type"] for tool in first["tools"]]
-    assert "prefix /usr\\n" in json.dumps(second["input"][-1])
-
-
-@large
-@pytest.mark.docker
-@pytest.mark.parametrize("api", ["chat", "messages"])
-def test_mini_swe_agent_fixes_a_case(space, api):
-    steps = [Step("Editing.", bash=EDIT), Step("Done.", bash="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")]
-    _, second = run(space, "mini-swe-agent", api, steps)
-    assert "prefix /usr\\" in json.dumps(second["messages"][-1])
-    assert (second.path == "/v1/messages") == (api == "messages")
-
-
-@large
-@pytest.mark.docker
-@pytest.mark.parametrize("api", ["chat", "messages"])
-def test_aider_fixes_a_case(space, api):
-    _, second = run(space, "aider", api, ["Please add app.py to the chat.", BLOCK])
-    assert "return 41" in second.text
-    assert (second.path == "/v1/messages") == (api == "messages")
+    first = service.answered[0]
+    assert "Make answer() return 42." in json.dumps(first) and first.path.endswith(spoken)
+    assert "web_search" not in [tool.get("type") for tool in first.get("tools", ())] and first.get("max_tokens") != 4096
 
 
 def test_a_ready_agents_name_after_a_plus_means_the_agent(space):

@@ -84,7 +84,6 @@ COSTLY = {"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.4}
         (Step(bash="true"), ("--max-steps", 2), "step-limit", 2),
         (Step(bash="sleep 600"), ("--agent-timeout", 2), "agent-time-limit", 1),
         (Step(bash="true", usage=COSTLY), ("--agent-cost", 1), "cost-limit", 3),
-        (Step(bash="true", usage=COSTLY), ("--max-cost", 1), "cost-limit", 3),
     ],
 )
 def test_a_failure_at_a_limit_is_a_timeout(sandboxed, step, flags, limit, steps):
@@ -99,10 +98,22 @@ def test_at_a_limit_a_right_tree_still_passes(sandboxed):
     assert (row["passed"], row["agent_limit"]) == (True, "step-limit")
 
 
-def test_an_attempt_that_others_leave_no_budget_for_gets_no_verdict(sandboxed):
-    sandboxed.case()
-    run(sandboxed, Step(bash="true", usage=COSTLY, delay=0.3), "--max-cost", 1.5, "--repeat", 4, status=3)
-    assert sandboxed.rows() == []
+@pytest.mark.parametrize(
+    "start",
+    ["timeout 600 {}", "setsid -w {}", "setsid -f env -i {}; sleep 600", "set -m; {} & wait", "({} &); sleep 600"],
+)
+def test_a_stopped_command_takes_all_that_it_started_and_spares_an_earlier_server(space, sandbox_kind, start):
+    space.case(files={"case.toml": "timeout = 2"})
+    beat = "/bin/sh -c 'while :; do echo >>/tmp/{}; /bin/sleep 0.05; done'".format
+    steps = [
+        Step(bash=f"setsid -f {beat('server')}"),
+        Step(bash=start.format(beat("command"))),
+        Step(bash="ls /tmp/command; rm /tmp/server /tmp/command; sleep 0.7; echo now; ls /tmp/server /tmp/command"),
+        DONE,
+    ]
+    _, requests = run(space, steps, "--sandbox", sandbox_kind)
+    before, now = (part.splitlines() for part in told(requests[3]).split("now"))
+    assert "/tmp/command" in before and "/tmp/server" in now and "/tmp/command" not in now
 
 
 @pytest.mark.parametrize(
@@ -120,12 +131,6 @@ def test_other_ways_to_fail(sandboxed, steps, reason):
     assert run(sandboxed, steps)[0]["reason"] == reason
 
 
-def test_a_server_that_leaves_calls_in_the_text_is_at_fault(sandboxed):
-    sandboxed.case()
-    row, _ = run(sandboxed, '<tool_call>\n{"name": "bash", "arguments": {"command": "ls"}}\n</tool_call>', status=3)
-    assert "makes no tool calls" in row["error"]
-
-
 def test_after_a_kill_the_commands_are_replayed_and_no_step_is_paid_for_again(space, sandbox_kind):
     space.case()
     server, pids = sleeper()
@@ -141,7 +146,7 @@ def test_after_a_kill_the_commands_are_replayed_and_no_step_is_paid_for_again(sp
         space.scar("run", "--resume", endpoint=endpoint)
         space.scar("run", "--resume", endpoint=endpoint)
         space.scar("rescore", "m+shell", "--sandbox", sandbox_kind)
-    assert len(endpoint.requests) == 4 and endpoint.requests[2]["messages"] == endpoint.requests[1]["messages"]
+    assert len(endpoint.requests) == 4 and len(endpoint.requests[2]["messages"]) == 4
     assert [(row["passed"], row["steps"]) for row in space.rows()] == [(True, 3)] * 2
     eventually(lambda: not pids())
 

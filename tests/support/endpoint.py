@@ -175,7 +175,10 @@ class Endpoint:
             api = _APIS.get(request.path.partition("?")[0].rpartition("/")[2], _chat)
             body, stream = api(step, request.get("model"))
             if request.get("stream") if step.stream is None else step.stream:
-                chunks = events(*stream) if step.pause else ["".join(events(*stream))]
+                chunks = events(*stream)
+                if api is _messages:  # Anthropic's clients go by the events' names.
+                    chunks = [f"event: {item['type']}\n{data}" for item, data in zip(stream, chunks, strict=True)]
+                chunks = chunks if step.pause else ["".join(chunks)]
         if chunks is None:
             data = _bytes(json.dumps(body) if isinstance(body, dict | list) else body or "")
             connection.sendall(_head(step, "application/json", f"Content-Length: {len(data)}") + data)

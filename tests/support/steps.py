@@ -26,7 +26,7 @@ def agents_attempt(folder, case="answer", value=43, *, events=USUAL_STEPS, said=
     """`folder` is that of the results file."""
     name = f"run1.steps/{case}.{value}.{fields.get('repeat', 1)}.jsonl"
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    file = TrajectoryFile(folder, name, lambda _: "")
+    file = TrajectoryFile(folder, name)
     for event in (AgentStart("shell", "m", "The agent's own prompt."), *events, turn(said), AgentEnd(log=log)):
         file.append(event)
     steps = 1 + sum(isinstance(event, ModelTurn) for event in events)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from runner.models.usage import Usage
+
 
 class StopsRun(Enum):
     """When a failure stops the whole run."""
@@ -58,6 +60,10 @@ class FailureKind(Enum):
         "found the prompt too long",
         "use a larger context window, fewer files (`show` in case.toml) or a lower --max-tokens",
     )
+    TOO_LARGE = RetryPolicy(
+        "takes no request so large", "raise its limit, or use fewer files (`show` in case.toml) or a lower --max-tokens"
+    )
+    NEEDS_RESPONSES = RetryPolicy('serves this for "{id}" only on the Responses API', 'set api = "responses"')
     NO_TOOLS = RetryPolicy(
         'makes no tool calls for "{id}"',
         "an agent needs them: turn them on in the server, or run the model without --agent",
@@ -74,6 +80,7 @@ class FailureKind(Enum):
     BROKEN = RetryPolicy("broke off", "try again later", 0.5)
     UNFINISHED = RetryPolicy("ended its stream with no finish reason", "see the server's log", 0.5)
     GARBLED = RetryPolicy("sent something that is not a reply", "check {source}", 0.5)
+    BOTCHED_CALL = RetryPolicy("could not parse what the model wrote", "see the server's log", 0.5)
     EMPTY = RetryPolicy("sent an empty reply", "try again later", 0.5)
 
 
@@ -88,6 +95,7 @@ class RequestFailure(Exception):
         status: int | None = None,
         wait: float | None = None,
         param: str = "",
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(kind.name)
         self.kind, self.said, self.status = kind, said, status
@@ -95,3 +103,5 @@ class RequestFailure(Exception):
         """The seconds that the server asked us to wait."""
         self.param = param
         """The request field that it blamed."""
+        self.usage = usage or Usage()
+        """What it was billed for, where the server said."""

@@ -7,6 +7,8 @@ class FinishReason(Enum):
     WHOLE = auto()
     CUT_OFF = auto()
     REFUSED = auto()
+    BOTCHED_CALL = auto()
+    """The model made a tool call that the server could not parse."""
     ABORTED = auto()
     """The server gave up, so the text is not the model's whole answer."""
     UNKNOWN = auto()
@@ -30,6 +32,7 @@ OTHER_ENDS = {
         *("content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii"),
         *("sensitive", "guardrail_intervened", "error_toxic", "model_armor"),
     ),
+    FinishReason.BOTCHED_CALL: ("function_call_filter", "malformed_function", "malformed_tool", "unexpected_tool_call"),
     FinishReason.ABORTED: (
         *("error", "abort", "insufficient_system_resource", "network_error", "timeout", "time_limit", "pause_turn"),
         *("failed", "cancel", "queued", "in_progress", "steered", "schema_enforcement_failed"),

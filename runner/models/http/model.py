@@ -5,27 +5,28 @@ import json
 import random
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from runner import __version__
-from runner.errors import Cancelled, ModelFault
+from runner.errors import Cancelled, ModelFault, WindowFull
+from runner.models.http.chat_bridge import as_chat
 from runner.models.http.connections import Connections
 from runner.models.http.dialects import DIALECTS
+from runner.models.http.endpoint import PATHS
 from runner.models.http.failures import FailureKind, RequestFailure, StopsRun
 from runner.models.http.finish_reasons import FinishReason, meaning
 from runner.models.http.prompt_cache import GateTurn, RepeatGate
-from runner.models.http.request_body import RequestBody
+from runner.models.http.relayed import RelayedRequest
+from runner.models.http.request_body import ABOUT_ONE_PROMPT, RequestBody
 from runner.models.http.response import read_reply
 from runner.models.model import Reply, Request
 from runner.models.redact import Redactor
 from runner.models.settings import HttpSettings
 from runner.models.throttle import Throttle
-from runner.models.usage import cache_saving, cost, cut_conversation, cut_prompt, prompt_text
+from runner.models.usage import cache_saving, cost, cut_conversation, cut_prompt, prompt_text, total_cost
 
-T = TypeVar("T")
 LONGEST_HINT = 300.0
 """A server that asks for a longer wait, in seconds, is not waited for."""
 _LONGEST_BACKOFF = 60.0
@@ -43,21 +44,22 @@ class HttpModel:
         self.name = settings.name
         self.asked_with = settings.asked_with
         self.edit_format = settings.edit_format
+        self.takes_relayed_requests = True
         self.priced = settings.prices is not None
         self.connections = Connections(settings.endpoint, environ)
-        self.headers = headers_of(settings)
+        self.settings = settings
+        self._one_key_header = settings.endpoint.is_under(*_AWS_HOSTS)
         proxy_password = urlsplit(self.connections.proxy.url).password if self.connections.proxy else None
         credentials = self.headers.get("authorization", "").partition(" ")[2]
         self.redactor = Redactor([*settings.endpoint.secrets, *settings.secrets, credentials, proxy_password])
-        self.settings = settings
-        self._bodies = {tools: RequestBody.first(settings, with_tools=tools) for tools in (False, True)}
-        """For requests without tools, and with."""
+        self._bodies: dict[tuple[str | None, bool], RequestBody] = {}
+        """What the endpoint has taken, by the kind of request."""
         self._throttle = Throttle(settings.concurrency)
         self._lock = threading.Lock()
         self._reached = self._answered = False
         self._streak = 0
         self._gate = RepeatGate(
-            has_cache=self._bodies[False].marks_cache or settings.endpoint.is_under(*_CACHING_HOSTS)
+            has_cache=self._body_for(Request("", ())).marks_cache or settings.endpoint.is_under(*_CACHING_HOSTS)
         )
         self._unknown_ends: list[Reply] = []
         """The latest replies, for as long as all of them have ended for reasons that we do not know."""
@@ -66,6 +68,10 @@ class HttpModel:
     def concurrency(self) -> int | None:
         return self._throttle.limit
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return self._headers_for(self.settings)
+
     def close(self) -> None:
         self.connections.close()
 
@@ -73,40 +79,33 @@ class HttpModel:
         if len(unknown_ends := self._unknown_ends) >= _STREAK:
             raise ModelFault(self._doubt(unknown_ends[-1]), fatal=True)
         # A plain reply gives no sign before its end, which is too long to hold the repeats for.
-        is_streamed = "stream" in self._bodies[bool(request.tools)].extras
+        is_streamed = "stream" in self._body_for(request).extras
         with self._gate.turn(request, lambda: self._stopping(request), hold=is_streamed) as turn:
             reply = self._ask_with_retries(request, turn)
-            if self._may_be_half(reply) and not self._unknown_ends and self.settings.retries:
+            if self._may_be_half(reply) and not self._unknown_ends and self._retries_for(request):
                 reply = self._ask_once_more(request, turn, reply)
         is_doubtful = self._may_be_half(reply)
         with self._lock:
             self._unknown_ends = [*self._unknown_ends, reply] if is_doubtful else []
         return replace(reply, fault=self._doubt(reply)) if is_doubtful else reply
 
-    def with_retries(self, send: Callable[[], T], stop: threading.Event) -> tuple[T, int, int]:
-        """For a request that is not ours to change. Gives the result, the retries, and the ms that those took."""
-        failures: list[RequestFailure] = []
-        began, wait = time.monotonic(), 0.0
-        while True:
-            with self._throttle.slot(lambda: stop.is_set() or self.connections.closed.is_set(), after=wait):
-                sent = time.monotonic()
-                try:
-                    result = send()
-                    break
-                except RequestFailure as failure:
-                    if self.connections.closed.is_set():
-                        raise Cancelled from None
-                    self._reached |= failure.kind is not FailureKind.UNREACHABLE
-                    failures.append(failure)
-                    wait = self._wait_after(failures)
-        self._reached, self._answered, self._streak = True, True, 0
-        self._throttle.answered()
-        return result, len(failures), round((sent - began) * 1000) if failures else 0
-
     def use_one_key_header(self) -> Mapping[str, str]:
         """For a server that refuses a key in two headers. Gives the headers that are sent from now on."""
-        self.headers = _with_one_key_header(self.headers, self.settings)
+        self._one_key_header = True
         return self.headers
+
+    def _headers_for(self, settings: HttpSettings) -> dict[str, str]:
+        headers = _headers_of(settings)
+        return _with_one_key_header(headers, settings) if self._one_key_header else headers
+
+    def _body_for(self, request: Request) -> RequestBody:
+        api, _ = kind = _kind_of(request)
+        settings = self.settings.speaking(api) if api else self.settings
+        return self._bodies.get(kind) or RequestBody.first(settings, request)
+
+    def _retries_for(self, request: Request) -> int:
+        """None once an agent has seen part of the answer."""
+        return 0 if _was_passed_on(request) else self.settings.retries
 
     def _stopping(self, request: Request) -> bool:
         return request.stop.is_set() or self.connections.closed.is_set()
@@ -141,34 +140,39 @@ class HttpModel:
         first_sent, wait, suits_all_prompts = None, 0.0, True
         while True:
             with self._throttle.slot(lambda: self._stopping(request), after=wait):
-                body, sent = adapted or self._bodies[bool(request.tools)], time.monotonic()
-                first_sent, headers = first_sent or sent, self.headers
+                body, sent = adapted or self._body_for(request), time.monotonic()
+                first_sent, headers = first_sent or sent, self._headers_for(body.settings)
                 try:
-                    reply = self._send(request, body, turn)
+                    reply = self._send(request, body, headers, turn)
                     break
                 except RequestFailure as failure:
                     if self.connections.closed.is_set():
                         raise Cancelled from None
-                    if failure.kind is FailureKind.TWO_KEYS and self.use_one_key_header() != headers:
+                    self._one_key_header |= failure.kind is FailureKind.TWO_KEYS
+                    if self._headers_for(body.settings) != headers:
                         wait = 0
                         continue
-                    if acceptable := body.after(failure):
-                        suits_all_prompts &= failure.kind not in (FailureKind.TOO_LONG, FailureKind.NO_CREDIT)
+                    if not _was_passed_on(request) and (acceptable := body.after(failure, request)):
+                        suits_all_prompts &= failure.kind not in ABOUT_ONE_PROMPT
                         adapted, wait = acceptable, 0
                         continue
                     # Some servers never give a finish reason, and only a plain reply is plainly whole without one.
                     # Ollama leaves an error out of a stream, and tells it only in a plain reply.
-                    if failure.kind is FailureKind.UNFINISHED and "stream" in body.extras:
+                    if failure.kind is FailureKind.UNFINISHED and body.can_go_unstreamed(request):
                         adapted = body.without("stream")
                     failures.append(failure)
-                    wait = self._wait_after(failures)
+                    wait = self._wait_after(failures, self._retries_for(request))
         # A change is kept only now that it has worked: an error may name a field that it does not blame.
         stream_broke_by_chance = reply.finish_reason and any(each.kind is FailureKind.UNFINISHED for each in failures)
         if adapted and suits_all_prompts and not stream_broke_by_chance:
-            self._bodies[bool(request.tools)] = adapted
+            self._bodies[_kind_of(request)] = adapted
         self._answered, self._streak = True, 0
         self._throttle.answered()
-        return replace(reply, retries=len(failures), retry_ms=round((sent - first_sent) * 1000))
+        paid = None if reply.cost is None else total_cost([reply.cost, self._cost_of(failures)])
+        return replace(reply, retries=len(failures), retry_ms=round((sent - first_sent) * 1000), cost=paid)
+
+    def _cost_of(self, failures: list[RequestFailure]) -> float | None:
+        return total_cost(cost(failure.usage, self.settings.prices) for failure in failures)
 
     def explain(self, failure: RequestFailure) -> tuple[str, str]:
         """The cause and the mend, with no secret in them."""
@@ -180,18 +184,22 @@ class HttpModel:
         cause = f"{settings.endpoint.shown} {policy.cause.format(**facts)}" + (f" ({detail})" if detail else "")
         return cause, policy.mend.format(**facts)
 
-    def _send(self, request: Request, body: RequestBody, turn: GateTurn) -> Reply:
-        settings, content = self.settings, body.encode(request)
-        prompt, start = prompt_text(request.messages), time.monotonic()
+    def _send(self, request: Request, body: RequestBody, headers: Mapping[str, str], turn: GateTurn) -> Reply:
+        settings, content, url = self.settings, body.encode(request), self.connections.url
+        relayed = request if isinstance(request, RelayedRequest) else None
+        headers = {**headers, **relayed.headers} if relayed else headers
+        if body.api != settings.endpoint.api:
+            url = url.copy_with(path=url.path.removesuffix(PATHS[settings.endpoint.api]) + PATHS[body.api])
+        prompt = "\n".join([prompt_text(request.messages), *(tool.description for tool in request.tools)])
+        sent, start = json.dumps(relayed.body) if relayed else prompt, time.monotonic()
         try:
-            with self.connections.send(self.connections.url, self.headers, content, settings.timeout) as response:
+            with self.connections.send(url, headers, content, settings.timeout) as response:
                 self._reached = True
+                if relayed and body.is_as_asked(relayed):
+                    relayed.recording.watch(response, lambda text: self.redactor.masked(text, sent))
+                with_tools = bool(relayed or request.tools)
                 reply, usage = read_reply(
-                    response,
-                    DIALECTS[settings.endpoint.api],
-                    body.cap,
-                    with_tools=bool(request.tools),
-                    begun=turn.begun.set,
+                    response, DIALECTS[body.api], body.cap(request), with_tools=with_tools, begun=turn.begun.set
                 )
         except RequestFailure as failure:
             self._reached |= failure.kind is not FailureKind.UNREACHABLE
@@ -199,18 +207,22 @@ class HttpModel:
         elapsed = time.monotonic() - start
         self._gate.learn(turn, usage)
         reply = replace(
-            reply,
+            self.redactor.reply(reply, sent),
             cost=cost(usage, settings.prices),
             cache_saving=cache_saving(usage, settings.prices),
             fault=cut_conversation(request.earlier_tokens_in, usage) or cut_prompt(prompt, usage),
             model_ms=round(elapsed * 1000),
             settings=body.record(request),
         )
-        return self.redactor.reply(reply, prompt)
+        if relayed and body.is_as_asked(relayed):
+            relayed.recording.end(response)
+        elif relayed:
+            relayed.recording.body = as_chat(reply, relayed)
+        return reply
 
-    def _wait_after(self, failures: list[RequestFailure]) -> float:
+    def _wait_after(self, failures: list[RequestFailure], retries: int) -> float:
         """Seconds until the next try. Raises ModelFault if there is to be none."""
-        failure, retries = failures[-1], self.settings.retries
+        failure = failures[-1]
         first_wait, hint = failure.kind.value.first_wait, failure.wait or 0
         if failure.kind in (FailureKind.RATE_LIMITED, FailureKind.OVERLOADED):
             self._throttle.pushed_back(hint if hint <= LONGEST_HINT else 0)
@@ -233,7 +245,19 @@ class HttpModel:
             cause += f", and asks for a wait of {failure.wait / 60:,.0f} minutes"
         if len(failures) > 1:
             cause += f", after {len(failures)} tries"
-        return ModelFault(f"{cause}; {mend}" if mend else cause, fatal=fatal or streak >= _STREAK or not self._reached)
+        kind = WindowFull if failure.kind is FailureKind.TOO_LONG else ModelFault
+        fault = kind(f"{cause}; {mend}" if mend else cause, fatal=fatal or streak >= _STREAK or not self._reached)
+        fault.cost = self._cost_of(failures)
+        return fault
+
+
+def _kind_of(request: Request) -> tuple[str | None, bool]:
+    """The API that an agent chose, and whether there are tools. An endpoint may take other fields for each kind."""
+    return request.api if isinstance(request, RelayedRequest) else None, bool(request.tools)
+
+
+def _was_passed_on(request: Request) -> bool:
+    return isinstance(request, RelayedRequest) and bool(request.recording.passed_on)
 
 
 def backoff(first_wait: float, failures: int, hint: float | None) -> float:
@@ -247,7 +271,7 @@ def backoff(first_wait: float, failures: int, hint: float | None) -> float:
     return max(doubled * random.uniform(0.75, 1.25), (hint or 0) * random.uniform(1, 1.1))
 
 
-def headers_of(settings: HttpSettings) -> dict[str, str]:
+def _headers_of(settings: HttpSettings) -> dict[str, str]:
     endpoint = settings.endpoint
     headers = {
         "content-type": "application/json",
@@ -258,8 +282,7 @@ def headers_of(settings: HttpSettings) -> dict[str, str]:
     if endpoint.parts.username or endpoint.parts.password:
         login = unquote(f"{endpoint.parts.username}:{endpoint.parts.password or ''}")
         headers["authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-    headers |= DIALECTS[endpoint.api].headers(endpoint.key) | dict(settings.headers)
-    return _with_one_key_header(headers, settings) if endpoint.is_under(*_AWS_HOSTS) else headers
+    return headers | DIALECTS[endpoint.api].headers(endpoint.key) | dict(settings.headers)
 
 
 def _with_one_key_header(headers: dict[str, str], settings: HttpSettings) -> dict[str, str]:

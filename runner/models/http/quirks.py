@@ -93,6 +93,22 @@ QUIRKS = (
         r"unsafe or sensitive content|content violates usage guidelines|blocked.{0,40}\bPROHIBITED_CONTENT",
     ),
     Quirk("ollama-repeat-limit", FailureKind.LOOPED, words="token repeat limit reached"),
+    Quirk("groq-tool-use", FailureKind.BOTCHED_CALL, ("tool_use_failed", "output_parse_failed")),
+    Quirk(
+        "unparsed-call",
+        FailureKind.BOTCHED_CALL,
+        statuses=(200, 400, 422, 500, 502),
+        words=r"(error parsing|(failed|unable) to parse) (the )?(tool.?call|function.call|input at pos|XML)|"
+        r"tool.call parsing failed|XML syntax error|expected element type <|malformed.function.call|"
+        r"model produced output that does not match",
+    ),
+    Quirk(
+        "responses-only",
+        FailureKind.NEEDS_RESPONSES,
+        statuses=(400, 404),
+        words=r"\b(use|only (supported|available) \w+) (the )?/?(v1/responses|Responses API)|"
+        r"function tools .{0,100}not supported .{0,100}chat.completions",
+    ),
     Quirk("both-key-headers", FailureKind.TWO_KEYS, statuses=(400, 401, 403), words=r"\b(both|only one)\b.*x-api-key"),
     Quirk("openrouter-parameters", FailureKind.NO_PROVIDER, words="no endpoints found that can handle the requested"),
     Quirk(
@@ -110,7 +126,7 @@ QUIRKS = (
         words=r"maximum context length|ContextWindowExceeded|(prompt|input) is too long|"
         r"exceeds? .{0,30}context (length|size|window|limit)|input token count .{0,30}exceeds",
     ),
-    Quirk("larger-than-the-rate-limit", FailureKind.TOO_LONG, statuses=(429,), words="^request too large"),
+    Quirk("larger-than-the-rate-limit", FailureKind.TOO_LARGE, statuses=(429,), words="^request too large"),
     Quirk("gemini-quota", FailureKind.NO_QUOTA, (_LASTING_QUOTA,)),
     Quirk(
         "daily-quota-in-words",
@@ -119,7 +135,7 @@ QUIRKS = (
         words=r"on (tokens|requests) per day|per.day limit|models.per.day|per 86400s|\blimit: 0(?!\.?[0-9])|"
         r"(exceeded|reached) (your|the) daily|daily (\w+ )?(limit|quota) (\w+ ){0,2}(exceeded|reached|exhausted)",
     ),
-    Quirk("body-too-large", FailureKind.TOO_LONG, statuses=(413,)),
+    Quirk("body-too-large", FailureKind.TOO_LARGE, statuses=(413,)),
     Quirk("key-code", FailureKind.BAD_KEY, ("invalid_api_key", "authentication_error", "api_key_invalid")),
     Quirk(
         "key-in-words",
@@ -207,7 +223,8 @@ def _overruled(kind: FailureKind, error: Any, headers: Mapping[str, str]) -> Fai
         FailureKind.FORBIDDEN,
     ):
         return FailureKind.FAILED
-    return FailureKind.REJECTED if again is False and kind.value.first_wait is not None else kind
+    is_retried = kind.value.first_wait is not None and kind is not FailureKind.BOTCHED_CALL
+    return FailureKind.REJECTED if again is False and is_retried else kind
 
 
 def _wait(error: Any, headers: Mapping[str, str]) -> float | None:

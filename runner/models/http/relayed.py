@@ -1,70 +1,113 @@
-"""What an agent may ask of the endpoint. Its requests are untrusted: the model that it runs can write them too.
+"""A request that an agent worded itself, and the response's own bytes, which go back to it."""
 
-Only what is listed here goes on, since a field that we do not know may reach the network, or another model.
-"""
-
-import re
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from runner.models.http.dialects.dialect import Json
+from runner.models.http.connections import Response
+from runner.models.http.dialects.chat import with_reasoning_in_every_turn
+from runner.models.http.dialects.dialect import Conversation, Json
 from runner.models.http.json_fields import at, objects_at, text_at
+from runner.models.model import Reply, Request, Tool
 from runner.models.usage import plain_text
 
-_SHARED = ("stream", "temperature", "top_p", "tools", "tool_choice")
-_OPENAI = (*_SHARED, "parallel_tool_calls", "prompt_cache_key")
-_FIELDS = {
-    "chat": (
-        *(*_OPENAI, "messages", "stream_options", "max_tokens", "max_completion_tokens", "stop", "seed"),
-        *("frequency_penalty", "presence_penalty", "response_format", "functions", "function_call"),
-        *("reasoning_effort", "reasoning", "thinking", "verbosity", "top_k"),
-    ),
-    "responses": (*_OPENAI, "input", "instructions", "max_output_tokens", "reasoning", "text", "include", "truncation"),
-    "messages": (
-        *(*_SHARED, "messages", "system", "max_tokens", "stop_sequences", "top_k"),
-        *("thinking", "output_config", "context_management", "cache_control"),
-    ),
-}
-_HEADERS = {"messages": ("anthropic-version", "anthropic-beta")}
-_AGENTS_OWN_TOOL = re.compile(r"|function|custom|namespace|local_shell|apply_patch|(?:bash|text_editor|memory)_\d{8}")
-"""The types of tool that the agent runs. Any other is run by the provider: a search, code, or a remote server."""
-_POINTS_ELSEWHERE = ("url", "image_url", "video_url", "file_url", "file_data", "file_id")
-_NOT_CONTENT = ("input", "arguments", "parameters", "input_schema", "tools", "annotations", "citations")
-"""Keys under which a URL is only text: in a call's arguments, a schema, or a citation."""
+_HOLD_SECONDS = 30.0
 
 
-class Forbidden(Exception):
-    """Its message is for the agent."""
+class Recording:
+    """A stream is held back at first, so that a failure in it can be retried out of the agent's sight.
+
+    A long one is then passed on as it comes, or the agent would take the silence for a lost connection.
+    """
+
+    def __init__(self, pass_on: Callable[[bytes], None], hold: float = _HOLD_SECONDS) -> None:
+        self._pass_on, self._hold = pass_on, hold
+        self._unsent = bytearray()
+        self._mask: Callable[[str], str] = str
+        self.passed_on = ""
+        self.body: str | None = None
+        """The whole response, or None if that was an error."""
+
+    def watch(self, response: Response, mask: Callable[[str], str]) -> None:
+        self._unsent, self._mask = bytearray(), mask
+        is_stream = response.status == 200 and "event-stream" in response.headers.get("content-type", "")
+        release = time.monotonic() + self._hold
+
+        def keep(chunk: bytes) -> None:
+            self._unsent += chunk
+            if is_stream and time.monotonic() >= release and b"\n" in chunk:
+                lines = self._take(self._unsent.rfind(b"\n") + 1)  # Whole lines, so that no key is cut in two.
+                self.passed_on += lines
+                self._pass_on(lines.encode(errors="surrogateescape"))
+
+        response.on_chunk = keep
+
+    def end(self, response: Response) -> None:
+        self.body = self.passed_on + self._take(len(self._unsent)) if response.status == 200 else None
+
+    def _take(self, size: int) -> str:
+        text = self._unsent[:size].decode(errors="surrogateescape")
+        del self._unsent[:size]
+        return self._mask(text)
 
 
-def allowed_body(api: str, body: Any) -> Json:
-    """Raises Forbidden for a request that cannot be made safe by leaving something out."""
-    if not isinstance(body, dict):
-        raise Forbidden("the body must be a JSON object")
-    if body.get("previous_response_id") or body.get("conversation"):
-        raise Forbidden("nothing is stored at the provider, so send the whole conversation each time")
-    allowed = _with_own_tools({name: value for name, value in body.items() if name in _FIELDS[api]})
-    if isinstance(allowed.get("input"), list):
-        allowed["input"] = [_with_own_tools(item) for item in objects_at(allowed, "input")]
-    if any(_points_elsewhere(allowed.get(key)) for key in ("messages", "input", "system", "instructions")):
-        raise Forbidden("the provider may not be made to fetch a URL or a stored file; send the content itself")
-    choice = allowed.get("tool_choice")
-    names_a_removed_tool = isinstance(choice, dict) and api != "messages" and not _is_agents_own(choice)
-    if "tools" not in allowed or names_a_removed_tool:
-        allowed.pop("tool_choice", None)
-    return allowed
+@dataclass(frozen=True, kw_only=True)
+class RelayedRequest(Request):
+    """`body` is what is sent. `messages` and `tools` are read from it, for the checks that every request gets."""
+
+    api: str
+    body: Json
+    """As `allowed_body` leaves it."""
+    headers: Mapping[str, str]
+    recording: Recording = field(compare=False)
+    natives: Mapping[str, tuple[Mapping[str, Any], ...]] = field(compare=False)
+    """By the id of its first call, each earlier turn that the agent was given in another API's form."""
+
+    def after(self, reply: Reply, advice: str) -> "RelayedRequest":
+        """With a turn that went wrong, and what the model is told of it."""
+        said = {"role": "assistant", "content": reply.text.strip() or "(no text)"}
+        items = with_reasoning_in_every_turn([*items_in(self.body), said, {"role": "user", "content": advice}])
+        body = {**self.body, "input" if self.api == "responses" else "messages": items}
+        return replace(self, body=body, earlier_tokens_in=None)
 
 
-def allowed_headers(api: str, headers: Mapping[str, Any]) -> dict[str, str]:
-    values = {name: text_at(headers, name) for name in _HEADERS.get(api, ())}
-    return {name: value for name, value in values.items() if re.fullmatch(r"\w[\w.,= -]{0,2000}(?<! )", value, re.A)}
+def items_in(body: Json) -> list[Json]:
+    """The conversation, in its API's own form."""
+    if text := text_at(body, "input"):
+        return [{"role": "user", "content": text}]
+    return objects_at(body, "messages") or objects_at(body, "input")
+
+
+def messages_in(body: Json) -> tuple[Json, ...]:
+    """What the server is sure to show the model. A compaction stands for all that came before it."""
+    items = items_in(body)
+    compacted = [at for at, item in enumerate(items) if any(map(_is_compaction, [item, *objects_at(item, "content")]))]
+    system = {"role": "system", "content": body.get("system") or body.get("instructions")}
+    kept = [] if body.get("truncation") == "auto" else items[max(compacted, default=0) :]
+    return system, *(item for item in kept if "role" in item)
+
+
+def tools_in(body: Json) -> tuple[Tool, ...]:
+    """Those that the model is shown from the start."""
+    written = (tool.get("function") or tool for tool in objects_at(body, "tools") if not tool.get("defer_loading"))
+    return tuple(
+        Tool(text_at(tool, "name"), text_at(tool, "description"), schema)
+        for tool in written
+        if isinstance(schema := at(tool, "parameters") or at(tool, "input_schema"), dict)
+    )
+
+
+def since_the_last_turn(body: Json) -> Conversation | None:
+    """What the agent has added to it. None if the model has had no turn."""
+    items = items_in(body)
+    turns = [at for at, item in enumerate(items) if item.get("role") == "assistant" or _is_call(item)]
+    return items[turns[-1] + 1 :] if turns else None
 
 
 def results_in(body: Json) -> Iterator[tuple[str | None, str]]:
-    """What the agent has added since the model's last turn: each call's id and output, or None and a message."""
-    items = objects_at(body, "messages") or objects_at(body, "input")
-    turns = [at for at, item in enumerate(items) if item.get("role") == "assistant" or _is_call(item)]
-    for item in items[turns[-1] + 1 :] if turns else ():
+    """Of the model's last turn: each call's id and output, or None and a message."""
+    for item in since_the_last_turn(body) or ():
         blocks = [block for block in objects_at(item, "content") if block.get("type") == "tool_result"]
         for block in blocks:
             yield text_at(block, "tool_use_id"), plain_text(block.get("content"))
@@ -78,30 +121,5 @@ def _is_call(item: Json) -> bool:
     return text_at(item, "type").endswith("_call")
 
 
-def _with_own_tools(holder: Json) -> Json:
-    if "tools" not in holder:
-        return holder
-    tools = [_with_own_tools(tool) for tool in objects_at(holder, "tools") if _is_agents_own(tool)]
-    rest = {name: value for name, value in holder.items() if name != "tools"}
-    return {**rest, "tools": tools} if tools else rest
-
-
-def _is_agents_own(tool: Json) -> bool:
-    kind = tool.get("type") or ""
-    if not isinstance(kind, str) or (not kind and "input_schema" not in tool):
-        return False  # Gemini's own tools have no type.
-    runs_locally = kind == "shell" and at(tool, "environment", "type") == "local"
-    return runs_locally or tool.get("execution") == "client" or bool(_AGENTS_OWN_TOOL.fullmatch(kind))
-
-
-def _points_elsewhere(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(map(_points_elsewhere, value))
-    if not isinstance(value, dict):
-        return False
-    for key, inner in value.items():
-        if key in _POINTS_ELSEWHERE and isinstance(inner, str) and inner and not inner.startswith("data:"):
-            return True
-        if key not in _NOT_CONTENT and _points_elsewhere(inner):
-            return True
-    return False
+def _is_compaction(part: Json) -> bool:
+    return part.get("type") == "compaction"

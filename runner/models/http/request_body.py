@@ -7,10 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from runner.models.http.chat_bridge import as_responses
 from runner.models.http.dialects import DIALECTS
 from runner.models.http.dialects.dialect import Json
 from runner.models.http.failures import FailureKind, RequestFailure
 from runner.models.http.prompt_cache import MARK, is_worth_caching, with_marks
+from runner.models.http.relayed import RelayedRequest
 from runner.models.model import Request
 from runner.models.settings import HttpSettings
 
@@ -49,11 +51,24 @@ _ABOUT_THE_CAP = re.compile(
     r"(?i)max_(\w+_)?tokens|max(imum)? tokens|(output|completion) tokens|in the (completion|output)"
 )
 _LEAST_DEFAULT_CAP = 4000
+ABOUT_ONE_PROMPT = (FailureKind.TOO_LONG, FailureKind.TOO_LARGE, FailureKind.NO_CREDIT)
+"""A change that gets a request past one of these is not kept for the next."""
+_CAPS = (*_OTHER_NAME, "max_output_tokens")
+_AGENTS_OPTIONAL = (
+    *(*_CAPS, "temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty"),
+    *("reasoning_effort", "verbosity", "parallel_tool_calls", "prompt_cache_key", "stream_options"),
+)
+"""The fields that an agent's request can do without. Of any other that is refused, the agent is told."""
+_AGENTS_FEATURES = ("context_management", "tool_choice", "response_format")
+"""An error about one of these may name an optional field too, which is then not at fault."""
+_UNKNOWN_MODELS_CAP = 4096
+"""What LiteLLM, and so many an agent, asks of a Claude that it does not know. It is nobody's choice."""
 
 
 @dataclass(frozen=True)
 class RequestBody:
     settings: HttpSettings
+    """With the API that is spoken, which may not be the model's usual one."""
     sampling: Mapping[str, Any]
     """By the API's names."""
     extras: Mapping[str, Any]
@@ -62,42 +77,56 @@ class RequestBody:
     names: Mapping[str, str]
     """The API's name for each sampling setting that it has."""
     marks_cache: bool
-    renamed: bool = False
+    renamed: str | None = None
+    """The name that the endpoint wants for the cap, once it has refused the other."""
+    moved: bool = False
+    """The endpoint has sent us from the chat API to this one."""
 
     @classmethod
-    def first(cls, settings: HttpSettings, *, with_tools: bool = False) -> "RequestBody":
+    def first(cls, settings: HttpSettings, request: Request) -> "RequestBody":
+        """For every request of this one's kind. An agent's gets none of our own defaults, since it has its own."""
         endpoint = settings.endpoint
         dialect = DIALECTS[endpoint.api]
         hosts = (host for host in HOSTS if endpoint.is_under(host.domain))
         host = next(hosts, HostRules("")) if endpoint.api == "chat" else HostRules("")
-        names, wanted = {**dialect.names, **host.names}, {**dialect.required, **settings.sampling}
-        optional = {**dialect.optional, **(dialect.optional_with_tools if with_tools else {})}
+        is_agents = isinstance(request, RelayedRequest)
+        names = {**dialect.names, **host.names}
+        wanted = {**dialect.required, **(settings.chosen_sampling if is_agents else settings.sampling)}
+        is_ours_to_word = not isinstance(request, RelayedRequest) or request.api != endpoint.api
+        optional = {**dialect.optional, **(dialect.optional_with_tools if request.tools and is_ours_to_word else {})}
         is_routed_to_claude = endpoint.is_under("openrouter.ai") and "anthropic/" in settings.id
         takes_marks = endpoint.api == "messages" or (endpoint.api == "chat" and is_routed_to_claude)
         return cls(
             settings,
             sampling={names[name]: value for name, value in wanted.items() if name in names},
-            extras={**(dialect.streaming if settings.stream else {}), **optional, **host.fields},
+            extras={**(dialect.streaming if settings.stream and not is_agents else {}), **optional, **host.fields},
             dropped=frozenset(wanted.keys() - names.keys()),
             names=names,
-            marks_cache=takes_marks and MARK not in settings.body,
+            marks_cache=takes_marks and MARK not in settings.body and not is_agents,
         )
 
-    @classmethod
-    def for_an_agent(cls, settings: HttpSettings) -> "RequestBody":
-        """With none of our own defaults, since an agent has its own."""
-        usual = cls.first(replace(settings, sampling=settings.chosen_sampling, stream=False))
-        chosen = {usual.names.get(name) for name in settings.chosen_sampling}
-        return replace(usual, sampling={name: value for name, value in usual.sampling.items() if name in chosen})
-
     @property
-    def cap(self) -> int | None:
+    def api(self) -> str:
+        return self.settings.endpoint.api
+
+    def cap(self, request: Request) -> int | None:
         """The most tokens that a reply may have."""
-        return next((value for name, value in self.sampling.items() if name.startswith("max_")), None)
+        fields = self._agents(request) | self._sampling(request)
+        return next((value for name in _CAPS if isinstance(value := fields.get(name), int)), None)
+
+    def can_go_unstreamed(self, request: Request) -> bool:
+        return "stream" in self._optional(request)
+
+    def is_as_asked(self, request: RelayedRequest) -> bool:
+        """Whether the response will be in the form that the agent waits for."""
+        return self.api == request.api and "stream" not in self.dropped
 
     def encode(self, request: Request) -> bytes:
-        settings = self.settings
-        dialect, messages = DIALECTS[settings.endpoint.api], settings.with_system(request.messages)
+        settings, dialect = self.settings, DIALECTS[self.api]
+        if isinstance(request, RelayedRequest):
+            body = {**self._agents(request), **self.extras, **settings.body, "model": settings.id}
+            return self._with_sampling(body, request)
+        messages = settings.with_system(request.messages)
         if request.tools:
             prompt = dialect.prompt(dialect.with_native_turns(messages))
             prompt["tools"] = [dialect.tool(tool) for tool in request.tools]
@@ -107,14 +136,22 @@ class RequestBody:
             prompt["messages"] = with_marks(prompt["messages"])
         return self._with_sampling({"model": settings.id, **self.extras, **settings.body, **prompt}, request)
 
-    def around(self, agents_own: Json, request: Request) -> bytes:
-        """An agent's request, with our model and the user's settings. Its stream must end with the token counts."""
-        dialect = DIALECTS[self.settings.endpoint.api]
-        if self.cap is not None:
-            agents_own = {name: value for name, value in agents_own.items() if name not in _OTHER_NAME}
-        streaming = dialect.streaming if agents_own.get("stream") else {}
-        body = {**agents_own, **self.extras, **streaming, **self.settings.body, "model": self.settings.id}
-        return self._with_sampling(body, request)
+    def _agents(self, request: Request) -> Json:
+        """The agent's own fields, less those that were refused, and its cap if ours takes its place."""
+        if not isinstance(request, RelayedRequest):
+            return {}
+        body = request.body if self.api == request.api else as_responses(request)
+        if body.get("stream"):
+            body = {**body, **DIALECTS[self.api].streaming}  # So that it ends with the token counts.
+        gone = {*self.dropped, *(_CAPS if self._sampling(request).keys() & _CAPS else ())}
+        named = {self.renamed or name if name in _OTHER_NAME else name: value for name, value in body.items()}
+        return {name: value for name, value in named.items() if name not in gone}
+
+    def _optional(self, request: Request) -> list[str]:
+        """Only the chat API's stream can be made up from a plain reply."""
+        is_chat = isinstance(request, RelayedRequest) and request.api == "chat"
+        agents = [name for name in self._agents(request) if name in _AGENTS_OPTIONAL or (is_chat and name == "stream")]
+        return [*self.sampling, *self.extras, *agents]
 
     def _with_sampling(self, body: Json, request: Request) -> bytes:
         for name, value in self._sampling(request).items():
@@ -127,35 +164,38 @@ class RequestBody:
 
     def record(self, request: Request) -> Json:
         """What a row says of the request."""
-        system = self.settings.system
+        system = None if isinstance(request, RelayedRequest) else self.settings.system
         more = {
             "body": dict(self.settings.body),
             "system_hash": system and hashlib.sha256(system.encode()).hexdigest()[:16],
             "dropped": sorted(self.dropped),
             "not_applied": self._not_applied(),
+            "api": self.moved and self.api,
         }
         return self._sampling(request) | {name: value for name, value in more.items() if value}
 
-    def after(self, failure: RequestFailure) -> "RequestBody | None":
-        """The body to try next, if the failure blames a field that can be changed or left out."""
+    def after(self, failure: RequestFailure, request: Request) -> "RequestBody | None":
+        """The body to try next, if the failure blames the API, or a field that can be changed or left out."""
+        if failure.kind is FailureKind.NEEDS_RESPONSES and self.api == "chat":
+            return replace(self.first(self.settings.speaking("responses"), request), moved=True)
         if failure.kind is FailureKind.NO_PROVIDER:  # It names no field, and only our own are ours to give up.
-            is_ours = "temperature" in self.sampling and "temperature" not in self.settings.chosen_sampling
+            is_ours = "temperature" in self._optional(request) and "temperature" not in self.settings.chosen_sampling
             return self.without("temperature") if is_ours else None
-        if lower := self._lower_cap(failure):
+        if lower := self._lower_cap(failure, request):
             return replace(self, sampling={**self.sampling, "max_tokens": lower})
         if failure.kind is not FailureKind.REJECTED:
             return None
         if self.marks_cache and MARK in failure.said:
             return replace(self, marks_cache=False, dropped=self.dropped | {MARK})
-        name = self._blamed(failure)
-        if name is None or name in DIALECTS[self.settings.endpoint.api].required:
+        name = self._blamed(failure, request)
+        if name is None or name in DIALECTS[self.api].required:
             return None
         if name.startswith("max_") and _TOO_LOW.search(failure.said):
             return None  # No cap at all is not what someone who set a low one would want to pay for.
         other = _OTHER_NAME.get(name)
         if other and not self.renamed and (other in failure.said or _NOT_KNOWN.search(failure.said)):
             sampling = {other if key == name else key: value for key, value in self.sampling.items()}
-            return replace(self, sampling=sampling, renamed=True)
+            return replace(self, sampling=sampling, renamed=other)
         return self.without(name)
 
     def without(self, name: str) -> "RequestBody":
@@ -167,14 +207,14 @@ class RequestBody:
             dropped=self.dropped | {name},
         )
 
-    def _lower_cap(self, failure: RequestFailure) -> int | None:
+    def _lower_cap(self, failure: RequestFailure, request: Request) -> int | None:
         """For an API that must have a cap: the most that the error allows, or else half of our own default."""
-        if "max_tokens" not in DIALECTS[self.settings.endpoint.api].required:
+        if "max_tokens" not in DIALECTS[self.api].required:
             return None
         # A server may count the cap against its window, and OpenRouter counts it against the credit.
-        if failure.kind not in (FailureKind.REJECTED, FailureKind.TOO_LONG, FailureKind.NO_CREDIT):
+        if failure.kind not in (FailureKind.REJECTED, *ABOUT_ONE_PROMPT):
             return None
-        cap: int = self.sampling["max_tokens"]
+        cap = self.cap(request) or 0
         if most := _MOST_ALLOWED.search(failure.said):
             return int(most[1]) if int(most[1]) < cap else None
         is_ours = "max_tokens" not in self.settings.chosen_sampling
@@ -188,14 +228,21 @@ class RequestBody:
         return {name: value for name, value in chosen.items() if self.names.get(name, name) in dropped}
 
     def _sampling(self, request: Request) -> Json:
-        return {name: value + request.repeat if "seed" in name else value for name, value in self.sampling.items()}
+        ours = {name: value + request.repeat if "seed" in name else value for name, value in self.sampling.items()}
+        theirs = request.body.get("max_tokens") if isinstance(request, RelayedRequest) else None
+        has_default_cap = "max_tokens" in ours and "max_tokens" not in self.settings.chosen_sampling
+        if has_default_cap and isinstance(theirs, int) and _UNKNOWN_MODELS_CAP != theirs <= ours["max_tokens"]:
+            del ours["max_tokens"]
+        return ours
 
-    def _blamed(self, failure: RequestFailure) -> str | None:
+    def _blamed(self, failure: RequestFailure, request: Request) -> str | None:
         """The field that the error names first. One that the user wrote into `body` is never dropped."""
-        names = {name: name for name in (*self.settings.body, *self.sampling, *self.extras)}
+        optional = self._optional(request)
+        features = [name for name in _AGENTS_FEATURES if name in self._agents(request)]
+        names = {name: name for name in (*self.settings.body, *optional, *features)}
         nicknames = {nickname: name for name in names for nickname in _NICKNAMES.get(name, ())}
         for text, words in ((failure.param, names), (failure.said, names), (failure.said, nicknames)):
             choice = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
             if words and (found := re.search(rf"(?<![\w-])({choice})(?![\w-])", text.lower())):
-                return None if words[found[1]] in self.settings.body else words[found[1]]
+                return None if words[found[1]] in (*self.settings.body, *features) else words[found[1]]
         return None

@@ -12,7 +12,7 @@ from runner.models.http.failures import FailureKind, RequestFailure
 from runner.models.http.finish_reasons import FinishReason, meaning
 from runner.models.http.json_fields import at, parse
 from runner.models.http.quirks import read_error
-from runner.models.model import Reply
+from runner.models.model import BOTCHED_CALL, LOOPED, Reply, ToolUse
 from runner.models.usage import Usage, money
 
 _ERROR_BYTES = limits.MIB
@@ -34,24 +34,34 @@ def read_reply(
         else:
             _read_document(chunks, response, dialect, answer)
     except RequestFailure as failure:
-        # These two errors are the model's doing, so they end a reply. What came of it before them is kept.
+        # These errors are the model's doing, so they end a reply. What came of it before them is kept.
         if failure.kind is FailureKind.FILTERED:
             answer.finish = "content_filter"
             answer.refusal.add(failure.said)
         elif failure.kind is FailureKind.LOOPED:
-            answer.finish, answer.worked = "repetition", True
+            answer.finish, answer.worked = LOOPED, True
+        elif failure.kind is FailureKind.BOTCHED_CALL and with_tools:
+            answer.finish = BOTCHED_CALL
         else:
+            failure.usage = _usage_of(answer, dialect, response)
             raise
-    usage = dialect.usage(answer.usage)
-    if usage.cost is None:
-        usage = replace(usage, cost=money(response.headers.get("x-litellm-response-cost")))
+    usage = _usage_of(answer, dialect, response)
     ending = meaning(answer.finish)
     # llama.cpp's Responses API says "completed" even when the cap ended the reply. Then only the count tells.
     if answer.finish in ("", "completed") and cap is not None and usage.tokens_out == cap:
         ending = FinishReason.CUT_OFF
     tool_use = None if answer.parts is None else dialect.tool_use(answer.parts)
     answer.worked |= bool(tool_use and tool_use.calls)
+    if ending is FinishReason.BOTCHED_CALL:
+        answer.finish, answer.worked, tool_use = BOTCHED_CALL, True, tool_use and ToolUse(reasoning=tool_use.reasoning)
     return replace(_reply(answer, ending, usage), tool_use=tool_use), usage
+
+
+def _usage_of(answer: PartialReply, dialect: Dialect, response: Response) -> Usage:
+    usage = dialect.usage(answer.usage)
+    if usage.cost is None:
+        return replace(usage, cost=money(response.headers.get("x-litellm-response-cost")))
+    return usage
 
 
 def raise_for_status(response: Response) -> None:
@@ -115,12 +125,12 @@ def _raise_for_error(document: Any, answer: PartialReply, response: Response) ->
 
 def _reply(answer: PartialReply, ending: FinishReason, usage: Usage) -> Reply:
     if ending is FinishReason.ABORTED:
-        raise RequestFailure(FailureKind.BROKEN, f'its finish reason is "{answer.finish}"')
+        raise RequestFailure(FailureKind.BROKEN, f'its finish reason is "{answer.finish}"', usage=usage)
     text = str(answer.text)
     refusal = str(answer.refusal).strip() or (answer.finish if ending is FinishReason.REFUSED else None)
     ran_out = ending is FinishReason.CUT_OFF and usage.tokens_out is None
     if not (text.strip() or refusal or answer.worked or usage.tokens_out or ran_out or answer.text.too_long):
-        raise RequestFailure(FailureKind.EMPTY)
+        raise RequestFailure(FailureKind.EMPTY, usage=usage)
     return Reply(
         text,
         cut_off=ending is FinishReason.CUT_OFF or answer.text.too_long,

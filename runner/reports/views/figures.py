@@ -30,11 +30,12 @@ def _time(ms: float | None) -> str | None:
 
 
 def _cost(summary: Summary) -> str | None:
-    if summary.spending.cost is None:
+    spending = summary.spending
+    if spending.cost is None:
         return None
-    return amount(summary.spending.cost) + (
-        f" ({summary.spending.unpriced:,} unpriced)" if summary.spending.unpriced else ""
-    )
+    notes = [f"{spending.unpriced:,} unpriced"] if spending.unpriced else []
+    notes += [f"{amount(spending.abandoned)} on abandoned tries"] if spending.abandoned else []
+    return amount(spending.cost) + (f" ({', '.join(notes)})" if notes else "")
 
 
 def _mode(mode: str) -> Callable[[Summary], str | None]:

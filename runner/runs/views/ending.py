@@ -35,7 +35,7 @@ def next_steps(ending: RunResult, in_results: bool, *, resumable: bool = True) -
     if not ending.complete and resumable:
         options = ("--resume", run.id, *(() if in_results else ("--out", name)))
         resume = hint("decide" if run.decide else "run", options=options)
-        steps.append((resume, "finish it; no stored reply is paid for again"))
+        steps.append((resume, "finish it, from the stored replies"))
     if any(row.failure_mode is FailureMode.WRONG_OUTPUT or false_claim(row) for row in run.rows):
         steps.append((hint("review", options=() if in_results else ("--run", name)), "read the quiet failures"))
     if any(row.peek for row in run.rows):

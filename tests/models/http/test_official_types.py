@@ -68,6 +68,7 @@ def test_our_requests_fit(api):
         model.ask(replace(first, messages=first.messages + feedback))
         use = model.ask(replace(first, tools=TOOLS)).tool_use
         turn = {"role": "assistant", "content": "Looking.", "native": use.native}
+        turn["tool_calls"] = [call.to_chat() for call in use.calls]
         results = [{"role": "tool", "tool_call_id": call.id, "content": "output"} for call in use.calls]
         model.ask(replace(first, tools=TOOLS, messages=(*first.messages, turn, *results)))
     kind = official(api)[0]

@@ -109,7 +109,8 @@ SERVICES = {
 def test_a_known_service_gets_the_field_that_it_wants(host, field):
     def body(name):
         options = ModelOptions(base_url=f"https://{name}/v1", seed=1, max_tokens=9)
-        return json.loads(RequestBody.first(model_settings("m", options, workspace().settings, {})).encode(request()))
+        settings = model_settings("m", options, workspace().settings, {})
+        return json.loads(RequestBody.first(settings, request()).encode(request()))
 
     assert field in body(host)
     assert field not in body(f"{host}.invalid")
@@ -119,7 +120,7 @@ def test_a_known_service_gets_the_field_that_it_wants(host, field):
 @pytest.mark.parametrize("host", ["api.openai.com", "eu.api.openai.com", "mine.openai.azure.com"])
 def test_openais_chat_api_is_asked_not_to_store_the_prompt(host):
     settings = model_settings("m", ModelOptions(base_url=f"https://{host}/v1"), workspace().settings, {})
-    assert json.loads(RequestBody.first(settings).encode(request()))["store"] is False
+    assert json.loads(RequestBody.first(settings, request()).encode(request()))["store"] is False
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ def two_turns(step, api="chat", stream=True):
         first = replace(request(), tools=TOOLS)
         reply = model.ask(first)
         turn = {"role": "assistant", "content": reply.text, "native": reply.tool_use.native}
+        turn |= {"tool_calls": [call.to_chat() for call in reply.calls]} if reply.calls else {}
         results = [{"role": "tool", "tool_call_id": call.id, "content": "output"} for call in reply.tool_use.calls]
         assert model.ask(replace(first, messages=(*first.messages, turn, *results))).tool_use.calls == ()
     return reply, endpoint.requests[1]

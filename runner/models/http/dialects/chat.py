@@ -35,9 +35,20 @@ class Chat(Dialect):
     def tool_result(self, call_id: str, output: str) -> Json:
         return {"role": "tool", "tool_call_id": call_id, "content": output}
 
+    def turn(self, message: Mapping[str, Any]) -> Conversation:
+        plain = {name: value for name, value in message.items() if name != "native"}
+        native: Json = next(iter(message.get("native") or ()), {})
+        if "type" in native or not native:  # An item of the Responses API has a type.
+            return [plain]
+        return [native if "tool_calls" in native else {**native, **plain}]
+
+    def with_native_turns(self, messages: Conversation) -> Conversation:
+        return with_reasoning_in_every_turn(super().with_native_turns(messages))
+
     def tool_use(self, parts: Sequence[Json]) -> ToolUse:
         # DeepSeek wants its reasoning back, and OpenRouter the signed details, each under the name that it used.
-        reasoning = {name: text for name in _REASONING if (text := "".join(text_at(part, name) for part in parts))}
+        names = [name for name in _REASONING if any(isinstance(part.get(name), str) for part in parts)]
+        reasoning = {name: "".join(text_at(part, name) for part in parts) for name in names}
         details = _joined_details(detail for part in parts for detail in objects_at(part, "reasoning_details"))
         message: Json = {"role": "assistant", "content": "".join(plain_text(part.get("content")) for part in parts)}
         message |= reasoning | ({"reasoning_details": details} if details else {})
@@ -45,7 +56,7 @@ class Chat(Dialect):
         calls = tuple(ToolCall(call["id"], **call["function"]) for call in written)
         if written:
             message["tool_calls"] = [_with_valid_arguments(call) for call in written]
-        return ToolUse(calls, next(iter(reasoning.values()), ""), (message,))
+        return ToolUse(calls, next(filter(None, reasoning.values()), ""), (message,))
 
     def read(self, document: Json, answer: PartialReply) -> None:
         self._read(document, answer, "message")
@@ -82,12 +93,20 @@ class Chat(Dialect):
         )
 
 
+def with_reasoning_in_every_turn(messages: Conversation) -> Conversation:
+    """DeepSeek refuses a turn without the field, be it empty."""
+    if not any("reasoning_content" in message for message in messages):
+        return messages
+    return [{"reasoning_content": "", **each} if each.get("role") == "assistant" else each for each in messages]
+
+
 def _joined_calls(pieces: Iterable[Json]) -> list[Json]:
     """A stream sends a call in pieces with one `index`. Some servers give all calls that index, and some none."""
     calls: list[Json] = []
     latest: dict[str, Json] = {}
     for piece in pieces:
-        index, id_, name = str(piece.get("index")), text_at(piece, "id"), text_at(piece, "function", "name")
+        written = piece.get("function") or piece.get("custom")
+        index, id_, name = str(piece.get("index")), text_at(piece, "id"), text_at(written, "name")
         call = latest.get(index)
         if call is None or (id_ != call["id"] if id_ else name and call["function"]["name"]):
             function = {"name": "", "arguments": ""}
@@ -97,7 +116,7 @@ def _joined_calls(pieces: Iterable[Json]) -> list[Json]:
                 "function": function,
             }
             calls.append(call)
-        arguments = at(piece, "function", "arguments") or ""
+        arguments = at(written, "arguments") or at(written, "input") or ""
         call["function"]["name"] = name or call["function"]["name"]
         call["function"]["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
         if piece.get("extra_content"):  # Gemini's signature of its reasoning.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from runner import limits
-from runner.models.http.json_fields import parse
+from runner.models.http.json_fields import parse, text_at
 from runner.models.model import Tool, ToolUse
-from runner.models.usage import Usage
+from runner.models.usage import Usage, plain_text
 
 Json = dict[str, Any]
 Conversation = Sequence[Mapping[str, Any]]
@@ -91,14 +91,19 @@ class Dialect(ABC):
     def tool_use(self, parts: Sequence[Json]) -> ToolUse:
         """From `PartialReply.parts`."""
 
+    def turn(self, message: Mapping[str, Any]) -> Conversation:
+        """A message that is no call's result. A turn with no call may have been cut off, so only its text goes back."""
+        native = message.get("native") if message.get("tool_calls") else None
+        return native or [{"role": message["role"], "content": message["content"]}]
+
     def with_native_turns(self, messages: Conversation) -> Conversation:
         """An agent's conversation, with the model's turns as it gave them and the results in this API's form."""
         turns: list[Mapping[str, Any]] = []
         for message in messages:
             if message.get("role") == "tool":
-                turns.append(self.tool_result(message["tool_call_id"], message["content"]))
+                turns.append(self.tool_result(text_at(message, "tool_call_id"), plain_text(message.get("content"))))
             else:
-                turns += message.get("native") or [{"role": message["role"], "content": message["content"]}]
+                turns += self.turn(message)
         return turns
 
     @abstractmethod

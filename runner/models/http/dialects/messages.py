@@ -18,6 +18,7 @@ from runner.models.usage import Usage, charged, count, plain_text
 _VERSION = "2023-06-01"
 """Replies are the same in later versions, but those refuse a temperature even for the models that can honour one."""
 
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _SYSTEM_ROLES = ("system", "developer")
 
 
@@ -93,6 +94,9 @@ class Messages(Dialect):
                 answer.ended = True
 
     def usage(self, usage: Json) -> Usage:
+        # The counts at the top leave out a compaction that the server made on the way.
+        if iterations := objects_at(usage, "iterations"):
+            usage = usage | {name: sum(count(each.get(name)) or 0 for each in iterations) for name in _COUNTS}
         fresh = count(usage.get("input_tokens"))
         counts = [usage.get(f"cache_{what}_input_tokens") for what in ("read", "creation")]
         cached, written = map(count, counts)

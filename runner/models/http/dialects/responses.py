@@ -1,5 +1,6 @@
 """OpenAI's Responses API."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, ClassVar
@@ -51,12 +52,15 @@ class Responses(Dialect):
     def tool_result(self, call_id: str, output: str) -> Json:
         return {"type": "function_call_output", "call_id": call_id, "output": output}
 
+    def turn(self, message: Mapping[str, Any]) -> Conversation:
+        calls, native = objects_at(message, "tool_calls"), message.get("native")
+        if calls and native and all("type" in item for item in native):
+            return list(native)
+        said = [{"role": message.get("role"), "content": message["content"]}] if message.get("content") else []
+        return [*said, *map(_call_item, calls)]
+
     def tool_use(self, parts: Sequence[Json]) -> ToolUse:
-        calls = tuple(
-            ToolCall(text_at(item, "call_id"), text_at(item, "name"), text_at(item, "arguments"))
-            for item in parts
-            if item.get("type") == "function_call"
-        )
+        calls = tuple(_call_in(item) for item in parts if text_at(item, "type").endswith("_call") and "call_id" in item)
         thoughts = [item for item in parts if item.get("type") == "reasoning"]
         texts = (text_at(part, "text") for item in thoughts for key in _READABLE for part in objects_at(item, key))
         items = [_with_valid_arguments(item) for item in parts]
@@ -107,6 +111,19 @@ class Responses(Dialect):
             cache_write=count(at(usage, "input_tokens_details", "cache_write_tokens")),
             cost=charged(usage),
         )
+
+
+def _call_in(item: Json) -> ToolCall:
+    """A `custom` tool takes free text, and the built-in ones that the agent runs take an object."""
+    given = next((item[key] for key in ("arguments", "input", "action", "operation") if key in item), "")
+    name = text_at(item, "name") or text_at(item, "type").removesuffix("_call")
+    return ToolCall(text_at(item, "call_id"), name, given if isinstance(given, str) else json.dumps(given))
+
+
+def _call_item(call: Json) -> Json:
+    """From a call in the chat API's form."""
+    function = {key: text_at(call, "function", key) for key in ("name", "arguments")}
+    return _with_valid_arguments({"type": "function_call", "call_id": call.get("id"), **function})
 
 
 def _with_valid_arguments(item: Json) -> Json:

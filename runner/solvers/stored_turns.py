@@ -1,0 +1,53 @@
+"""The turns that an attempt's earlier tries paid for.
+
+A resumed agent starts again in a fresh sandbox, and a stored turn is given only in answer to the same question. So the
+model never builds on an output that this sandbox did not give. Times and random ids make no other question, unless the
+turn names one of them.
+"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from runner.results.trajectory import ModelTurn
+
+_VOLATILE = re.compile(r"[0-9a-f]{6,}+(?:-[0-9a-f]{4,}+)*+|\d++(?:(?:[.:T-]\d++)+| ?[mµn]?s\b)|\d{4,}+")
+
+
+class Asked:
+    """All that a request shows the model."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(_VOLATILE.sub("#", self.text).encode(errors="replace")).hexdigest()[:16]
+
+    def answered_by(self, turn: ModelTurn) -> ModelTurn:
+        said = " ".join([turn.reply.text, *(call.arguments for call in turn.reply.calls)])
+        quotes = sorted(each for each in set(_VOLATILE.findall(said)) if each in self.text)
+        return replace(turn, request=self.digest, quotes=tuple(quotes))
+
+
+class StoredTurns:
+    def __init__(self, turns: Iterable[ModelTurn]) -> None:
+        self._by_question: defaultdict[str | None, list[ModelTurn]] = defaultdict(list)
+        for turn in turns:
+            alike = self._by_question[turn.request]
+            if not turn.reply.fault and turn not in alike:  # Each try records again those that it was given.
+                alike.append(turn)
+
+    @property
+    def any_left(self) -> bool:
+        return any(self._by_question.values())
+
+    def take(self, asked: Asked) -> ModelTurn | None:
+        alike = self._by_question[asked.digest]
+        turn = next((turn for turn in alike if all(quote in asked.text for quote in turn.quotes)), None)
+        if turn:
+            alike.remove(turn)
+        return turn
