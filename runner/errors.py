@@ -62,6 +62,9 @@ class StorageError(ScarError):
 class Cancelled(Exception):
     """The run is stopping, so this work was given up. It leaves no verdict."""
 
+    cost: float | None = None
+    """What its failed requests had been billed."""
+
 
 OUT_OF_MEMORY = "scar ran out of memory; free some, or lower --jobs, and run it again (a run takes --resume)"
 

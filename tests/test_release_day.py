@@ -22,7 +22,7 @@ def test_the_manual_quotes_what_the_example_prints(space):
     space.scar("init")
     subprocess.run([sys.executable, ROOT / "examples/example_results.py"], cwd=space.root, check=True)
     printed = space.scar("report").stdout
-    printed += space.scar("compare", "example-old", "example-new", "--latency-budget", "30s", status=1).stdout
+    printed += space.scar("compare", "example-old", "example-new", "--latency-budget", "30s", status=3).stdout
     page = (ROOT / "docs/reference/reports.md").read_text(encoding="utf-8")
     blocks = page.partition("## An example")[2].partition("\n## ")[0].split("```text\n")[1:]
     quoted = [line for block in blocks for line in block.partition("```")[0].splitlines()]

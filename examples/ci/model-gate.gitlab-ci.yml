@@ -1,7 +1,8 @@
 # `scar init --ci gitlab` writes this and gate.sh to ci/ in the repository that holds your suite.
 # The file MODEL names the model in production. A merge request that changes it must pass the gate.
 # Set the CI/CD variables SCAR_URL (git+https://…/scar.git@COMMIT), EVAL_BASE_URL and EVAL_API_KEY (masked).
-# The sandbox is Docker in Docker, which needs a runner that allows privileged services.
+# The sandbox is Docker in Docker, which needs a runner that allows privileged services, and whose config.toml has
+# volumes = ["/certs/client", "/cache"]
 model-gate:
   image: python:3.12
   services:
@@ -19,7 +20,7 @@ model-gate:
     - pip install "$SCAR_URL"
     - scar check # before anything is paid for
     - git fetch --depth 1 origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
-    - sh ci/gate.sh "$(git show FETCH_HEAD:MODEL)" "$(cat MODEL)" --latency-budget 30s
+    - sh ci/gate.sh "$(git show FETCH_HEAD:MODEL)" "$(cat MODEL)"
   artifacts:
     when: always
     paths: [gate/]

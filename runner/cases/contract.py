@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ LEDGER = "failures.jsonl"
 CORPUS = "corpus"
 TYPE_NAMES = ("str", "int", "float", "bool", "list", "dict", "NoneType")
 
+_ID = re.compile(r"""(?<!\w)id["']?\s*:\s*["']?([^"',}\s]+)""")
 _SHARED_KEYS = ("id", "strict", "slice", "source", "date", "family", "layer", "must_not", "observed", "retired")
 _RULE_KEYS = ("requires", "types", "values", "expect", "check")
 
@@ -33,6 +35,8 @@ class RawContract:
     line: int | None
     fields: dict[str, Any]
     problem: str | None = None
+    meant_id: str | None = None
+    """What stands for an id in a record that does not parse."""
 
     @property
     def where(self) -> str:
@@ -85,7 +89,8 @@ def _record(path: Path, line: int | None, text: str) -> RawContract:
     try:
         fields = parse_json(text, path, line)
     except InputError as error:
-        return RawContract(path, line, {}, str(error))
+        named = _ID.search(text)
+        return RawContract(path, line, {}, str(error), named[1] if named else None)
     if isinstance(fields, dict):
         return RawContract(path, line, fields)
     record = RawContract(path, line, {})

@@ -51,6 +51,7 @@ class Place:
     path: Path
     load: Callable[[], Case]
     line: int | None = None
+    meant_name: str | None = None
 
     @property
     def where(self) -> str:
@@ -134,8 +135,14 @@ def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Pl
 
 
 def _named(places: Collection[Place], globs: tuple[str, ...]) -> list[Place]:
-    names = names_among({place.name for place in places}, globs)
-    return [place for place in places if place.name in names]
+    """A record that does not parse must not drop out of a selection that may have meant it."""
+    names = names_among({place.name for place in places} | {place.meant_name or "" for place in places}, globs)
+    is_pattern = any(not set(glob).isdisjoint("*?[") for glob in globs)
+
+    def may_be_meant(place: Place) -> bool:
+        return place.meant_name in names if place.meant_name else is_pattern and place.name == place.where
+
+    return [place for place in places if place.name in names or may_be_meant(place)]
 
 
 def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:
@@ -174,7 +181,7 @@ def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = (), in_c
 
 def _records(path: Path, workspace: Workspace) -> Iterator[Place]:
     for record in records_in(path):
-        yield Place(record.name, path, partial(load_contract_case, record, workspace), record.line)
+        yield Place(record.name, path, partial(load_contract_case, record, workspace), record.line, record.meant_id)
 
 
 def _is_half_a_case(path: Path, names: list[str], workspace: Workspace) -> bool:

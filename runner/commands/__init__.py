@@ -55,6 +55,9 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if os.name == "nt":
+            click.echo("error: scar does not run on Windows itself; install and run it inside WSL 2", err=True)
+            ctx.exit(Exit.BAD_INPUT)
         from runner.commands._streams import outlive_readers
         from runner.errors import OUT_OF_MEMORY, ScarError, StorageError, is_out_of_memory
         from runner.text import one_line

@@ -1,38 +1,34 @@
 """The steps of `scar decide`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from runner.cases.case import Case
 from runner.cases.find import Selection, cases_by_name
 from runner.commands._formats import Output
+from runner.commands._gating import original_of, resume_command, ruled
 from runner.commands._options import Exit, say
-from runner.commands._reading import context_of, reading, suite_of
+from runner.commands._reading import context_of, reading
 from runner.decide.estimate import estimate, estimate_blocks, estimate_json
-from runner.decide.rounds import run_rounds
-from runner.decide.ruling import Limits, rule_on
-from runner.decide.stored import question_of, question_on, terms_for, with_flags
+from runner.decide.rounds import run_rounds, stored_counts
+from runner.decide.stored import accepting, question_of, question_on, terms_for, with_flags
 from runner.decide.terms import Question, Terms
-from runner.decide.views import written
 from runner.display.document import for_markdown, for_terminal
 from runner.errors import InputError
-from runner.hints import hint
-from runner.reports.gate import GateThresholds
+from runner.reports.thresholds import GateThresholds
 from runner.reports.views.as_json import dumped
-from runner.reports.views.comparison import verdict
-from runner.results.read import Results, Run, originals
-from runner.runs.plan import RunPlan, as_share, make_plan, planned_cases, to_resume
+from runner.results.read import Run, read_runs
+from runner.runs.plan import RunPlan, make_plan, planned_cases, to_resume
 from runner.runs.resumable import ResumableRun, plan_of
 from runner.runs.sendable import check_prompts
 from runner.runs.views.progress import progress
 from runner.text import one_line, shown
 from runner.workspace import Workspace
 
-_OF_THE_RULE = ("repeat", "max_repeats", "false_holds")
-_OF_THE_GATE = ("latency_budget", "latency_share", "max_flips")
-_STATUSES = {"promote": Exit.DONE, "hold": Exit.FAILED, "undecided": Exit.INCOMPLETE}
+_NOT_OPTIONS = ("max_repeats", "false_holds", "margin", "better", "accept", "fresh", "diffs")
+"""The flags that the run's plan does not keep. Its terms keep most."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +38,7 @@ class PreparedRun:
     plan: RunPlan
     rows: Path | None
     resumed: ResumableRun | None
+    history: list[Run]
 
 
 def prepare(
@@ -53,7 +50,7 @@ def prepare(
     flags: Mapping[str, Any],
 ) -> PreparedRun:
     """Finds all bad input, before anything is paid for."""
-    GateThresholds.read(workspace.settings, {})
+    least = GateThresholds.read(workspace.settings, flags).min_repeats or 0
     with reading(workspace) as results:
         terms = terms_for(*names, flags["agent"], results, workspace) if names else None
         resumed = None
@@ -63,15 +60,33 @@ def prepare(
             terms = _resumed_terms(resumed, terms)
         if terms is None:
             raise InputError(f"{rows}: it holds no run to resume; give OLD and NEW to start one")
-        terms = with_flags(terms, {name: flags[name] for name in _OF_THE_RULE}, begun=resumed is not None)
-        for_plan = {name: value for name, value in flags.items() if name not in _OF_THE_RULE}
+        if not resumed and least > terms.repeat:
+            terms = replace(terms, repeat=least, max_repeats=max(least, terms.max_repeats))
+        terms = with_flags(terms, flags, begun=resumed is not None)
+        for_plan = {name: value for name, value in flags.items() if name not in _NOT_OPTIONS}
         for_plan |= {"models": terms.asked, "agent": None, "repeat": terms.repeat}  # The names say which agent.
         plan = make_plan(workspace, selection, for_plan, resumed)
         cases = planned_cases(plan, workspace, resumed is not None, say)
         if not cases:
             raise InputError("none of the run's cases is left; `scar decide --from RUN` reads its rows as they are")
+        here = {case.name for case in cases}
+        terms = replace(terms, left_out=_gone(_selected_in(resumed), here, workspace) if resumed else ())
+        terms = accepting(terms, flags["accept"], {*here, *terms.left_out})
         question = question_on(cases, terms, results, workspace, say)
-    return PreparedRun(question, [case for case in cases if case.name in question.families], plan, rows, resumed)
+        cases = [case for case in cases if case.name in question.families]
+        return PreparedRun(question, cases, plan, rows, resumed, results.history)
+
+
+def _selected_in(resumed: ResumableRun) -> set[str]:
+    runs = read_runs([resumed.results], lambda _: None) if resumed.results.exists() else []
+    return {*resumed.plan.get("selected", ()), *(row.case for run in runs if run.id == resumed.run for row in run.rows)}
+
+
+def _gone(selected: Iterable[str], here: Collection[str], workspace: Workspace) -> tuple[str, ...]:
+    """Only retiring takes a case out of a decision."""
+    missing = {case for case in selected if case not in here}
+    retired = {name for name, case in cases_by_name(workspace, missing).items() if case.retired}
+    return tuple(sorted(missing - retired))
 
 
 def _resumed_terms(resumed: ResumableRun, typed: Terms | None) -> Terms:
@@ -89,7 +104,8 @@ def print_estimate(prepared: PreparedRun, workspace: Workspace, output: Output) 
     question, options = prepared.question, prepared.plan.options
     check_prompts(prepared.cases, workspace, options, prepared.plan.models)
     with reading(workspace) as results:
-        it = estimate(question, prepared.cases, context_of(workspace, results, {}), options, workspace)
+        stored = stored_counts(question, prepared.cases, prepared.plan, workspace, prepared.history)
+        it = estimate(question, prepared.cases, context_of(workspace, results, {}), options, workspace, stored)
     if output.format == "json":
         text = dumped(**estimate_json(question, it))
     else:
@@ -99,76 +115,33 @@ def print_estimate(prepared: PreparedRun, workspace: Workspace, output: Output) 
 
 
 def by_running(prepared: PreparedRun, workspace: Workspace, output: Output, diffs: bool) -> Exit:
-    question, plan = prepared.question, prepared.plan
+    question, plan, cases, history = prepared.question, prepared.plan, prepared.cases, prepared.history
     with progress() as watcher:
-        ending = run_rounds(question, prepared.cases, plan, workspace, prepared.rows, prepared.resumed, watcher)
+        ending = run_rounds(question, cases, plan, workspace, prepared.rows, prepared.resumed, history, watcher)
     if ending.stopped_by and ending.missing:
         say(f"stopped: {one_line(ending.stopped_by, 1000)}")
     say(f"Rows: {shown(ending.run.path)}\n")
     if ending.interrupted:
-        say(f"interrupted; to go on: {_resume_command(ending.run, workspace)}")
+        say(f"interrupted; to go on: {resume_command(ending.run, workspace, ending.max_cost)}")
         return Exit.INTERRUPTED
     # The rows are read back for their texts. Options that were stored with the run count as given.
-    given = {name: plan.stored["options"].get(name) for name in (*_OF_THE_GATE, "fail_under")}
     with reading(workspace) as results:
         in_file = results.find(str(ending.run.path)) if ending.run.rows else []
         run = next((run for run in in_file if run.id == ending.run.id), ending.run)
-        return _print_ruling(question, run, results, workspace, given, output, diffs)
+        flags = {**plan.stored["options"], "diffs": diffs, "max_cost": ending.max_cost}
+        return ruled(question, run, results, workspace, flags, output)
 
 
-def from_rows(name: str, workspace: Workspace, flags: Mapping[str, Any], output: Output, diffs: bool) -> Exit:
+def from_rows(name: str, workspace: Workspace, flags: Mapping[str, Any], output: Output) -> Exit:
     with reading(workspace) as results:
         found = results.find(name)[-1]
         run = next(run for run in results.find(str(found.path)) if run.id == found.id)
-        terms = Terms.from_json(run.decide, run.id)
-        terms = with_flags(terms, {name: flags[name] for name in _OF_THE_RULE}, begun=True)
-        stored = plan_of(run, workspace)[1].get("options", {})
-        given = {
-            name: stored.get(name) if flags[name] is None else flags[name] for name in (*_OF_THE_GATE, "fail_under")
-        }
-        return _print_ruling(question_of(run, terms, results, workspace), run, results, workspace, given, output, diffs)
-
-
-def _print_ruling(
-    question: Question,
-    run: Run,
-    results: Results,
-    workspace: Workspace,
-    flags: Mapping[str, Any],
-    output: Output,
-    diffs: bool,
-) -> Exit:
-    go_on = f"to go on from the stored replies: {_resume_command(_original(run, results), workspace)}"
-    if silent := [model for model in question.terms.asked if model not in run.models]:
-        why = f"there is no verdict of {' or '.join(silent)} yet"
-        if output.format == "json":
-            output.write(dumped(decision="undecided", gate=[{"rule": "complete", "status": "open", "message": why}]))
-        say(f"UNDECIDED: {why}; {go_on}")
-        return Exit.INCOMPLETE
-    cases = cases_by_name(workspace)
-    context = context_of(workspace, results, cases, (question.baseline(run), run))
-    ruling = rule_on(question, run, context, suite_of(cases), _limits(workspace, flags))
-    output.write(written(ruling, output.format, diffs=diffs))
-    if output.file:
-        say(f"{verdict(ruling.decision)}; wrote {output.file}")
-    if ruling.decision.word == "undecided":
-        say(go_on)
-    return _STATUSES[ruling.decision.word]
-
-
-def _limits(workspace: Workspace, flags: Mapping[str, Any]) -> Limits:
-    gate = GateThresholds.read(workspace.settings, {name: flags[name] for name in _OF_THE_GATE})
-    limits_flips = flags["max_flips"] is not None or "max_flips" in workspace.settings.table("gate").values
-    return Limits(gate, gate.max_flips if limits_flips else None, as_share(flags["fail_under"]))
-
-
-def _original(run: Run, results: Results) -> Run:
-    """The run that asked the models. Resuming it judges its replies by today's verifiers too."""
-    known = results.known()
-    source = originals(known).get(run.id)
-    return next((each for each in known if each.id == source), run)
-
-
-def _resume_command(run: Run, workspace: Workspace) -> str:
-    at_home = run.path.resolve().parent == workspace.results.resolve()
-    return hint("decide", options=("--resume", run.id, *(() if at_home else ("--out", shown(run.path)))))
+        # A resume that made no attempt may have changed the terms, which only the journal then shows.
+        original = original_of(run, results)
+        plan, here = plan_of(original, workspace)[1], {row.case for row in run.rows}
+        terms = with_flags(Terms.from_json(plan.get("decide") or run.decide, run.id), flags, begun=True)
+        not_rescored = _gone((row.case for row in original.rows), here, workspace)
+        terms = replace(terms, left_out=tuple(sorted({*terms.left_out, *not_rescored})))
+        question = question_of(run, accepting(terms, flags["accept"], here), results, workspace)
+        given = {name: value for name, value in flags.items() if value is not None}
+        return ruled(question, run, results, workspace, {**plan.get("options", {}), **given}, output)

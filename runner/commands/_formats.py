@@ -15,7 +15,7 @@ _RESULT_SUFFIXES = (".jsonl", ".journal")
 
 
 def _seconds(value: str) -> float:
-    from runner.reports.gate import DURATION, seconds_in
+    from runner.reports.thresholds import DURATION, seconds_in
 
     if (seconds := seconds_in(value)) is None:
         raise click.BadParameter(f"{value!r} is not {DURATION}.")
@@ -26,9 +26,25 @@ latency_budget_option = click.option(
     "--latency-budget", type=_seconds, metavar="TIME", help="How long a reply may take: 30, 2.5s or 800ms."
 )
 
-latency_share_option = click.option(
-    "--latency-share", type=Number(0.01, 1), metavar="SHARE", help="Of the budget, for p95 (default 0.8)."
-)
+
+def gate_options(function: Callable[..., None]) -> Callable[..., None]:
+    """The flags of the one gate. Each is None or empty unless it is given."""
+    count, points = click.IntRange(min=0), Number(0, 100, min_open=True, max_open=True)
+    options = (
+        click.option("--margin", type=points, metavar="POINTS", help="Promote once any overall loss is less."),
+        click.option("--better", is_flag=True, help="Promote once it is shown to be better on the whole."),
+        click.option("--accept", multiple=True, metavar="CASE", help="Do not hold for this case's regression."),
+        click.option("--diff", "diffs", is_flag=True, help="Show the patch and log of each case that looks worse."),
+        latency_budget_option,
+        click.option("--latency-share", type=Number(0.01, 1), metavar="SHARE", help="Of it, for p95 (default 0.8)."),
+        click.option("--max-drop", type=Number(0, 100), metavar="POINTS", help="Hold if the pass rate falls further."),
+        click.option("--max-regressed", type=count, metavar="N", help="Hold if more cases than this regress."),
+        click.option("--max-flips", type=count, metavar="N", help="Hold if the verdict flips in more cases."),
+        click.option("--min-repeats", type=click.IntRange(min=1), metavar="N", help="Hold if a case has fewer tries."),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def running_options(function: Callable[..., None]) -> Callable[..., None]:
             is_flag=False,
             flag_value="",
             metavar="[RUN]",
-            help="Finish a run, by default the latest, without paying for any stored reply again.",
+            help="Finish a run, by default the latest, from its stored replies.",
         ),
         click.option("--dry-run", is_flag=True, help="Print what would be sent, and send nothing."),
         click.option(

@@ -54,11 +54,6 @@ def context_of(
     )
 
 
-def suite_of(cases: Mapping[str, Case]) -> dict[str, str]:
-    """Each live case's hash."""
-    return {name: case.hash for name, case in cases.items() if not case.retired}
-
-
 def _facts(case: Case) -> CaseFacts:
     origin = case.path / "origin.md"
     traced = says_something(case.origin or "") or (case.source or "").strip()

@@ -32,13 +32,9 @@ _COUNT = click.IntRange(min=1)
     help="Give the decision of a stored or rescored run again. No model is called.",
     shell_complete=_completion.runs,
 )
-@click.option("--diff", "diffs", is_flag=True, help="Show the candidate's patch and log for each suspect.")
+@click.option("--fresh", is_flag=True, help="Use none of OLD's stored tries.")
 @formats.output_or_rows_options
-@formats.latency_budget_option
-@formats.latency_share_option
-@click.option(
-    "--max-flips", type=click.IntRange(min=0), metavar="N", help="Cases whose verdict may flip (default: any)."
-)
+@formats.gate_options
 @click.option("--fail-under", type=Number(0, 100), metavar="RATE", help="Hold below this pass rate (0.8, or 80).")
 @shared.running_options
 def command(
@@ -48,23 +44,25 @@ def command(
     source: str | None,
     resume: str | None,
     dry_run: bool,
-    diffs: bool,
     output: formats.Output,
     rows: str | None,
     **flags: Any,
 ) -> None:
     """Run both models, repeat only the cases that look worse, and stop when chance is ruled out.
 
-    Exits 0 to promote NEW, 1 to hold it, and 3 where errors or --max-cost left it unable to say. A model that is no
-    worse is held on at most 5% of days. OLD and NEW are models, as for `scar run`. OLD may instead be a stored run:
-    its id, its file, or RUN#MODEL. --dry-run prints the calls that it would take, and their cost.
+    Exits 0 to promote NEW, 1 to hold it, and 3 where the evidence is lacking. A model that is no worse is held on at
+    most 5% of days. With --margin or --better, the question is about the whole, and no single case holds.
+
+    OLD and NEW are models, as for `scar run`, and OLD's stored tries are used first. OLD may instead be a stored run,
+    which is never asked: its id, its file, or RUN#MODEL. --dry-run prints the calls that it would take, and their cost.
 
     \b
     Examples:
       scar decide old-model new-model --dry-run
       scar decide old-model new-model --max-cost 20 --out decision.html
+      scar decide old-model cheap-model --margin 10
       scar decide baseline.jsonl new-model scars/
-      scar decide --resume
+      scar decide --resume --accept CASE
       scar decide --from RUN --format markdown
     """
     from pathlib import Path
@@ -83,7 +81,7 @@ def command(
             raise click.UsageError(
                 "--from reads a whole stored run, so it takes no models, cases, --resume or --dry-run."
             )
-        raise SystemExit(deciding.from_rows(source, workspace, flags, output, diffs))
+        raise SystemExit(deciding.from_rows(source, workspace, flags, output))
     if not new and (old or resume is None):
         raise click.UsageError("Give two models, as in: scar decide old-model new-model")
     if rows:
@@ -93,4 +91,4 @@ def command(
     if dry_run:
         deciding.print_estimate(prepared, workspace, output)
         raise SystemExit(Exit.DONE)
-    raise SystemExit(deciding.by_running(prepared, workspace, output, diffs))
+    raise SystemExit(deciding.by_running(prepared, workspace, output, flags["diffs"]))

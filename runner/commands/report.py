@@ -1,13 +1,8 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from runner.commands import _completion
 from runner.commands import _formats as formats
 from runner.commands import _options as shared
-
-if TYPE_CHECKING:
-    from runner.reports.report import Report
 
 
 @click.command(short_help="Say what runs show, and what to do next.")
@@ -28,8 +23,10 @@ def command(names: tuple[str, ...], output: formats.Output, latency_budget: floa
     """
     from runner.cases.find import cases_by_name
     from runner.commands._reading import context_of, reading
-    from runner.reports.gate import GateThresholds
     from runner.reports.report import report_of
+    from runner.reports.thresholds import GateThresholds
+    from runner.reports.views.formats import written
+    from runner.reports.views.report import ReportDocument
     from runner.workspace import Workspace
 
     workspace = Workspace.find()
@@ -38,24 +35,10 @@ def command(names: tuple[str, ...], output: formats.Output, latency_budget: floa
         runs = results.find_all(names)
         context = context_of(workspace, results, cases_by_name(workspace), runs)
         report = report_of(runs, context, limits.latency_limit_ms)
-        output.write(_written(report, output.format))
+        output.write(written(ReportDocument(report), output.format))
     if output.file or output.format == "csv":
         for notice in report.notices:
             if notice.grave:
                 shared.say(notice.message)
     if output.file:
         shared.say(f"wrote {output.file}")
-
-
-def _written(report: "Report", format: str) -> str:
-    from runner.display.document import for_markdown, for_terminal
-    from runner.reports.views import as_csv, as_json, as_junit
-    from runner.reports.views.report import blocks
-
-    if format == "html":
-        from runner.reports.views.as_html import report as page
-
-        return page(report)
-    if format in ("table", "markdown"):
-        return (for_terminal if format == "table" else for_markdown)(blocks(report))
-    return {"json": as_json.report, "csv": as_csv.report, "junit": as_junit.report}[format](report)

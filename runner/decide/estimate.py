@@ -19,38 +19,48 @@ from runner.solvers.agent_model import split_name
 from runner.text import counted
 from runner.workspace import Workspace
 
+_LEVELS = ("least", "likely", "most")
 _CHARS_A_TOKEN = 4
 _REPLY_TOKENS = 1000
 
 
 @dataclass(frozen=True)
 class Estimate:
-    least_calls: int
-    likely_calls: int
-    most_calls: int
+    calls: dict[str, dict[str, int]]
+    """By model: the least, the likely and the most."""
     cost_a_call: dict[str, float | None]
-    """By model. The calls are those of each."""
     most_steps: dict[str, int]
     """For each model that is inside an agent: the model calls that one of its "calls" may take."""
+    stored: int
+    """The baseline's tries that need no call."""
 
     def totals(self) -> dict[str, Any]:
-        calls = {"least": self.least_calls, "likely": self.likely_calls, "most": self.most_calls}
-        known = [each for each in self.cost_a_call.values() if each is not None]
-        all_known = len(known) == len(self.cost_a_call)
-        return {
-            "calls": {name: count * len(self.cost_a_call) for name, count in calls.items()},
-            "cost": {name: round(count * sum(known), 6) for name, count in calls.items()} if all_known else None,
-        }
+        prices = {model: each for model, each in self.cost_a_call.items() if each is not None}
+        calls = {level: sum(its[level] for its in self.calls.values()) for level in _LEVELS}
+        costs = {level: round(sum(self.calls[m][level] * prices[m] for m in prices), 6) for level in _LEVELS}
+        return {"calls": calls, "cost": costs if prices.keys() == self.calls.keys() else None}
 
 
 def estimate(
-    question: Question, cases: Sequence[Case], context: ReportContext, options: RunOptions, workspace: Workspace
+    question: Question,
+    cases: Sequence[Case],
+    context: ReportContext,
+    options: RunOptions,
+    workspace: Workspace,
+    stored: Sequence[int],
 ) -> Estimate:
-    rule = question.rule
-    costs = {model: _cost_a_call(model, cases, context) for model in question.terms.asked}
-    most = len(cases) * rule.max_repeats * (1 + options.feedback)
-    most_steps = {model: options.max_steps for model in question.terms.asked if split_name(model, workspace)[1]}
-    return Estimate(len(cases) * rule.repeat, likely_calls(rule), most, costs, most_steps)
+    """`stored` counts the baseline's tries, for each case that has any."""
+    rule, terms = question.rule, question.terms
+    rounds = dict(zip(_LEVELS, (rule.repeat, likely_calls(rule) / len(cases), rule.max_repeats), strict=True))
+
+    def calls_of(model: str, level: str) -> int:
+        saved = sum(min(count, rounds[level]) for count in stored) if model == terms.baseline else 0
+        return round(len(cases) * rounds[level] - saved) * (1 + options.feedback if level == "most" else 1)
+
+    calls = {model: {level: calls_of(model, level) for level in _LEVELS} for model in terms.asked}
+    costs = {model: _cost_a_call(model, cases, context) for model in terms.asked}
+    most_steps = {model: options.max_steps for model in terms.asked if split_name(model, workspace)[1]}
+    return Estimate(calls, costs, most_steps, sum(stored))
 
 
 def _cost_a_call(model: str, cases: Sequence[Case], context: ReportContext) -> float | None:
@@ -65,21 +75,21 @@ def _cost_a_call(model: str, cases: Sequence[Case], context: ReportContext) -> f
 
 
 def estimate_json(question: Question, it: Estimate) -> dict[str, Any]:
-    about = {"terms": question.terms.to_json(), "cases": len(question.families)}
-    return (
-        about
-        | it.totals()
-        | {"cost_a_call": it.cost_a_call, "most_steps": it.most_steps, "power": power(question.rule)}
-    )
+    about: dict[str, Any] = {"terms": question.terms.to_json(), "cases": len(question.families)}
+    about |= {"cost_a_call": it.cost_a_call, "most_steps": it.most_steps, "stored_tries": it.stored}
+    return about | it.totals() | {"power": None if question.rule.goal else power(question.rule)}
 
 
 def estimate_blocks(question: Question, it: Estimate) -> Iterator[Block]:
     terms, totals = question.terms, it.totals()
     stored = f" as stored in run {terms.stored_run}" if terms.stored_run else ""
+    further = "" if question.rule.goal else " of those that look worse"
     yield Paragraph(
         f"{terms.candidate} against {terms.baseline}{stored}, on {counted(len(question.families), 'case')}: "
-        f"{counted(terms.repeat, 'round')} of each, and up to {terms.max_repeats} of those that look worse."
+        f"{counted(terms.repeat, 'round')} of each, and up to {terms.max_repeats}{further}."
     )
+    if it.stored:
+        yield Paragraph(f"{terms.baseline} has {counted(it.stored, 'stored try', 'stored tries')}, which come first.")
     rows = [["calls", *(f"{count:,}" for count in totals["calls"].values())]]
     if totals["cost"]:
         rows.append(
@@ -100,4 +110,5 @@ def estimate_blocks(question: Question, it: Estimate) -> Iterator[Block]:
             f"The cost goes by a model's earlier rows, or else by replies of {_REPLY_TOKENS:,} tokens. "
             "--max-cost sets a limit."
         )
-    yield Paragraph(f"What it can see: {what_it_can_see(question.rule)}.")
+    if not question.rule.goal:
+        yield Paragraph(f"What it can see: {what_it_can_see(question.rule)}.")

@@ -14,6 +14,8 @@ DROPS = {"never": 0.0, "half the time": 0.5, "four times in five": 0.8}
 _FLIPPING_SHARE = 0.25
 _FLIPPING_RATES = (0.1, 0.5, 0.9)
 """A likely suite: about that share of LiveCodeBench's problems both pass and fail for GPT-4o."""
+_PAIRS_FOR_TEN_POINTS = 240
+"""About what it takes to tell a change of 10 points from none, at an agent's published rates."""
 _NEGLIGIBLE = 1e-5
 
 
@@ -58,6 +60,10 @@ def power(rule: DecidingRule) -> dict[str, float]:
 
 def likely_calls(rule: DecidingRule) -> int:
     """Of one model, if the two are alike."""
+    if rule.goal:
+        cases, gap = len(rule.families), rule.goal.hopeless - rule.goal.bar
+        pairs = _PAIRS_FOR_TEN_POINTS * max(0.1 / gap, (0.1 / gap) ** 2)
+        return cases * min(rule.max_repeats, max(rule.repeat, round(pairs / cases)))
     case = next(iter(rule.families))
     extra = statistics.mean(forecast(rule, case, rate, rate).rounds - rule.repeat for rate in _FLIPPING_RATES)
     return round(len(rule.families) * (rule.repeat + _FLIPPING_SHARE * max(0, extra)))

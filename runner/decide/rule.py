@@ -11,13 +11,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from runner.decide.bets import CASE_STAKES, GROUP_STAKES, Counts, paired_evidence, unpaired_evidence
+from runner.decide.whole import Goal, Whole
 
 LEAST_LEAD = 0.05
 """A suspect's pairs that went worse must outnumber those that went better by this share of its rounds."""
 LEAST_ODDS = 3
 """And there must be more than this many of them for each that went better."""
-LEAST_STORED_DROP = 0.5
-"""Once a stored baseline's tries are used up, no smaller drop can be shown."""
+LARGE_DROP = 0.5
+"""No promote leaves such a drop of one case unsettled. Past a stored baseline's tries, no smaller one can be shown."""
 
 
 class Side(StrEnum):
@@ -43,6 +44,7 @@ class Try(NamedTuple):
 
 Verdicts = Callable[[Try], bool | None]
 """None is an error row. Raises KeyError for a try that has not been made."""
+VerdictsByCase = Mapping[str, Sequence[bool | None]]
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,12 @@ class DecidingRule:
     false_holds: float = 0.05
     stored: Mapping[str, int] | None = None
     """If the baseline is a stored run: how many tries it has of each case."""
+    accepted: frozenset[str] = frozenset()
+    """No bet sees these cases. Their stakes are lost, so that no other bet gains by it."""
+    goal: Goal | None = None
+    """With one, every case gets every round, and only the whole can hold."""
+    asks_nothing: bool = False
+    """Both sides are stored."""
 
     @property
     def threshold(self) -> float:
@@ -74,25 +82,25 @@ class DecidingRule:
 
     @cached_property
     def bets(self) -> list[Bet]:
+        seen = [(scope, name, tuple(c for c in cases if c not in self.accepted)) for scope, name, cases in self._groups]
+        return [Bet(scope, name, cases, self._weights[scope]) for scope, name, cases in seen if cases]
+
+    @cached_property
+    def _groups(self) -> list[tuple[Scope, str, list[str]]]:
         """A group of one case, or a family that is the whole suite, would only repeat another bet."""
-        everything = tuple(sorted(self.families))
+        everything = sorted(self.families)
         members: dict[str, list[str]] = {}
         for case in everything:
             if family := self.families[case]:
                 members.setdefault(family, []).append(case)
-        groups: list[tuple[Scope, str, tuple[str, ...]]] = [(Scope.CASE, case, (case,)) for case in everything]
-        for family, cases in members.items():
-            if 1 < len(cases) < len(everything):
-                groups.append((Scope.FAMILY, family, tuple(cases)))
-        if len(everything) > 1:
-            groups.append((Scope.SUITE, "", everything))
-        sizes = Counter(scope for scope, _, _ in groups)
-        whole = sum(SHARES[scope] for scope in sizes)
-        return [Bet(scope, name, cases, SHARES[scope] / whole / sizes[scope]) for scope, name, cases in groups]
+        groups = [(Scope.CASE, case, [case]) for case in everything]
+        groups += [(Scope.FAMILY, name, cases) for name, cases in members.items() if 1 < len(cases) < len(everything)]
+        return [*groups, (Scope.SUITE, "", everything)] if len(everything) > 1 else groups
 
-    @property
-    def case_weight(self) -> float:
-        return self.bets[0].weight
+    @cached_property
+    def _weights(self) -> dict[Scope, float]:
+        sizes = Counter(scope for scope, _, _ in self._groups)
+        return {scope: SHARES[scope] / sum(map(SHARES.__getitem__, sizes)) / size for scope, size in sizes.items()}
 
     def has_baseline(self, case: str, repeat: int) -> bool:
         return self.stored is None or repeat <= self.stored[case]
@@ -103,14 +111,13 @@ class DecidingRule:
 
     def case_evidence(self, counts: Counts) -> float:
         if self.stored is None:
-            return self.case_weight * paired_evidence(counts.worse, counts.better, CASE_STAKES)
-        return self.case_weight * unpaired_evidence(counts)
+            return self._weights[Scope.CASE] * paired_evidence(counts.worse, counts.better, CASE_STAKES)
+        return self._weights[Scope.CASE] * unpaired_evidence(counts)
 
     def looks_worse(self, case: str, counts: Counts) -> bool:
-        if not self.has_baseline(case, counts.new_tries + 1):
-            return counts.drop >= LEAST_STORED_DROP
-        leads = counts.worse - counts.better >= LEAST_LEAD * counts.new_tries
-        return leads and counts.worse > LEAST_ODDS * counts.better
+        if case in self.accepted:
+            return False
+        return _leans_worse(counts) if self.has_baseline(case, counts.new_tries + 1) else counts.drop >= LARGE_DROP
 
     def goes_on(self, case: str, counts: Counts) -> bool:
         """Whether the case gets another round. Only its own verdicts have a say, which `play` relies on."""
@@ -124,6 +131,11 @@ class DecidingRule:
         return self.case_evidence(if_all_fail) >= self.threshold
 
 
+def _leans_worse(counts: Counts) -> bool:
+    leads = counts.worse - counts.better >= LEAST_LEAD * counts.old_tries
+    return leads and counts.worse > LEAST_ODDS * counts.better
+
+
 @dataclass(frozen=True)
 class Standing:
     """Where the rule stands after the last round for which it has every row."""
@@ -133,6 +145,7 @@ class Standing:
     counts: Mapping[str, Counts]
     unknown: Mapping[str, int] = field(default_factory=dict)
     """For each case with an error: the rounds whose verdicts that leaves unknown."""
+    whole: Whole = field(default_factory=Whole)
     wanted: Sequence[Try] = ()
     """The tries to make next."""
 
@@ -146,12 +159,50 @@ class Standing:
         return sum(bet.evidence for bet in self.bets)
 
     @property
-    def holds(self) -> bool:
+    def is_worse(self) -> bool:
+        """Somewhere, beyond chance."""
         return self.rounds >= self.rule.repeat and self.evidence >= self.rule.threshold
 
     @property
-    def decided(self) -> bool:
-        return self.holds or not (self.wanted or self.unknown)
+    def meets_goal(self) -> bool | None:
+        goal = self.rule.goal
+        return goal.is_met(self.whole) if goal and self.rounds >= self.rule.repeat else None
+
+    @property
+    def holds(self) -> bool:
+        return self.meets_goal is False if self.rule.goal else self.is_worse
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no further verdict could change the answer."""
+        return self.holds or bool(self.meets_goal)
+
+    @property
+    def lacks_verdicts(self) -> bool:
+        return not self.is_settled and bool(self.wanted or self.unknown)
+
+    @property
+    def baseline_passes(self) -> bool:
+        return any(counts.old_passed for counts in self.counts.values())
+
+    @property
+    def unsettled_drops(self) -> list[str]:
+        """The cases in which a drop shows, and for which the tries ran out before it was proved or cleared."""
+        large = [case for case in self.suspects if self.counts[case].drop >= LARGE_DROP]
+        starved = [
+            case
+            for case, counts in self.counts.items()
+            if case not in self.rule.accepted and not self.rule.has_baseline(case, counts.new_tries + 1)
+        ]
+        leaning = [case for case in starved if _leans_worse(self.counts[case])] if self.evidence >= 1 else []
+        return list(dict.fromkeys([*large, *leaning]))
+
+    @property
+    def promotes(self) -> bool:
+        """As far as the verdicts go. The gate has other lines."""
+        if self.rule.goal:
+            return bool(self.meets_goal) and self.baseline_passes
+        return self.baseline_passes and not (self.holds or self.lacks_verdicts or self.unsettled_drops)
 
     @property
     def suspects(self) -> list[str]:
@@ -180,17 +231,37 @@ def play(rule: DecidingRule, verdicts: Verdicts) -> Standing:
     """
     cases = sorted(rule.families)
     standing = Standing(rule, 0, dict.fromkeys(cases, Counts()))
-    tries = [one for repeat in range(1, rule.repeat + 1) for case in cases for one in rule.tries(case, repeat)]
-    while tries:
+    rounds = range(1, rule.repeat + 1)
+    while cases:
+        tries = [one for repeat in rounds for case in cases for one in rule.tries(case, repeat)]
         found, wanted = _look_up(tries, verdicts)
         if wanted:
             return replace(standing, wanted=wanted)
-        standing = _after(standing, found)
-        if standing.holds:
-            break
-        cases = [case for case in cases if case not in standing.unknown and rule.goes_on(case, standing.counts[case])]
-        tries = [one for case in cases for one in rule.tries(case, standing.rounds + 1)]
+        for repeat in rounds:
+            standing = _after(standing, cases, repeat, found)
+        cases = [] if standing.is_settled else _going_on(standing, cases)
+        rounds = range(standing.rounds + 1, standing.rounds + 2)
     return standing
+
+
+def tally(rule: DecidingRule, old: VerdictsByCase, new: VerdictsByCase) -> Standing:
+    """Of two sides' stored verdicts, by case, as far as they pair up. The rule asks for none, and sees them all."""
+    standing = Standing(rule, 0, dict.fromkeys(sorted(rule.families), Counts()))
+    pairs = {case: min(len(old[case]), len(new[case])) for case in standing.counts}
+    for repeat in range(1, max(pairs.values(), default=0) + 1):
+        cases = [case for case in pairs if repeat <= pairs[case]]
+        sides = {Side.BASELINE: old, Side.CANDIDATE: new}
+        found = {Try(side, case, repeat): its[case][repeat - 1] for side, its in sides.items() for case in cases}
+        standing = _after(standing, cases, repeat, found)
+    return standing
+
+
+def _going_on(standing: Standing, cases: list[str]) -> list[str]:
+    rule = standing.rule
+    if not rule.goal:
+        return [case for case in cases if case not in standing.unknown and rule.goes_on(case, standing.counts[case])]
+    can_pair = all(standing.counts[case].old_tries and rule.has_baseline(case, standing.rounds + 1) for case in cases)
+    return cases if can_pair and standing.baseline_passes and standing.rounds < rule.max_repeats else []
 
 
 def _look_up(tries: Sequence[Try], verdicts: Verdicts) -> tuple[dict[Try, bool | None], list[Try]]:
@@ -203,16 +274,27 @@ def _look_up(tries: Sequence[Try], verdicts: Verdicts) -> tuple[dict[Try, bool |
     return found, wanted
 
 
-def _after(standing: Standing, found: Mapping[Try, bool | None]) -> Standing:
-    counts = dict(standing.counts)
-    unknown = Counter({case: rounds + 1 for case, rounds in standing.unknown.items()})
-    for (side, case, repeat), new in found.items():
-        if side is Side.BASELINE:
-            continue
-        old = found.get(Try(Side.BASELINE, case, repeat))
-        old_is_an_error = old is None and standing.rule.has_baseline(case, repeat)
-        if new is None or old_is_an_error:
+def _after(
+    standing: Standing,
+    cases: Sequence[str],
+    repeat: int,
+    found: Mapping[Try, bool | None],
+) -> Standing:
+    """One round of these cases. Only a round that every case gets, whatever its verdicts, counts for the whole."""
+    rule, counts, unknown = standing.rule, dict(standing.counts), Counter(standing.unknown)
+    unknown.update(unknown.keys() - set(cases))
+    pairs = Counter[tuple[bool | None, bool | None]]()
+    for case in cases:
+        old, new = found.get(Try(Side.BASELINE, case, repeat)), found[Try(Side.CANDIDATE, case, repeat)]
+        is_paired = rule.has_baseline(case, repeat)
+        pairs[old, new] += is_paired
+        if new is None or (is_paired and old is None):
             unknown[case] += 1
         else:
             counts[case] = counts[case].after(old, new)
-    return Standing(standing.rule, max(one.repeat for one in found), counts, unknown)
+    whole = standing.whole
+    if pairs.total() == len(counts) and (rule.goal or repeat <= rule.repeat or rule.asks_nothing):
+        hidden = sum(count for verdicts, count in pairs.items() if None in verdicts)
+        worse, better = whole.worse + pairs[True, False], whole.better + pairs[False, True]
+        whole = Whole(whole.pairs + len(counts), worse, better, whole.unknown + hidden)
+    return Standing(rule, repeat, counts, unknown, whole)

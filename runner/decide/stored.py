@@ -2,19 +2,27 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from runner.cases.case import Case
+from runner.cases.find import full_name
 from runner.cases.hashing import judging_hash
-from runner.decide.terms import Hashes, Question, Terms, usable
+from runner.decide.terms import Question, Terms
 from runner.display.phrases import some
-from runner.errors import InputError
-from runner.results.read import Results, Run, originals
+from runner.errors import InputError, did_you_mean
+from runner.results.read import Results, Run, merged_runs, originals
+from runner.results.row import Row
+from runner.results.sides import of_latest_side, stored_tries
 from runner.solvers.agent_model import with_agent
 from runner.text import counted
 from runner.workspace import Workspace
 
+Hashes = tuple[str | None, str | None]
+"""A case's hash, and its judging hash."""
+_FIXED = ("repeat", "margin", "better", "fresh")
+_FLAGS = (*_FIXED, "max_repeats", "false_holds")
 _RUN_ID = re.compile(r"[0-9]{8}-[0-9]")
 
 
@@ -28,7 +36,9 @@ def terms_for(old: str, new: str, agent: str | None, results: Results, workspace
         return Terms(baseline=old, candidate=new)
     run = results.find_one(old)
     file = os.path.relpath(run.path, workspace.root)
-    return Terms(baseline=run.models[0], candidate=new, stored_run=run.id, stored_file=file)
+    model = run.models[0]
+    earlier = tuple(each.id for each in of_latest_side(results.find(old), model) if each.id != run.id)
+    return Terms(baseline=model, candidate=new, stored_run=run.id, stored_file=file, earlier_runs=earlier)
 
 
 def _names_a_run(name: str, results: Results) -> bool:
@@ -50,13 +60,14 @@ def question_on(
     question = _question(terms, families, hashes, results, workspace)
     if left_out := sorted(families.keys() - question.families.keys()):
         why = f"run {terms.stored_run} has no verdict on {counted(len(left_out), 'case')} at today's hash"
-        warn(f"warning: {why}, which the decision leaves out: {some(left_out)}")
-    return question
+        fix = f"`scar rescore {terms.stored_run}` judges its replies by today's verifiers"
+        warn(f"warning: {why}, so this can end in a hold, but in no promote: {some(left_out)}; {fix}")
+    return replace(question, terms=replace(terms, left_out=(*terms.left_out, *left_out)))
 
 
 def question_of(run: Run, terms: Terms, results: Results, workspace: Workspace) -> Question:
     """By the rows alone, whatever has become of the cases."""
-    families = {row.case: row.family for row in run.rows}
+    families = {row.case: row.family for row in run.rows if row.case not in terms.left_out}
     hashes = {row.case: (row.case_hash, row.judging_hash) for row in run.rows}
     return _question(terms, families, hashes, results, workspace)
 
@@ -70,8 +81,14 @@ def _question(
 ) -> Question:
     if terms.stored_run is None:
         return Question(terms, families)
-    versions = [usable(run, hashes) for run in _with_rescorings(terms, results, workspace)]
-    stored = max(versions, key=lambda run: len(run.rows))
+    named, runs = _with_rescorings(terms, results, workspace)
+
+    def fits(row: Row) -> bool:
+        return not row.extra and row.case in families and row.was_judged_by(*hashes[row.case])
+
+    by_case = stored_tries(runs, terms.baseline, fits).values()
+    rows = (replace(row, repeat=repeat, planned=None) for tries in by_case for repeat, row in enumerate(tries, 1))
+    stored = replace(named, rows=tuple(rows))
     if not stored.rows:
         fix = f"`scar rescore {terms.stored_run}` judges its replies by today's verifiers"
         raise InputError(f"{terms.stored_run}: it has no verdict of {terms.baseline} on these cases as they are; {fix}")
@@ -79,22 +96,31 @@ def _question(
     return Question(terms, {case: family for case, family in families.items() if case in judged}, stored)
 
 
-def _with_rescorings(terms: Terms, results: Results, workspace: Workspace) -> list[Run]:
-    """The stored baseline, and then the other judgings of its replies, the latest first."""
+def _with_rescorings(terms: Terms, results: Results, workspace: Workspace) -> tuple[Run, list[Run]]:
+    """The run that was named, and every judging of the baseline's replies. That run's own comes last, and so stands."""
     file = workspace.root / (terms.stored_file or "")
     in_file = results.find(str(file)) if file.is_file() else []
-    runs = [run for run in (*in_file, *reversed(results.history)) if terms.baseline in run.models]
+    runs = [run for run in merged_runs([*results.history, *in_file]) if terms.baseline in run.models]
     named = next((run for run in runs if run.id == terms.stored_run), None)
     if named is None:
         raise InputError(f"{terms.stored_file}: the baseline, run {terms.stored_run}, is no longer there; put it back")
     original = originals(runs)
-    others = [run for run in runs if run is not named and original[run.id] == original[named.id]]
-    return [run.of(terms.baseline) for run in (named, *others)]
+    wanted = {original.get(run) for run in (named.id, *terms.earlier_runs)}
+    return named, [*(run for run in runs if run is not named and original[run.id] in wanted), named]
 
 
-def with_flags(terms: Terms, flags: Mapping[str, float | None], *, begun: bool) -> Terms:
-    """`flags` has `repeat`, `max_repeats` and `false_holds`. None is not given."""
-    if begun and flags["repeat"] not in (None, terms.repeat):
-        raise InputError(f"--repeat was {terms.repeat} in this run, and cannot change; --max-repeats can")
-    given = {name: value for name, value in flags.items() if value is not None}
-    return replace(terms, **given)  # type: ignore[arg-type]
+def with_flags(terms: Terms, flags: Mapping[str, Any], *, begun: bool) -> Terms:
+    """Of `flags`, those that are terms and were given. `accept` needs the cases, and is left to `accepting`."""
+    given = {name: flags[name] for name in _FLAGS if flags.get(name)}
+    changed = [name for name in _FIXED if name in given and given[name] != getattr(terms, name)]
+    if begun and changed:
+        raise InputError(f"--{changed[0]} cannot change once a run has begun, though --max-repeats can; start another")
+    return replace(terms, **given)
+
+
+def accepting(terms: Terms, names: Sequence[str], cases: Collection[str]) -> Terms:
+    accepted = [full_name(name, cases) for name in names]
+    for name in accepted:
+        if name not in cases:
+            raise InputError(f"--accept {name}: that is none of this decision's cases{did_you_mean(name, cases)}")
+    return replace(terms, accept=tuple(sorted({*terms.accept, *accepted})))

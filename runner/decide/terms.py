@@ -1,13 +1,14 @@
 """What a run of `scar decide` sets out to decide, and how its rows become the rule's verdicts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from runner.decide.rule import DecidingRule, Side, Standing, Try, play
+from runner.decide.whole import Goal
 from runner.errors import InputError
 from runner.results.read import Run
 from runner.results.row import Key, Row
@@ -24,10 +25,20 @@ class Terms:
     repeat: int = DecidingRule.repeat
     max_repeats: int = DecidingRule.max_repeats
     false_holds: float = DecidingRule.false_holds
+    margin: float | None = None
+    """In points."""
+    better: bool = False
+    accept: tuple[str, ...] = ()
+    fresh: bool = False
+    """None of the baseline's stored tries is used."""
+    left_out: tuple[str, ...] = ()
+    """Selected cases that cannot be compared: the stored baseline lacks them, or they have gone since the run began."""
     stored_run: str | None = None
     """The run that stands for the baseline, which is then not asked."""
     stored_file: str | None = None
     """Where that lay, from the workspace's root."""
+    earlier_runs: tuple[str, ...] = ()
+    """The others in that file whose tries count with it."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.repeat <= self.max_repeats <= MOST_REPEATS:
@@ -35,6 +46,8 @@ class Terms:
             raise InputError(f"--max-repeats is {self.max_repeats}, and must be {limits}")
         if not 0 < self.false_holds < 1:
             raise InputError(f"--false-holds is {self.false_holds}, and must be a share such as 0.05")
+        if self.better and self.margin is not None:
+            raise InputError("--margin and --better ask different questions; give one of them")
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any], run: str) -> "Terms":
@@ -46,12 +59,22 @@ class Terms:
             raise InputError(f'{run}: its "decide" field is damaged: {error}') from None
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: value for name, value in asdict(self).items() if value}
 
     @property
     def asked(self) -> tuple[str, ...]:
         """The models that are called."""
         return (self.candidate,) if self.stored_run else (self.baseline, self.candidate)
+
+    @property
+    def flags(self) -> list[str]:
+        """Those that say what is asked."""
+        goal = ["--better"] if self.better else [] if self.margin is None else ["--margin", f"{self.margin:g}"]
+        return [*goal, *(word for case in self.accept for word in ("--accept", case))]
+
+    def rule_on(self, families: Mapping[str, str | None], stored: Mapping[str, int] | None = None) -> DecidingRule:
+        accepted, goal = frozenset(self.accept), Goal.of(self.margin, self.better)
+        return DecidingRule(families, self.repeat, self.max_repeats, self.false_holds, stored, accepted, goal)
 
     def key_of(self, one: Try) -> Key:
         return self.baseline if one.side is Side.BASELINE else self.candidate, one.case, one.repeat
@@ -64,7 +87,7 @@ class Question:
     terms: Terms
     families: Mapping[str, str | None]
     stored: Run | None = None
-    """A stored baseline, as `usable` leaves it."""
+    """A stored baseline's verdicts on these cases as they are."""
 
     @cached_property
     def stored_tries(self) -> dict[str, list[Row]]:
@@ -75,9 +98,8 @@ class Question:
 
     @cached_property
     def rule(self) -> DecidingRule:
-        terms = self.terms
         stored = {case: len(self.stored_tries[case]) for case in self.families} if self.stored else None
-        return DecidingRule(self.families, terms.repeat, terms.max_repeats, terms.false_holds, stored)
+        return self.terms.rule_on(self.families, stored)
 
     def standing(self, rows: Iterable[Row]) -> Standing:
         verdicts = {row.key: row.passed for row in rows}
@@ -91,14 +113,3 @@ class Question:
 
     def baseline(self, run: Run) -> Run:
         return self.stored or run.of(self.terms.baseline)
-
-
-Hashes = tuple[str | None, str | None]
-"""A case's hash, and its judging hash."""
-
-
-def usable(stored: Run, hashes: Mapping[str, Hashes]) -> Run:
-    """A stored baseline's verdicts on these versions of these cases, less any extra repeats."""
-    judged = (row for row in stored.regular if row.passed is not None and row.case in hashes)
-    rows = (replace(row, planned=None) for row in judged if row.was_judged_by(*hashes[row.case]))
-    return replace(stored, rows=tuple(rows))

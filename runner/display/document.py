@@ -1,4 +1,4 @@
-"""A few kinds of block, which the terminal and Markdown each write in their own way. All their text is untrusted."""
+"""A few kinds of block, which each format for people writes in its own way. All their text is untrusted."""
 
 import re
 import shutil
@@ -14,6 +14,7 @@ from runner.text import counted, one_line, printable
 _LONGEST = 2000
 _WIDEST = 120
 _TONES = COLOURS | {"hold": "red", "promote": "green", "ok": "green", "warn": "yellow", "fail": "red"}
+_TONES |= {"open": "yellow", "undecided": "yellow"}
 
 # GitHub finds mentions, references and addresses in the rendered text, so only a code span keeps them inert.
 _PLAIN_WORD = re.compile(
@@ -67,7 +68,26 @@ class Verbatim:
     diff: bool = False
 
 
-Block = Heading | Paragraph | Items | Table | Checks | Verbatim
+TextBlock = Heading | Paragraph | Items | Table | Checks | Verbatim
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """What only a page can show, such as a chart, and the blocks that stand for it elsewhere."""
+
+    macro: str
+    values: Sequence[object]
+    otherwise: Iterable["Block"] = ()
+    alone: bool = False
+    """It makes cards of its own, and is no part of the section before it."""
+
+
+Block = TextBlock | Drawn
+
+
+def _as_text(blocks: Iterable[Block]) -> Iterator[TextBlock]:
+    for block in blocks:
+        yield from _as_text(block.otherwise) if isinstance(block, Drawn) else [block]
 
 
 def at_most(most: int, lines: Sequence[Paragraph]) -> Items:
@@ -84,13 +104,13 @@ def cut_table(most: int, whole: Table, noun: str) -> Iterator[Block]:
 def for_terminal(blocks: Iterable[Block]) -> str:
     parts: list[str] = []
     glued = False
-    for block in blocks:
+    for block in _as_text(blocks):
         parts += ["\n" if glued else "\n\n", _in_terminal(block)]
         glued = isinstance(block, Heading) and block.level > 1
     return "".join(parts[1:]) + "\n"
 
 
-def _in_terminal(block: Block) -> str:
+def _in_terminal(block: TextBlock) -> str:
     match block:
         case Heading():
             return styled(one_line(block.text, _LONGEST), _TONES.get(block.tone or ""), bold=True)
@@ -148,14 +168,14 @@ def _command(command: str) -> str:
 
 
 def for_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_in_markdown, blocks)) + "\n"
+    return "\n\n".join(map(_in_markdown, _as_text(blocks))) + "\n"
 
 
 def _status_in_markdown(status: str) -> str:
-    return f"**{status}**" if status in ("hold", "warn") else status
+    return f"**{status}**" if status in ("hold", "warn", "open") else status
 
 
-def _in_markdown(block: Block) -> str:
+def _in_markdown(block: TextBlock) -> str:
     match block:
         case Heading():
             return f"{'#' * (block.level + 1)} {inert(block.text)}"

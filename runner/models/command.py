@@ -29,6 +29,7 @@ class CommandModel:
     def __init__(self, settings: CommandSettings, environ: Mapping[str, str]) -> None:
         self.name = settings.name
         self.asked_with = settings.asked_with
+        self.identity = settings.command
         self.edit_format = settings.edit_format
         self.concurrency = settings.concurrency
         self._settings, self._environ = settings, dict(environ)

@@ -38,6 +38,7 @@ class Exclusion(StrEnum):
     CHANGED = "the case changed"
     NO_HASH = "one run has no hash for it (--by-name compares it anyway)"
     ERRORS = "one run has only errors for it"
+    NO_VERDICT = "a side has no verdict on it as it is today"
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,6 @@ class Shift:
     def points(self) -> float:
         return float(100 * ((self.after.exact or 0) - (self.before.exact or 0)))
 
-    @property
-    def newly_fails(self) -> bool:
-        return bool(self.after.failing) and not self.before.failing
-
 
 @dataclass(frozen=True)
 class Relapse:
@@ -116,8 +113,6 @@ class Comparison:
     errors: tuple[ErrorGroup, ...]
     flips: Flips
     context: ReportContext
-    suite: Mapping[str, str]
-    """Each live case's hash."""
 
     def having(self, *changes: Change) -> list[Pair]:
         return [pair for pair in self.pairs if pair.change in changes]
@@ -133,9 +128,7 @@ class Comparison:
         return sign_test(*self.split) if self.pairs and self.candidate.paid else None
 
 
-def compare(
-    baseline: Run, candidate: Run, context: ReportContext, *, by_name: bool = False, suite: Mapping[str, str] = {}
-) -> Comparison:
+def compare(baseline: Run, candidate: Run, context: ReportContext, *, by_name: bool = False) -> Comparison:
     """Each run is one model's. `by_name` also pairs a case that has a hash on one side only."""
     old, new = _columns(baseline, candidate)
     cases = sorted(old.cells.keys() | new.cells.keys())
@@ -157,7 +150,6 @@ def compare(
         errors=errors_of((old, new)),
         flips=Flips((baseline, candidate), context),
         context=context,
-        suite=suite,
     )
 
 

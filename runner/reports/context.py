@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from runner.hints import hint
@@ -47,6 +48,11 @@ class ReportContext:
     """The files that are not in results/, and what to call them on a command line."""
     step_folders: Sequence[Path] = ()
     """Where agents' steps may lie: beside each known results file, and in results/."""
+
+    @cached_property
+    def suite(self) -> dict[str, str | None]:
+        """Each live case's hash."""
+        return {name: case.hash for name, case in self.cases.items() if not case.retired}
 
     def case(self, name: str) -> CaseFacts:
         return self.cases.get(name, _UNKNOWN)

@@ -41,11 +41,11 @@ def _of_column(column: Column, context: ReportContext) -> Iterator[Notice]:
     run, model = column.run, column.model
     if not run.complete:
         message = f"Incomplete: {model} in run {run.id}: {shortfall(run)}."
-        yield Notice("incomplete", message, _resume(run, context))
+        yield Notice("incomplete", message, resume_command(run, context))
     for newer in context.passed_over:
         if newer.models == [model]:
             message = f"{model} has a newer run, {newer.id}, which is unfinished and left out: {shortfall(newer)}."
-            yield Notice("newer-unfinished-run", message, _resume(newer, context))
+            yield Notice("newer-unfinished-run", message, resume_command(newer, context))
     if damaged := context.damaged.get(run.path):
         yield Notice("damaged-lines", f"Skipped {counted(damaged, 'damaged line')} of {run.path.name}.")
     if run.rescored_from:
@@ -53,6 +53,8 @@ def _of_column(column: Column, context: ReportContext) -> Iterator[Notice]:
     if any(row.settings.get("no_controls") for row in run.rows):
         message = f"Run {run.id} skipped its controls, so a case that passes or fails every patch was judged too."
         yield Notice("no-controls", message, context.command("check"))
+    if reused := sum(bool(row.reused_from) for row in run.rows):
+        yield Notice("reused", f"{model} had {counted(reused, 'try', 'tries')} from earlier runs, at no cost here.")
     if extra := len(run.rows) - len(run.regular):
         message = (
             f"{model} had {counted(extra, 'extra repeat')} of cases that looked worse: in the cost, and in no rate."
@@ -70,7 +72,7 @@ def _of_column(column: Column, context: ReportContext) -> Iterator[Notice]:
         )
 
 
-def _resume(run: Run, context: ReportContext) -> str | None:
+def resume_command(run: Run, context: ReportContext) -> str | None:
     if run.rescored_from or not any(row.input_hash for row in run.rows):
         return None
     out = ("--out", context.outside[run.path]) if run.path in context.outside else ()

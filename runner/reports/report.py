@@ -117,7 +117,7 @@ def _trend(columns: Sequence[Column], context: ReportContext) -> Iterator[TrendP
     runs = sorted([*context.history, *unknown], key=lambda run: (run.time, run.id))
     original, times = originals(runs), {run.id: run.time for run in runs}
     for run in independent(runs):
-        if (model := run.models[0]) in models:
+        if (model := run.models[0]) in models and not all(row.reused_from for row in run.rows):
             cells = shown[id(run)].cells if id(run) in shown else cells_of(run.rows)
             asked_in = original[run.id]
             time = times.get(asked_in, run.time)

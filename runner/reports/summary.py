@@ -75,7 +75,7 @@ class Spending:
     unpriced: int = 0
     """Replies whose cost is not known, and not in `cost`."""
     abandoned: float | None = None
-    """The part of `cost` that went on replies which a resume could not use."""
+    """The part of `cost` that went on calls that gave no verdict."""
 
 
 @dataclass(frozen=True)
@@ -198,6 +198,7 @@ def latency_of(rows: Sequence[Row]) -> Latency:
 
 
 def spending_of(rows: Sequence[Row], prices: Prices | None) -> Spending:
+    rows = [row for row in rows if not row.reused_from]  # Another run paid for those.
     tries = [*rows, *(later for row in rows for later in row.feedback)]
     known = []
     unpriced = 0

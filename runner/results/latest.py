@@ -2,26 +2,24 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from runner.results.read import Results, Run, originals
 from runner.results.row import Row
+from runner.results.sides import of_latest_side
 
 
-@dataclass(frozen=True)
-class NamedSide:
-    run: Run
-    outdated: bool = False
-    """It was named by a model that has no verdict on any case as it is today, so `run` is only its latest."""
-
-
-def find_side(name: str, results: Results, suite: Mapping[str, str]) -> NamedSide:
-    """One side of a comparison: the run or the file that is named, or a model's latest verdicts."""
+def find_side(name: str, results: Results, suite: Mapping[str, str]) -> tuple[Run, set[str]]:
+    """One side of a comparison, a model's latest verdicts in a run, a file or the history. And all that it has met."""
     run = results.find_one(name)
-    if run.models != [name] or os.path.isfile(name):
-        return NamedSide(run)
-    latest = latest_verdicts(results.history, name, suite)
-    return NamedSide(latest or run, outdated=latest is None)
+    (model,) = run.models
+    is_a_model = model == name and not os.path.isfile(name)
+    runs = results.history if is_a_model else results.find(name)
+    met = {row.case for each in runs for row in each.of(model).rows}
+    latest = latest_verdicts(runs, model, suite if is_a_model else {})
+    if latest is None:  # It has no verdict on any case as it is today.
+        latest = replace(run, rows=tuple(replace(row, case_hash=f"outdated {name}") for row in run.rows))
+    return latest, met
 
 
 def latest_verdicts(history: Sequence[Run], model: str, suite: Mapping[str, str]) -> Run | None:
@@ -50,7 +48,7 @@ def _by_precedence(history: Sequence[Run], model: str) -> list[Run]:
     """The last prevails. A rescoring comes just after the run that gave its replies."""
     original = originals(history)
     place = {run.id: at for at, run in enumerate(history)}
-    parts = [run.of(model) for run in history if model in run.models]
+    parts = of_latest_side(history, model)
     return sorted(parts, key=lambda part: (not part.missing, place.get(original[part.id], place[part.id])))
 
 

@@ -61,12 +61,14 @@ class Row:
     tokens_cached: int | None = None
     cost: float | None = None
     abandoned_cost: float | None = None
-    """The part of `cost` that went on replies which a resume could not use."""
+    """The part of `cost` that went on calls that gave no verdict, as when a resume could not use them."""
     cache_saving: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     sandbox: str | None = None
     image: str | None = None
     rescored_from: str | None = None
+    reused_from: str | None = None
+    """`RUN/REPEAT` of the stored try that `scar decide` took in place of a call."""
     planned: int | None = None
     """How many attempts the run has for this model. With fewer rows than that, it is incomplete."""
     extra: bool = False
@@ -76,6 +78,8 @@ class Row:
     input_hash: str | None = None
     schema_hash: str | None = None
     judging_hash: str | None = None
+    side_hash: str | None = None
+    """Of the model's id, its settings and its agent."""
 
     agent: str | None = None
     steps: int | None = None
@@ -126,6 +130,10 @@ class Row:
             return self
         cost, abandoned = (round((each or 0) + more, 10) for each in (self.cost, self.abandoned_cost))
         return replace(self, cost=cost, abandoned_cost=abandoned)
+
+    def origin(self, asked_in: str) -> str:
+        """The same for every copy and judging of one reply to a case. `asked_in` is the first in its run's line."""
+        return self.reused_from or f"{asked_in}/{self.repeat}"
 
     def was_judged_by(self, case_hash: str | None, judging_hash: str | None) -> bool:
         """Whether it is of this version of its case. Where a `judging_hash` is missing, the case's hash must do."""

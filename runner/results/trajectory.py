@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ class ModelTurn:
     """A hash of the request, and the times and ids in it that the reply names, by which a resume finds this turn."""
     response: str | None = None
     """Through the relay: the response's body."""
+    is_void: bool = False
+    """It came blank, or with its call left in the text."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,11 @@ class TrajectoryFile:
         self._path = folder / name
         self._journal = journal
 
-    def turns(self) -> Iterator[ModelTurn]:
+    def events(self) -> list[Event]:
         """Of every try."""
         strays = self._journal.stray_steps(self.name) if self._journal else ()
         lines = [*(line for _, line in _lines(self._path, lambda _: None)), *strays]
-        return (event for event in map(_event, lines) if isinstance(event, ModelTurn))
+        return [event for event in map(_event, lines) if event]
 
     def append(self, event: Event) -> None:
         kind = next(name for name, type_ in _EVENTS.items() if isinstance(event, type_))

@@ -9,6 +9,7 @@ from runner.cases.case import Case
 from runner.reports.signals import REFERENCE
 from runner.results.read import Run
 from runner.results.row import Row
+from runner.results.sides import of_latest_side
 from runner.results.sources import REPLAY, reply_sources
 
 _LONG_AGO = datetime.datetime.min.replace(tzinfo=datetime.UTC)
@@ -30,6 +31,8 @@ class Evidence:
     def __init__(self, runs: Sequence[Run]) -> None:
         self._sources = reply_sources(runs)
         self._first = {(run.id, row.key): row for run in runs for row in run.rows}
+        models = {model for run in runs for model in run.models}
+        self._of_todays_side = {(part.id, model) for model in models for part in of_latest_side(runs, model)}
         self._judged: dict[str, list[Row]] = {}
         answered: dict[str, tuple[datetime.datetime, str]] = {}
         for row in sorted((row for run in runs for row in run.rows if row.passed is not None), key=_when):
@@ -64,9 +67,10 @@ class Evidence:
             model, original = self.model_of(row), self._original(row)
             # A replay hands out its replies whatever the question has become.
             same_question = original is row or original.input_hash in (None, case.input_hash)
-            if model != REFERENCE and same_question and not original.extra:
+            is_todays = (original.run, original.model) in self._of_todays_side
+            if model != REFERENCE and same_question and is_todays and not original.extra:
                 stored = model.startswith(REPLAY) and row.reply is not None
-                reply = row.reply if stored else (self._sources[row.run, row.model].run, row.repeat)
+                reply = row.reply if stored else row.origin(self._sources[row.run, row.model].run)
                 found.setdefault(model, {})[reply] = row
         return {model: list(found[model].values()) for model in self.models if model in found}
 

@@ -42,6 +42,9 @@ class Attempt:
     """An earlier run's row, whose verdict still holds and is taken over."""
     paid: float = 0
     """What earlier commands spent on it."""
+    side_hash: str | None = None
+    reused_from: str | None = None
+    """Its reply is that of an earlier run's try."""
 
     @property
     def key(self) -> Key:
@@ -99,8 +102,12 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
             if renewed is not baseline:
                 judgement = judge(case, reply, context.sandbox, renewed, strict=options.strict)
         return _judged(row, case, with_agents_ending(judgement, reply))
-    except (Cancelled, StorageError):
+    except StorageError:
         raise
+    except Cancelled as why:
+        if not (failed and why.args):
+            raise
+        return as_error(row, Fault(f"this further try was not made: {why}"))  # The earlier ones are not to be lost.
     except Fault as fault:
         if fault.fatal:
             context.halt(str(fault))
@@ -161,6 +168,8 @@ def _blank_row(attempt: Attempt, run: str) -> Row:
         case_hash=case.hash,
         input_hash=case.input_hash,
         judging_hash=judging_hash(case),
+        side_hash=attempt.side_hash,
+        reused_from=attempt.reused_from,
         schema_hash=case.schema.hash if isinstance(case, ContractCase) and case.schema else None,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from runner.errors import Fault, ModelFault, StorageError
+from runner.errors import Cancelled, Fault, ModelFault, StorageError
 from runner.models.model import Reply
 from runner.models.resolve import is_free
 from runner.results.journal import Journal, StoredReply
@@ -40,7 +40,7 @@ class Buyer:
 
     def solve(self, attempt: Attempt, failed: tuple[Row, ...]) -> Reply:
         model, case, turn, options = attempt.model, attempt.case, len(failed), self.options
-        bill = Bill(model.name, uses_agent(model, case))
+        bill = Bill(model.name, uses_agent(model, case), earlier=self._on_steps(attempt, failed))
 
         def store(reply: Reply) -> None:
             if not bill.in_agent:
@@ -60,6 +60,12 @@ class Buyer:
             bill.whole = reply.cost
         return reply
 
+    @staticmethod
+    def _on_steps(attempt: Attempt, failed: tuple[Row, ...]) -> float:
+        """What earlier commands spent on this try of an agent's."""
+        on_failed_tries = sum(row.cost or 0 for row in failed)
+        return max(0, attempt.paid - on_failed_tries) if uses_agent(attempt.model, attempt.case) else 0
+
     def _call(self, attempt: Attempt, bill: Bill, ask: Callable[[], Reply], *, must_finish: bool = False) -> Reply:
         try:
             with self.schedule.call(attempt.model):
@@ -77,10 +83,10 @@ class Buyer:
         """What stops the run must do so here, before the next call is let through."""
         try:
             reply = ask()
-        except (Fault, StorageError) as error:
-            if isinstance(error, ModelFault):
+        except (Fault, StorageError, Cancelled) as error:
+            if isinstance(error, ModelFault | Cancelled):
                 self._charge(attempt, bill, error.cost)
-            if not isinstance(error, Fault) or error.fatal:
+            if isinstance(error, StorageError) or (isinstance(error, Fault) and error.fatal):
                 self.schedule.halt(str(error))
             raise
         if self.options.max_cost is not None and reply.is_unpriced and not is_free(attempt.model):

@@ -23,6 +23,8 @@ class Bill:
 
     model: str
     in_agent: bool
+    earlier: float = 0
+    """On its stored steps."""
     spent: float = 0
     """By this command."""
     whole: float | None = None
@@ -92,7 +94,7 @@ class CostCap:
 
     def _likely(self, bill: Bill) -> float | None:
         costs = self._costs[bill.model, bill.in_agent]
-        return statistics.fmean(costs) if costs else None
+        return max(0, statistics.fmean(costs) - bill.earlier) if costs else None
 
     def _stop(self, why: str) -> Cancelled:
         self._schedule.start_no_more(why)

@@ -74,7 +74,9 @@ class Work:
     unasked: Mapping[str, int] = field(default_factory=dict)
     """By model: attempts that count as planned, but that this command cannot make."""
     decide: Mapping[str, Any] = field(default_factory=dict)
-    """The terms of a run of `scar decide`. Repeats past its `repeat` are extra."""
+    """The terms of a run of `scar decide`."""
+    regular_repeats: float = math.inf
+    """Those past it are extra."""
     reserve: Sequence[Attempt] = ()
     """Attempts that are made only if `next_round` asks for them."""
     next_round: Callable[[Sequence[Row]], NextRound] = lambda rows: NextRound()
@@ -91,6 +93,12 @@ class RunResult:
     """Attempts that have no row."""
     stopped_by: str | None = None
     interrupted: bool = False
+    max_cost: float | None = None
+
+    @property
+    def same_cap(self) -> tuple[str, ...]:
+        """For a suggested resume, which would otherwise have none."""
+        return () if self.max_cost is None else ("--max-cost", f"{self.max_cost:g}")
 
     @property
     def complete(self) -> bool:
@@ -157,7 +165,6 @@ class _Driver:
 
     def run(self) -> RunResult:
         interrupted = False
-        self._restate_shrunken_plans()
         try:
             self._watcher.started(self._work.run, len(self._work.attempts))
             self._schedule.run(self._attempt, lambda: self._sandbox.capacity if self._sandbox else 1)
@@ -165,8 +172,10 @@ class _Driver:
         except KeyboardInterrupt:
             interrupted = True
             self._wind_down()
+        self._restate_plans()
         run = Run(self._work.run, self._work.results, tuple(self._rows))
-        return RunResult(run, self._planned.total() - len(run.rows), self._schedule.stopped_by, interrupted)
+        missing = self._planned.total() - len(run.rows)
+        return RunResult(run, missing, self._schedule.stopped_by, interrupted, self._options.max_cost)
 
     def _confirm(self, names: Collection[str]) -> None:
         """A case that has broken since the run began has no verdicts, so its failures become errors."""
@@ -180,8 +189,7 @@ class _Driver:
                 self._void_failures(name, fault)
 
     def _void_failures(self, case: str, fault: Fault) -> None:
-        written = read_rows(self._work.results, lambda _: None)
-        whole = {row.key: row for row in written if row.run == self._work.run and row.case == case}
+        whole = self._written(lambda row: row.case == case)
         for at, row in enumerate(self._rows):
             if row.case == case and row.passed is False:
                 error = replace(as_error(whole[row.key], fault), time=now(), planned=self._planned[row.model])
@@ -194,7 +202,7 @@ class _Driver:
     def _attempt(self, attempt: Attempt) -> None:
         row = run_attempt(attempt, self._context).having_paid(attempt.paid + self._buyer.paid[attempt.key])
         terms = self._work.decide
-        extra = row.repeat > terms.get("repeat", math.inf)
+        extra = row.repeat > self._work.regular_repeats
         row = replace(row, rescored_from=self._work.rescored_from, decide=terms, extra=extra)
         with self._lock:
             # The next round is planned before this one's last row is written, so that no kill leaves it looking whole.
@@ -224,10 +232,15 @@ class _Driver:
                 self._sandbox.close()
             self._schedule.wait(math.inf if patient else _GRACE_SECONDS)
 
-    def _restate_shrunken_plans(self) -> None:
-        """When cases have left a run and no new row will say so, it would look incomplete for ever."""
-        busy = {attempt.model.name for attempt in self._work.attempts}
-        latest = {row.model: row for row in sorted(self._work.standing, key=lambda row: row.time)}
-        for model, row in latest.items():
-            if model not in busy and (row.planned or 0) > self._planned[model]:
-                self._file.append(replace(row, time=now(), planned=self._planned[model]).to_json())
+    def _restate_plans(self) -> None:
+        """Where a model's plan has changed since its last row, readers would misjudge whether the run is whole."""
+        with self._lock, contextlib.suppress(StorageError):
+            latest = {row.model: row for row in sorted(self._rows, key=lambda row: row.time)}
+            keys = {row.key for model, row in latest.items() if row.planned not in (None, self._planned[model])}
+            for row in self._written(lambda row: row.key in keys).values() if keys else ():
+                self._file.append(replace(row, time=now(), planned=self._planned[row.model]).to_json())
+
+    def _written(self, wanted: Callable[[Row], bool]) -> dict[Key, Row]:
+        """With their texts."""
+        rows = read_rows(self._work.results, lambda _: None)
+        return {row.key: row for row in rows if row.run == self._work.run and wanted(row)}

@@ -18,6 +18,10 @@ def format_to_ask(model: Model, case: Case, repeat: int, options: RunOptions, wo
         return EditFormat.DIFF
     if isinstance(model, Replay) and (recorded := model.format_of(case.name, repeat)):
         return recorded
+    return usual_format(model, options, workspace)
+
+
+def usual_format(model: Model, options: RunOptions, workspace: Workspace) -> EditFormat:
     return _chosen(getattr(model, SETTING, None), options, workspace)
 
 

@@ -1,6 +1,7 @@
 """Judges a run's stored replies again, with today's verifiers, as a new run."""
 
 import contextlib
+import math
 import os
 from collections import Counter
 from collections.abc import Mapping
@@ -76,12 +77,14 @@ def rescoring(source: Run, workspace: Workspace, run: str, results: Path) -> tup
         elif isinstance(case, Case):
             # An attempt that got no reply stays an error. Left out, it would make a broken run look whole.
             problem = None if row.reply is not None else f"no reply is stored: {row.error}"
-            attempts.append(Attempt(_Absent(row.model), case, row.repeat, row.stored_replies(), problem, paid=row.paid))
+            attempt = Attempt(_Absent(row.model), case, row.repeat, row.stored_replies(), problem)
+            attempts.append(replace(attempt, paid=row.paid, side_hash=row.side_hash, reused_from=row.reused_from))
     unasked = Counter({model: source.of(model).missing for model in source.models})
     work = Work(
         run, workspace, results, attempts, plan=plan, rescored_from=source.id, unasked=unasked, decide=source.decide
     )
-    return work, list(skipped.values())
+    first_extra = min((row.repeat for row in source.rows if row.extra), default=math.inf)
+    return replace(work, regular_repeats=first_extra - 1), list(skipped.values())
 
 
 def keeping_unchanged(work: Work, source: Run, options: RunOptions) -> Work:

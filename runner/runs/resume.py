@@ -34,10 +34,12 @@ def what_is_left(
     for attempt in attempts:
         if not stands(rows.get(attempt.key), attempt, options):
             outdated = rows.pop(attempt.key, None)
-            paid = max(bought.paid[attempt.key], outdated.paid if outdated else 0)  # The journal may have been lost.
+            reused_from = outdated.reused_from if outdated else None
+            in_row = outdated.paid if outdated and not reused_from else 0  # The journal may have been lost.
+            attempt = replace(attempt, paid=max(bought.paid[attempt.key], in_row))
             # A free model is asked again: its solution.patch, or its stored reply, may have been mended since.
             paid_for = () if is_free(attempt.model) else replies.get((attempt.key, attempt.case.input_hash), ())
-            left.append(replace(attempt, stored=tuple(paid_for), paid=paid))
+            left.append(replace(attempt, stored=tuple(paid_for), reused_from=reused_from if paid_for else None))
     _warn_of_stranded(rows.values(), resumed.run, warn)
     return left, list(rows.values())
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.cases.case import Case, ContractCase
 from runner.cases.examples import note_on_mixing
+from runner.cases.hashing import hash_of
 from runner.cases.warnings import warnings_about
 from runner.errors import InputError
 from runner.hints import hint
@@ -18,13 +19,13 @@ from runner.results.journal import Journal
 from runner.results.row import new_run_id
 from runner.runs.attempt import Attempt
 from runner.runs.driver import RunResult, Watcher, Work, drive
-from runner.runs.edit_formats import format_to_ask
+from runner.runs.edit_formats import format_to_ask, usual_format
 from runner.runs.options import RunOptions
 from runner.runs.plan import RunPlan, planned_cases
 from runner.runs.resumable import ResumableRun
 from runner.runs.resume import asked_with, require_same_models, what_is_left
 from runner.runs.sendable import check_prompts
-from runner.solvers.agent_model import in_agent, split_name
+from runner.solvers.agent_model import AgentModel, in_agent, split_name
 from runner.text import counted, shown
 from runner.workspace import Workspace
 
@@ -108,11 +109,29 @@ def attempts_of(
         if not pairs:
             raise InputError(f"{note}, and that is all there is; give one a solution, or run a model")
         watcher.say(note)
+    sides = {model.name: _side_hash(model, options, workspace) for model in models}
     return [
-        Attempt(model, case, repeat, edit_format=format_to_ask(model, case, repeat, options, workspace))
+        Attempt(
+            model,
+            case,
+            repeat,
+            edit_format=format_to_ask(model, case, repeat, options, workspace),
+            side_hash=sides[model.name],
+        )
         for repeat in range(1, options.repeat + 1)
         for model, case in pairs
     ]
+
+
+def _side_hash(model: Model, options: RunOptions, workspace: Workspace) -> str:
+    """Of all that decides its replies, but for where it is served: an address changes for many reasons."""
+    inner = model.model if isinstance(model, AgentModel) else model
+    if isinstance(model, AgentModel):
+        way: object = (options.max_steps, float(options.agent_timeout), options.agent_cost)
+    else:
+        way = usual_format(model, options, workspace)
+    asked = {name: float(it) if isinstance(it, int) else it for name, it in getattr(model, "asked_with", {}).items()}
+    return hash_of({**asked, "seed": None}, getattr(inner, "identity", None), way)
 
 
 def _has_no_reference(model: Model, case: Case) -> bool:

@@ -15,7 +15,7 @@ from runner.cases.strays import stray_warnings
 from runner.errors import InputError, SandboxFault, ScarError
 from runner.models.http.endpoint import NO_ENDPOINT_MEND
 from runner.models.http.model_list import DEFAULT, check_endpoints
-from runner.reports import gate
+from runner.reports.thresholds import GateThresholds
 from runner.retire import stale
 from runner.runs.options import configured
 from runner.sandbox import self_test
@@ -104,7 +104,7 @@ def _settings(workspace: Workspace) -> Iterator[Diagnosis]:
     """The sections of scar.toml that no other check reads."""
     readers: tuple[Callable[[], object], ...] = (
         lambda: SecretPolicy.of(workspace),
-        lambda: gate.GateThresholds.read(workspace.settings, {}),
+        lambda: GateThresholds.read(workspace.settings, {}),
         lambda: stale.StaleThresholds.read(workspace.settings),
     )
     for read in readers:

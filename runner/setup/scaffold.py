@@ -31,7 +31,7 @@ SETTINGS = """\
 # id = "qwen3:8b"
 # base_url = "http://localhost:11434/v1"
 
-# When `scar compare` holds a candidate back.
+# Limits of your own, for `scar decide` and `scar compare`.
 # [gate]
 # min_repeats = 3
 # latency_budget = 30

@@ -12,7 +12,7 @@ from runner.edit_format import recorded_format
 from runner.models.usage import plain_text
 from runner.reports.context import ReportContext
 from runner.reports.grid import Cell
-from runner.reports.views.comparison import outcome
+from runner.reports.views.attempts import outcome
 from runner.reports.views.figures import short
 from runner.reports.views.steps import USUAL_CHARS, shown_steps, step_blocks
 from runner.results.claims import claim_sentence, false_claim

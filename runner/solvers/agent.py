@@ -15,7 +15,7 @@ from runner.sandbox.sandbox import Job, Sandbox
 from runner.sandbox.session import Session, open_session
 from runner.solvers.agent_model import AgentModel
 from runner.solvers.feedback import what_went_wrong
-from runner.solvers.slips import Slip
+from runner.solvers.slips import VOID
 from runner.solvers.snapshot import AgentsTree, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
@@ -88,7 +88,7 @@ class Agent(ABC):
 
     def excuse(self, end: AgentEnd, steps: Steps) -> Fault | None:
         """What it was that kept the agent from changing anything, unless it was the model."""
-        if steps.slip in (Slip.BLANK, Slip.CALL_IN_TEXT):
+        if steps.slip in VOID and not (end.limit and any(reply.calls for reply in steps.replies)):
             cause = f"{self.model.model.name} ended on turns with no words and no call that its server could read"
             return ModelFault(f"{cause}; see the server's log", log=end.log)
         return None

@@ -7,6 +7,7 @@ from runner import inside, limits
 from runner.errors import Fault, SandboxFault
 from runner.failures import Reason
 from runner.limits import MIB
+from runner.models.http.json_fields import parse
 from runner.models.http.model import HttpModel
 from runner.results.trajectory import AgentEnd, AgentStart
 from runner.sandbox.layout import CASE
@@ -56,7 +57,9 @@ class OwnAgent(Agent):
             how = "ran out of time" if end.limit else f"ended with status {end.exit_code}"
             fix = f"check `command` and `install` under [agents.{name}], and that the image has python3"
             raise SandboxFault(f"the agent {name} {how} before it had called the model{_said(end)}; {fix}", log=end.log)
-        if not end.limit and steps.slip is Slip.BOTCHED_CALL:
+        arguments = (parse(call.arguments.encode(errors="replace")) for call in steps.replies[-1].calls)
+        died_of_a_call = end.exit_code and None in arguments
+        if not end.limit and (steps.slip is Slip.BOTCHED_CALL or died_of_a_call):
             return replace(end, limit=Reason.MALFORMED_CALL)
         return replace(end, limit=Reason.TRUNCATED) if not end.limit and steps.replies[-1].cut_off else end
 

@@ -19,6 +19,7 @@ from runner.models.http.relayed import (
     RelayedRequest,
     items_in,
     messages_in,
+    opening_of,
     results_in,
     since_the_last_turn,
     tools_in,
@@ -139,11 +140,11 @@ class Relay:
     def _only_grew(self, body: Json) -> bool:
         """Whether it is the last request and more, all of which the server must read. Agents also trim and sum up."""
         before, added = items_in(self._answered), since_the_last_turn(body)
-        is_alike = all(body.get(key) == self._answered.get(key) for key in ("system", "instructions", "tools"))
         # At a user's message, templates strip all earlier reasoning.
         adds_only_results = added and all(call_id for call_id, _ in results_in(body))
         may_be_trimmed = "context_management" in body or body.get("truncation") == "auto"
         goes_on = bool(before) and items_in(body)[: len(before)] == before
+        is_alike = opening_of(body) == opening_of(self._answered)
         return bool(goes_on and is_alike and adds_only_results and not may_be_trimmed)
 
     def _converse(self, request: RelayedRequest, answer: "_Answer") -> Reason | None:
@@ -176,7 +177,9 @@ class Relay:
 
     def _tell_of(self, fault: ModelFault, asked: Asked, request: RelayedRequest, answer: "_Answer") -> Reason | None:
         """The agent may get over it, as by summing up its conversation."""
-        has_own_steps = bool(self._steps.replies) and since_the_last_turn(request.body) is not None
+        body = request.body
+        goes_on = since_the_last_turn(body) is not None or opening_of(body) == opening_of(self._answered)
+        has_own_steps = bool(self._steps.replies) and goes_on
         self._fault = fault
         self._filled_window = isinstance(fault, WindowFull) and (has_own_steps or self._filled_window)
         self._faults[asked.digest] += 1

@@ -10,13 +10,13 @@ from runner.models.model import Reply, Tool
 from runner.models.usage import total_cost
 from runner.patch import answer_of
 from runner.results.trajectory import AgentStart, Event, ModelTurn, Trajectory, TrajectoryFile
-from runner.solvers.slips import MOST_IN_A_ROW, Slip, slip_in
+from runner.solvers.slips import MOST_IN_A_ROW, VOID, Slip, slip_in
 from runner.solvers.solver import Task
 from runner.solvers.stored_turns import Asked, StoredTurns
 
 _LAST_WORDS_CHARS = 1000
 _NO_TOOL_CALLS = (
-    "the model's server makes no tool calls: it left one in the reply's text; "
+    "the model's server leaves tool calls in the reply's text; "
     "turn tool calls on there, or run the model without an agent"
 )
 
@@ -31,12 +31,11 @@ class AgentLimits:
 class Steps:
     def __init__(self, task: Task, file: TrajectoryFile, limits: AgentLimits) -> None:
         self._task, self._file, self._limits = task, file, limits
-        self._stored = StoredTurns(file.turns())
+        self._stored = StoredTurns(file.events())
         self.trajectory = Trajectory()
         self.slip: Slip | None = None
         """In the last turn."""
         self._slips_in_a_row = 0
-        """Stored turns are not counted, or a resume could never get past them."""
         self._must_finish = False
         self._clock_zero = time.monotonic()
 
@@ -85,7 +84,7 @@ class Steps:
         try:
             if turn:
                 self.record(turn)
-                self.slip = slip_in(turn.reply, tools)
+                self._note(slip_in(turn.reply, tools))
             else:
                 turn = self._buy(asked, tools, ask)
         finally:
@@ -97,7 +96,7 @@ class Steps:
         def ask_and_store() -> Reply:
             turn = ask()
             self._task.charge(turn.reply.cost)
-            turn = replace(turn, reply=self._checked(turn.reply, tools))
+            turn = replace(turn, reply=self._checked(turn.reply, tools), is_void=self.slip in VOID)
             self.record(asked.answered_by(turn))
             return turn.reply
 
@@ -111,10 +110,12 @@ class Steps:
             raise ModelFault(f"a reply came with no cost, so --agent-cost cannot be kept; {fix}", fatal=True)
         return self.trajectory.steps[-1].turn
 
+    def _note(self, slip: Slip | None) -> None:
+        self.slip, self._slips_in_a_row = slip, self._slips_in_a_row + 1 if slip else 0
+
     def _checked(self, reply: Reply, tools: Sequence[Tool]) -> Reply:
         """A call in the text is worth another go only at a server that has read one before."""
-        self.slip = slip_in(reply, tools)
-        self._slips_in_a_row = self._slips_in_a_row + 1 if self.slip else 0
+        self._note(slip_in(reply, tools))
         if self.slip is Slip.CALL_IN_TEXT and not (self.advice and any(each.calls for each in self.replies)):
             return replace(reply, fault=reply.fault or _NO_TOOL_CALLS)
         return reply

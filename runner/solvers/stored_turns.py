@@ -8,11 +8,11 @@ turn names one of them.
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from runner.results.trajectory import ModelTurn
+from runner.results.trajectory import AgentEnd, Event, ModelTurn
 
 _VOLATILE = re.compile(r"[0-9a-f]{6,}+(?:-[0-9a-f]{4,}+)*+|\d++(?:(?:[.:T-]\d++)+| ?[mµn]?s\b)|\d{4,}+")
 
@@ -29,17 +29,26 @@ class Asked:
 
     def answered_by(self, turn: ModelTurn) -> ModelTurn:
         said = " ".join([turn.reply.text, *(call.arguments for call in turn.reply.calls)])
-        quotes = sorted(each for each in set(_VOLATILE.findall(said)) if each in self.text)
-        return replace(turn, request=self.digest, quotes=tuple(quotes))
+        quotes = {each for each in set(_VOLATILE.findall(self.text)) if each in said}
+        quotes |= {each for each in set(_VOLATILE.findall(said)) if each in self.text}  # Such as an id's start.
+        return replace(turn, request=self.digest, quotes=tuple(sorted(quotes)))
 
 
 class StoredTurns:
-    def __init__(self, turns: Iterable[ModelTurn]) -> None:
+    def __init__(self, events: Sequence[Event]) -> None:
+        """The turns on which the last try came to grief are left out, or no resume could get past them."""
+        turns: list[ModelTurn] = []
+        for turn in events:
+            # Each try records again those that it was given.
+            if isinstance(turn, ModelTurn) and not turn.reply.fault and turn not in turns:
+                turns.append(turn)
+        if events and isinstance(events[-1], AgentEnd) and events[-1].exit_code:
+            del turns[-1:]
+        while turns and turns[-1].is_void:
+            turns.pop()
         self._by_question: defaultdict[str | None, list[ModelTurn]] = defaultdict(list)
-        for turn in turns:
-            alike = self._by_question[turn.request]
-            if not turn.reply.fault and turn not in alike:  # Each try records again those that it was given.
-                alike.append(turn)
+        for turn in sorted(turns, key=lambda turn: turn.is_void):
+            self._by_question[turn.request].append(turn)
 
     @property
     def any_left(self) -> bool:

@@ -15,7 +15,7 @@ _LIMITS = {
     Reason.AGENT_TIME_LIMIT: "the agent was stopped at its time limit",
     Reason.COST_LIMIT: "the agent was stopped at its limit of cost",
     Reason.CONTEXT_LIMIT: "the agent's own steps filled the model's context window",
-    Reason.MALFORMED_CALL: "the model kept making tool calls that its server could not parse",
+    Reason.MALFORMED_CALL: "the agent ended on tool calls that could not be parsed",
     Reason.TRUNCATED: "the agent ended on a reply that the token limit had cut off",
     Reason.TOO_LARGE: "what the agent left is too large to be read",
 }

@@ -20,7 +20,7 @@ def test_a_regression_in_a_real_run_is_named_with_its_diff_a_flag_away(sandboxed
     sandboxed.scar("run", "-m", "replay:old", "-m", "replay:new", "--out", "both.jsonl")
     sides = ("both.jsonl#replay:old", "both.jsonl#replay:new")
     plain, full = (sandboxed.scar("compare", *sides, *flags, status=1).stdout for flags in ((), ("--diff",)))
-    assert "1 case regressed: answer" in plain and "return 43" not in plain
+    assert "worse on answer (1/1 to 0/1)" in plain and "return 43" not in plain
     assert "+    return 43" in full and "AssertionError: not 42" in full
 
 
@@ -33,7 +33,7 @@ def test_the_exit_status_is_the_decision_in_every_format(release, format, model,
 def test_json_names_what_changed(release):
     it = json.loads(release.scar("compare", "r1", "r2#bad", "--json", "--diff", status=1).stdout)
     assert [[pair["case"] for pair in it[change]] for change in ("regressed", "fixed")] == [["a"], ["b"]]
-    assert [line["rule"] for line in it["gate"] if line["status"] == "hold"] == ["families"]
+    assert [line["rule"] for line in it["gate"] if line["status"] == "hold"] == ["evidence"]
     assert (it["regressed"][0]["log_tail"], it["test"]["p_value"]) == ("log of w", 1)
 
 
@@ -62,14 +62,14 @@ def test_an_origin_of_placeholders_alone_is_none(release, written, status):
 
 def test_an_older_scripts_rows_are_a_baseline_only_by_name(release):
     release.write("was.jsonl", json.dumps({"model": "m", "case": "a", "ok": True, "sec": 1, "log": ""}))
-    assert "--by-name" in release.scar("compare", "was.jsonl", "good", status=1).stdout
-    assert "Paired by name alone" in release.scar("compare", "was.jsonl", "good", "--by-name").stdout
+    assert "--by-name" in release.scar("compare", "was.jsonl", "good", status=3).stdout
+    assert "Paired by name alone" in release.scar("compare", "was.jsonl", "good", "--by-name", status=3).stdout
 
 
 def test_with_out_the_decision_is_still_seen(release):
     done = release.scar("compare", "old", "bad", "--out", "gate.md", status=1)
-    assert done.stderr.startswith("HOLD bad (families)")
-    assert (release.root / "gate.md").read_text().startswith("## HOLD bad (families)\n")
+    assert done.stderr.startswith("HOLD bad (evidence)")
+    assert (release.root / "gate.md").read_text().startswith("## HOLD bad (evidence)\n")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_model_stands_for_its_latest_verdicts_on_every_live_case(space):
     space.scar("compare", "old", "new")
     for name in "ab":
         space.write(f"tasks/{name}/prompt.md", "Another question.")
-    assert "HOLD new (coverage)" in space.scar("compare", "old", "new", status=1).stdout
+        assert "UNDECIDED on new (coverage)" in space.scar("compare", "old", "new", status=3).stdout
 
 
 @pytest.mark.parametrize("copy", ["a-copy", "z-copy"])
@@ -120,7 +120,7 @@ def test_an_older_copy_of_a_results_file_overrides_nothing(space, copy):
 
 
 @pytest.mark.parametrize("format", ["table", "json", "markdown", "csv", "junit", "html"])
-def test_a_hold_that_may_be_noise_names_the_command_that_settles_it(release, format):
+def test_a_drop_that_may_be_noise_names_the_command_that_settles_it(release, format):
     save(release, run_of({"x/a": "PwP", "y/b": "www"}, "r3", "shaky"))
-    out = release.scar("compare", "old", "shaky", "--format", format, status=1).stdout
+    out = release.scar("compare", "old", "shaky", "--format", format, status=3).stdout
     assert "may be noise" in out and "scar decide old shaky" in out

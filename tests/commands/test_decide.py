@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import threading
 from xml.etree import ElementTree
 
@@ -62,7 +63,7 @@ def test_extra_repeats_are_in_no_rate_and_every_reader_reads_the_run(suite):
     new = next(part for part in report["models"] if part["model"] == "new")
     assert report["complete"] and (new["passed"], new["judged"], new["modes"]["wrong-output"]) == (10, 12, 2)
     assert new["tokens_out"] == 60 * sum(name == "new" for name, _, _ in asked(endpoint))
-    assert decided(suite, "compare", "old", "new", status=1)["regressed"][0]["candidate"]["judged"] == 3
+    assert decided(suite, "compare", "old", "new", status=3)["regressed"][0]["candidate"]["judged"] == 3
     extra = next(row for row in suite.rows() if row["extra"] and not row["passed"])
     assert "wrong-output" in suite.scar("show", extra["attempt"]).stdout
     rescored = decided(suite, "rescore", first["run"], status=0)
@@ -71,11 +72,11 @@ def test_extra_repeats_are_in_no_rate_and_every_reader_reads_the_run(suite):
     assert (again["gate"], again["evidence"]) == (first["gate"], first["evidence"])
 
 
-def test_a_promote_says_what_it_could_have_missed_and_where_the_budget_ran_out(suite):
+def test_a_large_drop_that_the_rounds_run_out_on_is_undecided(suite):
     with Endpoint(model(new_a="f")) as endpoint:
-        short = decided(suite, *DECIDE, "--max-repeats", "4", endpoint=endpoint, status=0)
-        assert line(short, "suspects").startswith("warn: the budget ran out on a (4/4 to 0/4)")
-        assert "to never would be caught perhaps not at all" in line(short, "power")
+        short = decided(suite, *DECIDE, "--max-repeats", "4", endpoint=endpoint, status=3)
+        assert line(short, "suspects").startswith("open: a drop shows on a (4/4 to 0/4)")
+        assert short["settle"] == f"scar decide --resume {short['run']} --max-repeats 40"
         suite.scar("decide", "--resume", "--max-repeats", "40", endpoint=endpoint, status=1)
     assert len(set(asked(endpoint))) == len(asked(endpoint))
 
@@ -97,7 +98,7 @@ def test_flips_hold_only_under_a_limit_and_latency_and_origins_apply(suite):
 def test_an_error_leaves_a_promote_open_until_it_is_resumed(suite):
     with Endpoint(model(new_b="PEP")) as endpoint:
         done = suite.scar(*DECIDE, endpoint=endpoint, status=3)
-    assert "UNDECIDED" in done.stdout and "scar decide --resume" in done.stderr
+    assert "UNDECIDED" in done.stdout and "To settle it:\n  $ scar decide --resume" in done.stdout
     assert "scar decide --resume" in suite.scar("run", "--resume", status=2).stderr
     with Endpoint(model()) as endpoint:
         suite.scar("decide", "--resume", endpoint=endpoint)
@@ -113,7 +114,7 @@ def test_max_cost_binds_across_rounds(suite):
     suite.write("scar.toml", PRICES)
     with Endpoint(model(new_a="f")) as endpoint:
         done = suite.scar(*DECIDE, "-j", "1", "--max-cost", "1.55", endpoint=endpoint, status=3)
-    assert len(endpoint.requests) == 26 and "--max-cost" in done.stderr
+    assert len(endpoint.requests) == 25 and "--max-cost" in done.stderr
     assert not decided(suite, "report", status=0)["complete"]
 
 
@@ -142,7 +143,6 @@ def test_a_stored_baseline_is_not_asked_and_its_tries_count_once(suite):
         it = decided(suite, "decide", "old.jsonl", "new", "--seed", "0", endpoint=endpoint, status=1)
     assert {name for name, _, _ in asked(endpoint)} == {"new"}
     assert it["suspects"][0]["baseline"]["judged"] == 3 < it["suspects"][0]["candidate"]["judged"]
-    assert "so it sees less" in line(it, "power")
     assert decided(suite, "decide", "--from", it["run"], status=1)["gate"] == it["gate"]
 
 
@@ -228,7 +228,7 @@ def test_after_a_verifier_is_fixed_only_the_tries_that_were_never_made_are_paid_
         ledger = (suite.root / "failures.jsonl").read_text()
         suite.write("failures.jsonl", ledger.replace('["ok"]', '["ok", "why"]', 1))
         rescored = decided(suite, "rescore", run, status=0)["run"]
-        assert f"scar decide --resume {run}" in suite.scar("decide", "--from", rescored, status=3).stderr
+        assert f"scar decide --resume {run}" in suite.scar("decide", "--from", rescored, status=3).stdout
         assert "worse on a (" in suite.scar("decide", "--resume", run, endpoint=endpoint, status=1).stdout
     assert len(set(asked(endpoint))) == len(asked(endpoint))
 
@@ -238,3 +238,136 @@ def test_extra_repeats_make_no_case_stale(suite):
         suite.scar(*DECIDE, endpoint=endpoint, status=1)
     attempts = Evidence(history(suite.workspace, print)).attempts(suite.load("a"))
     assert [len(rows) for rows in attempts.values()] == [3, 3]
+
+
+def store(space, *flags, repeat=3, reply=None, status=0):
+    with Endpoint(reply or model()) as endpoint:
+        flags = ("--repeat", repeat, "--seed", 0, "--retries", 0, *flags)
+        space.scar("run", "-m", "old", *flags, endpoint=endpoint, status=status)
+
+
+def against(space, baseline, reply, *flags, status):
+    with Endpoint(reply) as endpoint:
+        it = decided(space, "decide", baseline, *DECIDE[2:], *flags, endpoint=endpoint, status=status)
+    return it, asked(endpoint)
+
+
+def test_one_stored_try_cannot_clear_a_candidate_that_fails(suite):
+    store(suite, "-o", "old.jsonl", repeat=1)
+    it, _ = against(suite, "old.jsonl", model(new_a="f", new_b="f", new_c="f", new_d="f"), status=3)
+    assert "too few tries" in line(it, "suspects") and it["settle"] == "scar decide old new"
+    assert "so it sees less" in line(against(suite, "old.jsonl", model(), status=0)[0], "power")
+
+
+def test_a_case_that_the_stored_baseline_lacks_leaves_it_undecided_but_stops_no_hold(suite):
+    store(suite, "-o", "old.jsonl", reply=model(old_a="E"), status=3)
+    it, _ = against(suite, "old.jsonl", model(new_a="f"), status=3)
+    assert line(it, "coverage").endswith("of those selected: a") and it["not_compared"][0]["case"] == "a"
+    suite.scar("decide", "--from", it["run"], status=3)
+    against(suite, "old.jsonl", model(new_b="f"), status=1)
+
+
+def test_a_case_that_is_run_again_into_the_baselines_file_adds_to_it(suite):
+    store(suite, "-o", "old.jsonl")
+    store(suite, "b", "-o", "old.jsonl", repeat=1)
+    assert "worse on a (" in line(against(suite, "old.jsonl", model(new_a="f"), status=1)[0], "evidence")
+
+
+@pytest.mark.parametrize("flags", [(), ("--margin", 10)])
+def test_an_endpoint_that_answers_with_a_notice_promotes_nothing(suite, flags):
+    it, calls = against(suite, "old", "Your plan has expired.", *flags, status=3)
+    assert line(it, "baseline").startswith("open") and it["settle"].startswith("scar show") and len(calls) == 24
+
+
+def test_a_suspect_that_goes_missing_leaves_it_undecided_until_it_is_back(suite):
+    it, _ = against(suite, "old", model(new_a="fffE"), status=3)
+    ledger = (suite.root / "failures.jsonl").read_text()
+    suite.write("failures.jsonl", ledger.partition("\n")[2])
+    with Endpoint(model(new_a="f")) as endpoint:
+        assert "selected: a" in suite.scar("decide", "--resume", endpoint=endpoint, status=3).stdout
+        suite.scar("decide", "--from", it["run"], status=3)
+        suite.write("failures.jsonl", ledger)
+        suite.scar("decide", "--resume", endpoint=endpoint, status=1)
+
+
+@pytest.mark.parametrize("glob", ["a", "[ab]", "*"])
+def test_a_ledger_line_that_does_not_parse_drops_out_of_no_selection(suite, glob):
+    suite.write("failures.jsonl", (suite.root / "failures.jsonl").read_text().replace("}", ",}", 1))
+    assert "failures.jsonl:1" in suite.scar(*DECIDE, "-k", glob, "-k", "c", status=2).stderr
+    suite.scar(*DECIDE, "-k", "c", "--dry-run")
+
+
+def test_a_loss_can_be_accepted_at_any_time(suite):
+    it, _ = against(suite, "old", model(new_a="f"), status=1)
+    assert "none of this" in suite.scar("decide", "--from", it["run"], "--accept", "zzz", status=2).stderr
+    again = decided(suite, "decide", "--from", it["run"], "--accept", "a", status=0)
+    assert (
+        again["accepted"] == ["a"] and "a (3/3 to 0/3)" in line(again, "accepted") and again["whole"]["change"] == -25
+    )
+    with Endpoint(model()) as endpoint:
+        suite.scar("decide", "--resume", "--accept", "a", endpoint=endpoint)
+    assert not endpoint.requests and decided(suite, "decide", "--from", it["run"], status=0)["gate"] == again["gate"]
+    against(suite, "old", model(new_a="f", new_c="f"), "--accept", "a", "--fresh", status=1)
+
+
+def thirty(space, old_fails=(), new_fails=()):
+    write_contracts(space.root, {f"c{number}": None for number in range(30)})
+    return model(**{f"old_c{n}": "f" for n in old_fails}, **{f"new_c{n}": "f" for n in new_fails})
+
+
+def test_the_last_line_gives_the_gain_beside_a_hold_and_the_loss_that_a_promote_leaves_open(space):
+    with Endpoint(thirty(space, range(2, 16), (0, 1))) as endpoint:
+        last = space.scar(*DECIDE, endpoint=endpoint, status=1).stdout.splitlines()[-1]
+    assert re.fullmatch(
+        r"HOLD new \(evidence\): better on the whole \(\+40, \d+ to \d+\), and 2 mistakes came back", last
+    )
+    with Endpoint(thirty(space)) as endpoint:
+        last = space.scar(*DECIDE, "--fresh", endpoint=endpoint).stdout.splitlines()[-1]
+    assert last == "PROMOTE new: a loss of up to 8 points on the whole is not ruled out"
+
+
+@pytest.mark.parametrize(
+    ("old_fails", "new_fails", "flags", "status"),
+    [
+        ((1,), (2,), ("--margin", 10), 0),
+        ((), range(9), ("--margin", 10), 1),
+        ((), (), ("--margin", 1, "--max-repeats", 4), 3),
+        (range(1, 9), (0,), ("--better",), 0),
+        ((), (), ("--better",), 1),
+    ],
+)
+def test_a_question_about_the_whole_is_answered_by_its_interval(space, old_fails, new_fails, flags, status):
+    it, calls = against(space, "old", thirty(space, old_fails, new_fails), *flags, status=status)
+    least, most = it["whole"]["interval"]
+    assert least < it["whole"]["change"] == round(100 * (len(old_fails) - len(new_fails)) / 30, 2) < most
+    assert len(calls) == 60 * it["rounds"] and not any(row["extra"] for row in space.rows())
+    assert {each["case"] for each in it["suspects"]} == {f"c{number}" for number in new_fails}
+    assert decided(space, "decide", "--from", it["run"], status=status)["gate"] == it["gate"]
+    assert ("--max-repeats" in (it["settle"] or "")) == (status == 3)
+
+
+def test_the_baselines_stored_tries_come_first_each_once_and_cost_nothing_again(suite):
+    suite.write("scar.toml", PRICES)
+    store(suite, repeat=4)
+    with Endpoint(model()) as endpoint:
+        assert decided(suite, *DECIDE, "--dry-run", endpoint=endpoint, status=0)["calls"]["least"] == 12
+    it, calls = against(suite, "old", model(new_a="f"), status=1)
+    of_old = [(case, repeat) for name, case, repeat in calls if name == "old"]
+    assert sorted(of_old) == [("a", repeat) for repeat in range(5, it["rounds"] + 1)]
+    assert it["baseline"]["cost"] == pytest.approx(0.06 * len(of_old)) and it["whole"]["cost"]["ratio"] == 1
+    again, calls = against(suite, "old", model(new_a="f"), status=1)
+    assert {name for name, _, _ in calls} == {"new"} and again["evidence"] == it["evidence"]
+    attempts = Evidence(history(suite.workspace, print)).attempts(suite.load("b"))
+    assert len(attempts["old"]) == 4
+    assert len(against(suite, "old", model(), "--fresh", status=0)[1]) == 24
+
+
+@pytest.mark.parametrize("change", ["id = 'other'", "system = 'Be brief.'", "temperature = 1", "body = { k = 1 }"])
+def test_rows_of_what_the_name_stood_for_before_are_not_joined(suite, change):
+    against(suite, "old", model(), status=0)
+    suite.write("scar.toml", f"[models.old]\n{change}")
+    store(suite, "a")
+    assert "selected: b, c, d" in suite.scar("compare", "new", "old", status=3).stdout
+    suite.scar("compare", "new", "old", "a")
+    assert "old" not in Evidence(history(suite.workspace, print)).attempts(suite.load("b"))
+    assert len(against(suite, "old", model(), status=0)[1]) == 21

@@ -74,7 +74,7 @@ def test_odd_rows_are_reported_and_compared_in_every_format_with_no_workspace(tm
     monkeypatch.chdir(tmp_path)
     (tmp_path / "f.jsonl").write_text("\n".join(map(json.dumps, ODD_FILES[kind])))
     for format in FORMATS:
-        for command, names, status in ((report, ["f.jsonl"], 0), (compare, ["f.jsonl", "f.jsonl", "--diff"], 1)):
+        for command, names, status in ((report, ["f.jsonl"], 0), (compare, ["f.jsonl", "f.jsonl", "--diff"], 3)):
             result = CliRunner().invoke(
                 command.command, [*names, "-f", format], catch_exceptions=False, **main.context_settings
             )

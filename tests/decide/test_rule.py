@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.release_days import SCENARIOS, day, simulate
+from benchmarks.release_days import AIMS, SCENARIOS, compared, day, simulate
 from runner.decide.bets import CASE_STAKES, GROUP_STAKES, Counts, paired_evidence, unpaired_evidence
 from runner.decide.forecast import power
 from runner.decide.rule import DecidingRule, Scope, Side, play
-from runner.decide.ruling import grounds
+from runner.decide.suspects import grounds
+from runner.decide.whole import Whole
 
 RATES = (0.01, 0.2, 0.5, 0.8, 0.99)
 NO_WORSE = [(old, new) for old in RATES for new in RATES if new >= old]
@@ -93,8 +94,8 @@ def test_errors_can_leave_a_decision_open_and_never_change_it():
             return None if chance.random() < errors else passed
 
         whole, broken = play(rule, verdict), play(rule, lambda one, verdict=verdict: verdict(one, 0.02))
-        assert not broken.decided or broken.holds == whole.holds
-        seen.add((bool(broken.unknown), broken.decided, broken.holds))
+        assert broken.lacks_verdicts or broken.holds == whole.holds
+        seen.add((bool(broken.unknown), not broken.lacks_verdicts, broken.holds))
     assert seen == {(False, True, True), (False, True, False), (True, True, True), (True, False, False)}
 
 
@@ -110,5 +111,32 @@ def test_the_stated_power_is_reached(cases, most, stored):
 
 @pytest.mark.parametrize("scenario", SCENARIOS[:5], ids=lambda scenario: scenario.name)
 def test_the_published_figures_are_reached(scenario):
-    holds, calls = simulate(scenario, 1000)
-    assert scenario.least_holds <= holds <= scenario.most_holds and calls <= 1.4
+    it = simulate(scenario.rates, 2000)
+    assert scenario.least_holds <= it.holds <= scenario.most_holds and it.calls <= 1.4 and it.covered >= 0.95
+
+
+@pytest.mark.parametrize("aim", AIMS, ids=lambda aim: aim.name)
+def test_it_promotes_as_often_as_is_published(aim):
+    it = simulate(aim.rates, 300, stored=aim.stored, goal=aim.goal)
+    assert aim.least <= it.promotes <= aim.most and it.covered >= 0.95
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS[:2], ids=lambda scenario: scenario.name)
+def test_compare_seldom_holds_a_model_against_itself(scenario):
+    chance = random.Random(1)
+    assert [compared(scenario.rates(chance), chance) for _ in range(200)].count("hold") <= 10
+
+
+def test_an_accepted_case_is_in_no_bet_and_the_others_keep_their_weights():
+    plain, rule = rule_of(8), rule_of(8, accepted=frozenset({"c0"}))
+    assert {(bet.name, bet.weight) for bet in plain.bets} - {(bet.name, bet.weight) for bet in rule.bets} == {
+        ("c0", 0.3 / 8)
+    }
+    standing = play(rule, lambda one: one.case != "c0" or one.side is Side.BASELINE)
+    assert standing.promotes and (standing.rounds, standing.whole.worse) == (3, 3)
+
+
+def test_an_error_counts_against_each_end_of_the_interval():
+    (least, most), (lower, higher) = Whole(90, 9, 9).interval, Whole(90, 9, 9, unknown=6).interval
+    assert lower == Whole(90, 15, 9).interval[0] < least < 0 < most < higher == Whole(90, 9, 15).interval[1]
+    assert Whole().interval == (-1, 1)

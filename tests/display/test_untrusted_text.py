@@ -12,8 +12,10 @@ import click
 import pytest
 from markdown_it import MarkdownIt
 
-from runner.commands import compare, report
+from runner.decide.views.document import DecisionDocument
 from runner.display.document import Items, Paragraph, Table, Verbatim, for_markdown, for_terminal
+from runner.reports.views import formats
+from runner.reports.views.report import ReportDocument
 from runner.show import view as show
 from tests.support.hostile import CONTEXT, DECISION, HOSTILE, REPORT
 
@@ -23,9 +25,8 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 @pytest.fixture(params=["report", "compare"])
 def written(request):
-    if request.param == "report":
-        return lambda format: report._written(REPORT, format)
-    return lambda format: compare._written(DECISION, format, True)
+    document = ReportDocument(REPORT) if request.param == "report" else DecisionDocument(DECISION, diffs=True)
+    return lambda format: formats.written(document, format)
 
 
 @pytest.mark.parametrize("format", ["table", "json", "markdown", "csv", "junit", "html"])

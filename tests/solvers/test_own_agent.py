@@ -11,6 +11,8 @@ from tests.support.endpoint import Endpoint, Step
 from tests.support.models import KEY
 from tests.support.workspace import finish
 
+TOO_LONG = Step(status=400, body="prompt is too long")
+
 
 def run(space, answer, *flags, status=0):
     with Endpoint(answer) as endpoint:
@@ -83,6 +85,7 @@ def test_an_agent_that_dies_having_changed_nothing_is_an_error_with_its_tracebac
     set_up(sandboxed, "json.load(ask())['no such key']")
     row, _ = run(sandboxed, "Yes.", status=3)
     assert "status 7" in row["error"] and "Traceback" in row["log_tail"] and row["tokens_in"] == 400
+    assert len(run(sandboxed, "Yes.", "--resume", status=3)[1]) == 1
 
 
 @pytest.mark.parametrize(
@@ -90,6 +93,8 @@ def test_an_agent_that_dies_having_changed_nothing_is_an_error_with_its_tracebac
     [
         ("ask().read(); fix(); 1/0", "Yes.", None),
         ("ask().read(); 1/0", Step(message={"refusal": "No."}), "declined"),
+        (LOOP, Step(bash={"arguments": '{"command": "ls'}), "malformed-call"),
+        ("for n in (1, 2): ask('Notes. ' * n).read()", ["Yes.", TOO_LONG], "context-limit"),
         ("ask().read()", Step("I will now", finish="length"), "truncated"),
     ],
 )
@@ -106,7 +111,7 @@ def test_it_may_give_up_one_feature_for_each_refusal(sandboxed):
 
 def test_it_may_get_over_a_full_window(sandboxed):
     set_up(sandboxed, "ask().read()\nif b'context_length_exceeded' in ask('Long.').read(): ask('Short.').read(); fix()")
-    row, _ = run(sandboxed, ["Yes.", Step(status=400, body="prompt is too long"), "Yes."])
+    row, _ = run(sandboxed, ["Yes.", TOO_LONG, "Yes."])
     assert (row["passed"], row["agent_limit"]) == (True, None)
 
 

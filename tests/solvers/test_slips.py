@@ -32,6 +32,7 @@ def run(request, sandboxed):
 ENDINGS = {
     "the window fills": ([LOOK, TOO_LONG], False, "context-limit"),
     "the window fills after the fix": ([EDIT, TOO_LONG], True, None),
+    "the window fills after a blank turn": ([LOOK, BLANK, TOO_LONG], False, "context-limit"),
     "the task alone is too long": ([TOO_LONG], None, None),
     "the gateway takes no such size": ([LOOK, Step(status=413, body="too large")], None, None),
     "every call is botched": ([BOTCHED], False, "malformed-call"),
@@ -61,7 +62,13 @@ def test_the_model_is_told_of_each_slip_and_goes_on(run):
 
 def test_a_resume_gets_past_the_blank_turns_that_made_an_error(run):
     assert run([LOOK, BLANK])[0]["passed"] is None
-    assert run([EDIT, "Done."], "--resume")[0]["passed"]
+    row, _ = run([EDIT, "Done."], "--resume")
+    assert (row["passed"], row["steps"]) == (True, 3)
+
+
+def test_a_resume_gives_no_more_goes_at_a_botched_call(run):
+    run([*[BOTCHED] * 3, Step(status=500, body="down")], "--retries", 0)
+    assert run([BOTCHED, EDIT, "Done."], "--resume")[0]["reason"] == "malformed-call"
 
 
 def test_every_turn_goes_back_with_its_reasoning_be_it_empty(run):
@@ -123,6 +130,8 @@ def test_a_call_in_any_templates_marks_is_seen(text):
     "text",
     [
         "Done. I ran this bash command: `pytest`.",
+        "Fixed. I checked it in bash (command: `python3 -c 'import app'`).",
+        "Fixed the bash wrapper: it now calls run(command=cmd)",
         "Check it with:\n```bash\ncommand -v make\n```",
         'Fixed:\n```bash\nrun(command="ls")\n```',
         f"<think>{CALL}</think>It is done.",

@@ -38,6 +38,10 @@ WORK = {
     "a temporary folder": (["mktemp -d", "sed s/41/42/ app.py >{0}/new", "cp {0}/new app.py"], 2),
     "a commit's id": ([f"{COMMIT}; git rev-parse HEAD", f"git show {{0:.7}} && {EDIT.bash}", "true"], 1),
     "a time that is named": (["t=$(date +%s%N); touch /tmp/$t; echo $t", f"rm /tmp/{{0}} && {EDIT.bash}", "true"], 1),
+    "a number that is part of a name": (
+        ["t=$(date +1%N); touch /tmp/$t.1; echo $t", f"rm /tmp/{{0}}.1 && {EDIT.bash}", "true"],
+        1,
+    ),
     "times that are only shown": (["date; date +%N; echo 1 passed in 0.${{RANDOM}}s", EDIT.bash, "true"], 0),
 }
 
@@ -111,3 +115,11 @@ def test_a_step_that_a_full_disk_cannot_take_is_not_paid_for_again(sandboxed, ag
     run(sandboxed, model, "--resume")
     row = sandboxed.rows()[-1]
     assert (row["passed"], row["cost"], model.paid) == (True, 2, 2), json.dumps(row)
+
+
+def test_a_cap_that_stops_a_further_try_keeps_the_first_and_suggests_itself_again(sandboxed):
+    sandboxed.case()
+    done = run(sandboxed, Step("No.", usage=DOLLAR), "-m", "m", "--feedback", 2, "--max-cost", 1.5, status=3)
+    (row,) = sandboxed.rows()
+    assert (row["passed"], row["cost"], row["feedback"][0]["passed"]) == (False, 1, None)
+    assert f"--resume {row['run']} --max-cost 1.5" in done.stderr + done.stdout

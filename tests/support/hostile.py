@@ -3,13 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from runner.reports.comparison import compare
 from runner.reports.context import CaseFacts, ReportContext
-from runner.reports.gate import GateThresholds, decide
 from runner.reports.report import report_of
 from runner.results.labels import Finding, Label, Labels, subject_of
 from runner.results.read import Run
-from tests.support.rows import row_of, run_of
+from tests.support.rows import decision_on, row_of, run_of
 
 HOSTILE = (
     "=1+1;-2\t+3 \x1b[2J\x9b\x00\r\u202e\udcff\uffff@octocat \"'><script>document.title='ran'</script>"
@@ -54,4 +52,4 @@ CONTEXT = ReportContext(
     outside={Path(HOSTILE): HOSTILE},
 )
 REPORT = report_of([_FIRST, _OLD, _NEW], CONTEXT, 500)
-DECISION = decide(compare(_OLD, _NEW, CONTEXT), GateThresholds())
+DECISION = decision_on(_OLD, _NEW, CONTEXT)

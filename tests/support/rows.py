@@ -3,8 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+from runner.decide.findings import of_comparison
+from runner.decide.gate import decide
+from runner.decide.terms import Terms
 from runner.failures import Reason
 from runner.jsonl import as_line
+from runner.reports.comparison import compare
+from runner.reports.context import ReportContext
+from runner.reports.thresholds import GateThresholds
 from runner.results.read import Run
 from runner.results.row import Row
 from tests.support.workspace import returning
@@ -43,3 +49,10 @@ def changed(run, case, repeat=None, **fields):
 def save(space, *runs, path=None):
     lines = b"".join(as_line(row.to_json()) for run in runs for row in run.rows)
     return space.write(path or f"results/{runs[0].id}.jsonl", lines)
+
+
+def decision_on(baseline, candidate, context=None, terms=None, **limits):
+    """As `scar compare` makes it."""
+    terms = Terms(baseline=baseline.models[0], candidate=candidate.models[0], **terms or {})
+    comparison = compare(baseline, candidate, context or ReportContext())
+    return decide(of_comparison(comparison, terms, GateThresholds(**limits)))

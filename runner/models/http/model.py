@@ -43,6 +43,8 @@ class HttpModel:
     def __init__(self, settings: HttpSettings, environ: Mapping[str, str]) -> None:
         self.name = settings.name
         self.asked_with = settings.asked_with
+        self.identity = dict(settings.body)
+        """What else makes it another model than the one that had its name before."""
         self.edit_format = settings.edit_format
         self.takes_relayed_requests = True
         self.priced = settings.prices is not None
@@ -136,6 +138,15 @@ class HttpModel:
 
     def _ask_with_retries(self, request: Request, turn: GateTurn) -> Reply:
         failures: list[RequestFailure] = []
+        try:
+            reply = self._until_answered(request, turn, failures)
+        except (ModelFault, Cancelled) as error:
+            error.cost = self._cost_of(failures)
+            raise
+        paid = None if reply.cost is None else total_cost([reply.cost, self._cost_of(failures)])
+        return replace(reply, retries=len(failures), cost=paid)
+
+    def _until_answered(self, request: Request, turn: GateTurn, failures: list[RequestFailure]) -> Reply:
         adapted: RequestBody | None = None
         first_sent, wait, suits_all_prompts = None, 0.0, True
         while True:
@@ -168,8 +179,7 @@ class HttpModel:
             self._bodies[_kind_of(request)] = adapted
         self._answered, self._streak = True, 0
         self._throttle.answered()
-        paid = None if reply.cost is None else total_cost([reply.cost, self._cost_of(failures)])
-        return replace(reply, retries=len(failures), retry_ms=round((sent - first_sent) * 1000), cost=paid)
+        return replace(reply, retry_ms=round((sent - first_sent) * 1000))
 
     def _cost_of(self, failures: list[RequestFailure]) -> float | None:
         return total_cost(cost(failure.usage, self.settings.prices) for failure in failures)
@@ -246,9 +256,7 @@ class HttpModel:
         if len(failures) > 1:
             cause += f", after {len(failures)} tries"
         kind = WindowFull if failure.kind is FailureKind.TOO_LONG else ModelFault
-        fault = kind(f"{cause}; {mend}" if mend else cause, fatal=fatal or streak >= _STREAK or not self._reached)
-        fault.cost = self._cost_of(failures)
-        return fault
+        return kind(f"{cause}; {mend}" if mend else cause, fatal=fatal or streak >= _STREAK or not self._reached)
 
 
 def _kind_of(request: Request) -> tuple[str | None, bool]:

@@ -88,6 +88,12 @@ def messages_in(body: Json) -> tuple[Json, ...]:
     return system, *(item for item in kept if "role" in item)
 
 
+def opening_of(body: Json) -> object:
+    """What the requests of one conversation share, and a request on the side does not."""
+    system = [item for item in items_in(body)[:1] if item.get("role") in ("system", "developer")]
+    return system, *map(body.get, ("system", "instructions", "tools"))
+
+
 def tools_in(body: Json) -> tuple[Tool, ...]:
     """Those that the model is shown from the start."""
     written = (tool.get("function") or tool for tool in objects_at(body, "tools") if not tool.get("defer_loading"))

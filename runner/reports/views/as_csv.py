@@ -1,14 +1,12 @@
-"""Reports and comparisons as CSV."""
+"""A report as CSV."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.reports.gate import Decision
 from runner.reports.report import Report
 from runner.reports.summary import cost_of
-from runner.reports.views.comparison import CaseLine, case_lines, failure
 from runner.results.claims import false_claim
 from runner.text import printable
 
@@ -23,14 +21,14 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\t\n]))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff2
 
 def report(report: Report) -> str:
     more = ("retry_ms", "tokens_in", "tokens_out", "cost", "passed_after_feedback", "label", "run_complete")
-    return _written((*_OF_A_ROW, *more, *_OF_AN_AGENT, "false_claim"), _attempts(report))
+    return written((*_OF_A_ROW, *more, *_OF_AN_AGENT, "false_claim"), _attempts(report))
 
 
 def _attempts(report: Report) -> Iterator[list[object]]:
     for part in report.parts:
         run, prices = part.column.run, report.context.prices.get(part.column.model)
         for row in (row for cell in part.column.cells.values() for row in cell.rows):
-            tries = (row, *row.feedback) if part.paid else ()
+            tries = (row, *row.feedback) if part.paid and not row.reused_from else ()
             label = report.context.labels.standing(row)
             yield [
                 *(getattr(row, name) for name in _OF_A_ROW),
@@ -51,24 +49,7 @@ def _total(amounts: Sequence[float | None]) -> float | None:
     return round(sum(known), 10) if known else None
 
 
-def comparison(decision: Decision, cases: Sequence[CaseLine] | None = None) -> str:
-    comparison = decision.comparison
-    counts = ("baseline_passed", "baseline_judged", "candidate_passed", "candidate_judged")
-    lines: list[list[object]] = [["decision", comparison.candidate.column.model, decision.word]]
-    lines += (["gate", line.rule, line.status, line.message] for line in decision.lines)
-    if decision.noise:
-        lines.append(["notice", decision.noise.rule, None, f"{decision.noise.message} {decision.noise.command}"])
-    for case in cases or case_lines(comparison):
-        pair = case.pair
-        how = failure(pair, comparison) if pair.after.failed else None
-        tallies = (pair.before.passed, pair.before.judged, pair.after.passed, pair.after.judged)
-        lines.append(["case", pair.case, case.status, how, pair.family, pair.slice, *tallies])
-    lines += (["case", case, "not compared", why] for case, why in comparison.left_out.items())
-    headers = ("kind", "name", "status", "detail", "family", "slice", *counts)
-    return _written(headers, ([*line, *[None] * (len(headers) - len(line))] for line in lines))
-
-
-def _written(headers: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+def written(headers: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(headers)

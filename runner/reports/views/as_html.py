@@ -1,22 +1,19 @@
-"""Reports and comparisons as one HTML file each, with no script and no outside asset."""
+"""A document's blocks as one HTML file, with no script and no outside asset."""
 
+import re
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from runner import __version__
 from runner.display import phrases
+from runner.display.document import Block, Checks, Drawn, Heading, Table
 from runner.display.html import render
-from runner.reports.comparison import Change
 from runner.reports.context import ReportContext
-from runner.reports.gate import Decision
-from runner.reports.grid import Cell, Column, Grid, grid_from
-from runner.reports.report import Report
+from runner.reports.grid import Cell, Column, Grid
 from runner.reports.summary import latency_ms
-from runner.reports.views import charts, figures
-from runner.reports.views import comparison as comparison_words
-from runner.reports.views import report as report_words
+from runner.reports.views import attempts, charts, figures
+from runner.reports.views.report import provenance
 from runner.reports.views.steps import ShownSteps, shown_steps
 from runner.results.claims import claim_sentence
 from runner.results.named_tests import sentences_on_tests
@@ -30,8 +27,8 @@ MOST_DIFF_LINES = 400
 MOST_STEP_CHARS = 1_500_000
 _STEP_CHARS_IN_A_PANEL = 40_000
 _MARKUP_OF_A_STEP = 250
-MOST_REGRESSIONS_SPELLED_OUT = 30
 _MARKS_IN_A_CELL = 8
+_COLUMNS_IN_HALF_A_PAGE = 5
 
 
 @dataclass(frozen=True)
@@ -46,21 +43,20 @@ class Panel:
 class Panels:
     """The attempts whose texts are in the page. A big run has room only for some, and its failures come first."""
 
-    def __init__(self, grid: Grid, every_try: Container[str] = ()) -> None:
-        """`every_try` are the cases whose attempts each have a mark, however many there are."""
+    def __init__(self, grid: Grid) -> None:
         self._anchors: dict[int, str] = {}
         groups = [
             (column, rows)
             for line in grid.lines
             for column, cell in zip(grid.columns, line.cells, strict=True)
-            for rows in _alike(cell, line.case in every_try)
+            for rows in _alike(cell)
         ]
         self.kept: list[Panel] = []
         chars = lines = 0
         for column, rows in sorted(groups, key=lambda group: bool(group[1][0].passed)):
             for one in (rows[0], *rows[0].feedback):
-                answer = comparison_words.head(one.patch or one.reply or "")
-                chars += len(answer) + len(comparison_words.head(one.log_tail))
+                answer = attempts.head(one.patch or one.reply or "")
+                chars += len(answer) + len(attempts.head(one.log_tail))
                 chars += sum(map(len, sentences_on_tests(one)))
                 lines += min(MOST_DIFF_LINES, answer.count("\n"))
             if len(self.kept) == MOST_PANELS or chars > MOST_PANEL_CHARS or lines > MOST_PANEL_LINES:
@@ -89,9 +85,9 @@ class PageSteps:
         return steps
 
 
-def _alike(cell: Cell, every_try: bool) -> Iterable[list[Row]]:
-    """A cell with many attempts has one mark for each outcome, and that leads to its first attempt."""
-    all_marked = every_try or len(cell.rows) <= _MARKS_IN_A_CELL
+def _alike(cell: Cell) -> Iterable[list[Row]]:
+    """A cell with many attempts has one mark for each outcome, which leads to its first. A suspect shows them all."""
+    all_marked = len(cell.rows) <= _MARKS_IN_A_CELL or any(row.extra for row in cell.rows)
     rows = cell.rows if all_marked else [each[0] for each in cell.outcomes.values()]
     groups: dict[object, list[Row]] = {}
     for row in rows:
@@ -101,51 +97,59 @@ def _alike(cell: Cell, every_try: bool) -> Iterable[list[Row]]:
     return groups.values()
 
 
-def report(report: Report) -> str:
-    return render(
-        "reports/report.html",
-        report=report,
-        models=report.parts,
-        groups=figures.grouped(report.parts),
-        bars=charts.mode_bars(report.parts),
-        latency=charts.latency_chart(report.parts, report.latency_limit_ms),
-        trend=charts.trend_chart(report.trend),
-        **shared(report.grid, report.context),
-    )
+@dataclass(frozen=True)
+class Card:
+    """A heading and its blocks. With no heading, blocks that stand on the page itself."""
+
+    heading: Heading | None
+    blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def anchor(self) -> str:
+        return "-".join(re.findall("[a-z]+", self.heading.text.partition(":")[0].lower())) if self.heading else ""
+
+    @property
+    def is_wide(self) -> bool:
+        tables = [block for block in self.blocks if isinstance(block, Table)]
+        is_drawn = any(isinstance(block, Drawn | Checks) for block in self.blocks)
+        return not self.heading or is_drawn or any(len(each.headers) > _COLUMNS_IN_HALF_A_PAGE for each in tables)
 
 
-def comparison(decision: Decision) -> str:
-    comparison = decision.comparison
-    return render(
-        "reports/comparison.html",
-        decision=decision,
-        it=comparison,
-        models=(comparison.baseline, comparison.candidate),
-        Change=Change,
-        most=MOST_REGRESSIONS_SPELLED_OUT,
-        **shared(grid_from((comparison.baseline.column, comparison.candidate.column)), comparison.context),
-    )
+def _cards(blocks: Iterable[Block]) -> list[Card]:
+    cards = [Card(None)]
+    for block in blocks:
+        if isinstance(block, Heading) and block.level == 2:
+            cards.append(Card(block))
+        elif (isinstance(block, Drawn) and block.alone) or (isinstance(block, Heading) and block.level == 1):
+            cards.append(Card(None, [block]))
+        else:
+            cards[-1].blocks.append(block)
+    return cards
 
 
-def shared(whole: Grid, context: ReportContext) -> dict[str, Any]:
+def page(title: str, blocks: Iterable[Block], whole: Grid, context: ReportContext) -> str:
     grid = _fitted(whole)
-    return {
-        "version": __version__,
-        "context": context,
-        "grid": grid,
-        "cases": len(whole.lines),
-        "outcomes": Counter(row.outcome for column in grid.columns for row in column.run.regular),
-        "panels": Panels(grid),
-        "page_steps": PageSteps(context),
-        "claim_sentence": claim_sentence,
-        "latency_ms": latency_ms,
-        "most_diff_lines": MOST_DIFF_LINES,
-        "sentences_on_tests": sentences_on_tests,
-        "phrases": phrases,
-        "figures": figures,
-        "report_words": report_words,
-        "comparison_words": comparison_words,
-    }
+    return render(
+        "reports/document.html",
+        title=title,
+        cards=_cards(blocks),
+        version=__version__,
+        context=context,
+        grid=grid,
+        cases=len(whole.lines),
+        outcomes=Counter(row.outcome for column in grid.columns for row in column.run.regular),
+        panels=Panels(grid),
+        page_steps=PageSteps(context),
+        claim_sentence=claim_sentence,
+        latency_ms=latency_ms,
+        most_diff_lines=MOST_DIFF_LINES,
+        sentences_on_tests=sentences_on_tests,
+        phrases=phrases,
+        figures=figures,
+        placed=charts,
+        provenance=provenance,
+        texts=attempts,
+    )
 
 
 def _fitted(grid: Grid) -> Grid:

@@ -114,31 +114,17 @@ def measures(parts: Sequence[Part]) -> Table:
     return Table(["", *(short(part.column.title) for part in parts)], [row for row in rows if any(row[1:])], folds=True)
 
 
-def grouped(parts: Sequence[Part]) -> dict[str, dict[str | None, list[Score | None]]]:
-    """Each model's score by family, and by slice, where the cases have any. None where none was judged."""
-    kinds = {"family": [part.summary.families for part in parts], "slice": [part.summary.slices for part in parts]}
-    tables = {}
-    for kind, by_model in kinds.items():
-        names = in_order(name for scores in by_model for name in scores)
-        if any(names):
-            tables[kind] = {name: [_if_judged(scores.get(name)) for scores in by_model] for name in names}
-    return tables
-
-
-def _if_judged(score: Score | None) -> Score | None:
-    if score is None or not score.cases:
-        return None
-    return score
-
-
 def groups(parts: Sequence[Part]) -> Iterator[Table]:
-    for kind, scores in grouped(parts).items():
-        rows = [[name or "(none)", *map(_group, each)] for name, each in scores.items()]
-        yield Table([kind, *(short(part.column.title) for part in parts)], rows, folds=True)
+    """Each model's score by family, and by slice, where the cases have any."""
+    kinds = {"family": [part.summary.families for part in parts], "slice": [part.summary.slices for part in parts]}
+    for kind, by_model in kinds.items():
+        if any(names := in_order(name for scores in by_model for name in scores)):
+            rows = [[name or "(none)", *(_group(scores.get(name)) for scores in by_model)] for name in names]
+            yield Table([kind, *(short(part.column.title) for part in parts)], rows, folds=True)
 
 
 def _group(score: Score | None) -> str | None:
-    return f"{percent(score.rate)} of {counted(score.cases, 'case')}" if score else None
+    return f"{percent(score.rate)} of {counted(score.cases, 'case')}" if score and score.cases else None
 
 
 def shifts(kind: str, by_group: Mapping[str | None, Shift]) -> Table:

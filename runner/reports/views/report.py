@@ -1,39 +1,65 @@
-"""A report as blocks, for the terminal and for Markdown."""
+"""A report as a document."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from runner.display.document import Block, Heading, Items, Paragraph, Table, at_most, cut_table
+from runner.display.document import Block, Drawn, Heading, Items, Paragraph, Table, at_most, cut_table
 from runner.display.phrases import moment, some
 from runner.reports.context import ReportContext
-from runner.reports.grid import Column
+from runner.reports.grid import Column, Grid
 from runner.reports.notices import Notice
 from runner.reports.report import ErrorGroup, Report
 from runner.reports.signals import Signal
-from runner.reports.views import figures
+from runner.reports.views import as_csv, as_json, as_junit, figures
 from runner.text import counted
 
 MOST_LINES = 60
 MOST_ITEMS = 30
 
 
-def blocks(report: Report) -> Iterator[Block]:
-    columns = report.grid.columns
-    yield from warnings(report.notices)
-    yield Heading(f"Report: {counted(len(report.grid.lines), 'case')}", level=1)
-    yield Items([Paragraph(f"{column.model}: {provenance(column, report.context)}") for column in columns])
-    yield figures.measures(report.parts)
-    if report.signals:
-        yield Heading("What stands out")
-        lines = [
-            Paragraph(whose(signal, report) + signal.message, signal.command, signal.move) for signal in report.signals
-        ]
-        yield at_most(MOST_ITEMS, lines)
-    yield from errors(report.errors)
-    for table in figures.groups(report.parts):
-        yield Heading(f"By {table.headers[0]}")
-        yield from cut_table(MOST_LINES, table, "line")
-    yield from _grid(report)
-    yield from notes(report.notices)
+@dataclass(frozen=True)
+class ReportDocument:
+    report: Report
+
+    @property
+    def title(self) -> str:
+        return f"scar report: {some(dict.fromkeys(column.model for column in self.grid.columns), 3)}"
+
+    @property
+    def context(self) -> ReportContext:
+        return self.report.context
+
+    @property
+    def grid(self) -> Grid:
+        return self.report.grid
+
+    def blocks(self, *, top_first: bool) -> Iterator[Block]:
+        report = self.report
+        yield from warnings(report.notices)
+        yield Heading(f"Report: {counted(len(report.grid.lines), 'case')}", level=1)
+        whence = [Paragraph(f"{column.model}: {provenance(column, report.context)}") for column in self.grid.columns]
+        yield Drawn("overview", [report], [Items(whence)], alone=True)
+        yield Heading("Figures")
+        yield figures.measures(report.parts)
+        if report.signals:
+            yield Heading("What stands out")
+            lines = [Paragraph(whose(it, report) + it.message, it.command, it.move) for it in report.signals]
+            yield at_most(MOST_ITEMS, lines)
+        yield from errors(report.errors)
+        for table in figures.groups(report.parts):
+            yield Heading(f"By {table.headers[0]}")
+            yield from cut_table(MOST_LINES, table, "line")
+        yield Drawn("cases_card", [], _grid(report), alone=True)
+        yield from notes(report.notices)
+
+    def json(self) -> str:
+        return as_json.report(self.report)
+
+    def csv(self) -> str:
+        return as_csv.report(self.report)
+
+    def junit(self) -> str:
+        return as_junit.report(self.report)
 
 
 def whose(signal: Signal, report: Report) -> str:

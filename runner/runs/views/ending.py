@@ -33,7 +33,7 @@ def next_steps(ending: RunResult, in_results: bool, *, resumable: bool = True) -
     name = run.id if in_results else shown(run.path)
     steps = []
     if not ending.complete and resumable:
-        options = ("--resume", run.id, *(() if in_results else ("--out", name)))
+        options = ("--resume", run.id, *(() if in_results else ("--out", name)), *ending.same_cap)
         resume = hint("decide" if run.decide else "run", options=options)
         steps.append((resume, "finish it, from the stored replies"))
     if any(row.failure_mode is FailureMode.WRONG_OUTPUT or false_claim(row) for row in run.rows):

@@ -3,23 +3,29 @@
 import pytest
 from playwright.sync_api import expect
 
-from runner.reports.comparison import compare
+from runner.decide.views.document import DecisionDocument
 from runner.reports.context import ReportContext
-from runner.reports.gate import GateThresholds, decide
 from runner.reports.report import report_of
 from runner.reports.views import as_html
+from runner.reports.views.formats import written
+from runner.reports.views.report import ReportDocument
 from tests.support import hostile
-from tests.support.rows import run_of
+from tests.support.rows import decision_on, run_of
+
+
+def page_of(report):
+    return written(ReportDocument(report), "html")
+
 
 FIRST = run_of({"x/a": "www", "y/b": "www", "y/c": "PPP"}, "r1", "old")
 OLD = run_of({"x/a": "PPP", "y/b": "ctr", "y/c": "PPP"}, "r2", "old")
 NEW = run_of({"x/a": "wwP", "y/b": "PPE", "y/c": "PPP"}, "r3", "new", model_ms=9000)
 CONTEXT = ReportContext(history=[FIRST, OLD, NEW])
 PAGES = {
-    "report": lambda: as_html.report(report_of([OLD, NEW], CONTEXT)),
-    "comparison": lambda: as_html.comparison(decide(compare(OLD, NEW, CONTEXT), GateThresholds())),
-    "hostile report": lambda: as_html.report(hostile.REPORT),
-    "hostile comparison": lambda: as_html.comparison(hostile.DECISION),
+    "report": lambda: page_of(report_of([OLD, NEW], CONTEXT)),
+    "comparison": lambda: written(DecisionDocument(decision_on(OLD, NEW, CONTEXT)), "html"),
+    "hostile report": lambda: page_of(hostile.REPORT),
+    "hostile comparison": lambda: written(DecisionDocument(hostile.DECISION), "html"),
 }
 CONTRAST = """element => {
     const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
@@ -86,9 +92,9 @@ def test_the_report_has_its_warning_first_and_its_charts_drawn_from_the_rows(vis
 
 def test_the_comparison_sets_the_two_patches_side_by_side(visit):
     page = visit(PAGES["comparison"]())
-    expect(page.locator(".decision")).to_have_text("hold")
+    expect(page.locator(".decision")).to_have_text("UNDECIDED")
     expect(page.locator("#regressed .code.added")).to_have_text(["    return 42", "    return 119"])
-    expect(page.locator("#back")).to_contain_text("failed in run r1")
+    expect(page.locator("#fixed-before-and-back")).to_contain_text("failed in run r1")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -113,7 +119,7 @@ def test_a_big_run_keeps_its_failures_and_says_what_it_left_out(visit, monkeypat
     monkeypatch.setattr(as_html, "MOST_MARKS", 40)
     monkeypatch.setattr(as_html, "MOST_PANELS", 3)
     run = run_of({f"case-{number:02}": "P" * 19 + ("w" if number == 99 else "P") for number in range(100)})
-    page = visit(as_html.report(report_of([run], ReportContext())))
+    page = visit(page_of(report_of([run], ReportContext())))
     expect(page.locator("#cases")).to_contain_text("has 13 of the 100 cases")
     expect(page.locator("#cases")).to_contain_text("only 3 attempts")
     expect(page.locator(".grid tr").last.locator(".mark")).to_have_text(["✓19", "≠1"])

@@ -1,0 +1,131 @@
+"""All that the gate goes by, whether the verdicts were asked for just now or come from two stored runs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from runner.decide.rule import DecidingRule, Standing, tally
+from runner.decide.suspects import Suspect, as_suspects, followed_up
+from runner.decide.terms import Question, Terms
+from runner.reports.comparison import Change, Comparison, Exclusion, Pair, compare
+from runner.reports.context import ReportContext
+from runner.reports.grid import Column
+from runner.reports.signals import REFERENCE
+from runner.reports.summary import PerAttempt, per_attempt
+from runner.reports.thresholds import GateThresholds
+from runner.results.read import Run
+from runner.results.sources import REPLAY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    terms: Terms
+    comparison: Comparison
+    standing: Standing
+    thresholds: GateThresholds
+    left_out: Sequence[str]
+    """The selected live cases that were not compared."""
+    run: Run | None = None
+    """Of `scar decide`. None for `scar compare`."""
+    resume: str | None = None
+    """The command that goes on with that run."""
+    fail_under: float | None = None
+
+    @property
+    def sides(self) -> dict[str, Column]:
+        return {"baseline": self.comparison.baseline.column, "candidate": self.comparison.candidate.column}
+
+    @cached_property
+    def regressed(self) -> list[Pair]:
+        """Less the accepted cases."""
+        return [pair for pair in self.comparison.having(Change.REGRESSED) if pair.case not in self.terms.accept]
+
+    @property
+    def not_compared(self) -> dict[str, Exclusion]:
+        return dict.fromkeys(self.left_out, Exclusion.NO_VERDICT) | dict(self.comparison.left_out)
+
+    @property
+    def enough_tries(self) -> int:
+        """Of a case, for a flip to show."""
+        return self.thresholds.min_repeats or DecidingRule.repeat
+
+    @cached_property
+    def is_face_value(self) -> bool:
+        """Whether a drop is taken as it stands, since no verdict flips.
+
+        With too few tries for a flip to show, cases that moved both ways are the sign of one.
+        """
+        if self.run or any(cell.flips for side in self.sides.values() for cell in side.cells.values()):
+            return False
+        sides = [side for side in self.sides.values() if not is_scripted(side.model)]
+        has_enough = all(side.cells[pair.case].judged >= self.enough_tries for side in sides for pair in self.regressed)
+        return has_enough or not self.comparison.having(Change.FIXED, Change.IMPROVED)
+
+    @property
+    def has_own_limits(self) -> bool:
+        """The user has said which drops `compare` may let through."""
+        return not self.run and (self.thresholds.max_drop, self.thresholds.max_regressed) != (None, None)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        if self.run:
+            return followed_up(self.standing, self.sides["baseline"].run, self.sides["candidate"].run)
+        return as_suspects(self.comparison.having(Change.REGRESSED), self.standing, at_face_value=self.is_face_value)
+
+    @property
+    def change(self) -> float:
+        """In the pass rate on the whole, in points."""
+        return self.comparison.overall.points
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """It is of the pairs, and is stretched to the change where one side has tries that are in no pair."""
+        least, most = (100 * end for end in self.standing.whole.interval)
+        return min(least, self.change), max(most, self.change)
+
+    @cached_property
+    def per_attempt(self) -> tuple[PerAttempt, PerAttempt]:
+        """The baseline's and the candidate's, on the cases that are compared."""
+        pairs, prices = self.comparison.pairs, self.comparison.context.prices
+        old = [row for pair in pairs for row in pair.before.rows if row.passed is not None]
+        new = [row for pair in pairs for row in pair.after.rows if row.passed is not None]
+        return per_attempt(old, prices), per_attempt(new, prices)
+
+
+def is_scripted(model: str) -> bool:
+    """Its replies are read from files, so one try tells all."""
+    return model == REFERENCE or model.startswith(REPLAY)
+
+
+def of_run(
+    question: Question, run: Run, context: ReportContext, thresholds: GateThresholds, fail_under: float | None
+) -> Findings:
+    """Each side must have a row."""
+    terms = question.terms
+    comparison = compare(question.baseline(run), run.of(terms.candidate), context)
+    notices = tuple(notice for notice in comparison.notices if notice.rule != "extra-repeats")
+    return Findings(
+        terms=terms,
+        comparison=replace(comparison, notices=notices),
+        standing=question.standing(run.rows),
+        thresholds=thresholds,
+        left_out=terms.left_out,
+        run=run,
+        fail_under=fail_under,
+    )
+
+
+def of_comparison(
+    comparison: Comparison, terms: Terms, thresholds: GateThresholds, selected: Collection[str] = ()
+) -> Findings:
+    """The cases of either side count as selected, unless they have left the workspace's suite."""
+    pairs, suite = comparison.pairs, comparison.context.suite
+    families = {pair.case: pair.family for pair in pairs}
+    rule = replace(terms.rule_on(families), repeat=1, asks_nothing=True)
+    old = {pair.case: [row.passed for row in pair.before.rows] for pair in pairs}
+    new = {pair.case: [row.passed for row in pair.after.rows] for pair in pairs}
+    lacking = {*selected, *comparison.left_out} - families.keys()
+    live = [case for case in sorted(lacking) if case in suite or not suite.keys() & {*families, *lacking}]
+    return Findings(
+        terms=terms, comparison=comparison, standing=tally(rule, old, new), thresholds=thresholds, left_out=live
+    )

@@ -1,0 +1,1 @@
+"""A decision in each format."""

@@ -1,0 +1,54 @@
+"""A side is one thing: a model's rows join only if its id, its settings and its agent were the same."""
+
+from collections.abc import Callable, Sequence
+
+from runner.results.read import Run, originals
+from runner.results.row import Row
+
+_SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "system_hash", "body")
+
+
+def of_latest_side(runs: Sequence[Run], model: str) -> list[Run]:
+    """The model's parts of these runs, less those in which its name stood for something else. Both are oldest first."""
+    parts = [run.of(model) for run in runs if model in run.models]
+    original = originals(runs)
+    place = {run.id: at for at, run in enumerate(runs)}
+    answered = [part for part in parts if any(row.passed is not None for row in part.rows)]
+    latest = max(answered, key=lambda part: place.get(original[part.id], place[part.id]), default=None)
+    return [part for part in parts if latest is None or part is latest or _is_same_side(part, latest)]
+
+
+def _is_same_side(one: Run, other: Run) -> bool:
+    """Rows with no `side_hash` go by what the endpoint said that it served, and by the settings that they record."""
+    hashes = [{row.side_hash for row in run.rows} - {None} for run in (one, other)]
+    if all(hashes):
+        return hashes[0] <= hashes[1]
+    seen = [{_recorded(row) for row in run.rows if row.served_model} for run in (one, other)]
+    return not (all(seen) and seen[0].isdisjoint(seen[1]))
+
+
+def _recorded(row: Row) -> str:
+    return repr([row.served_model, *map(row.settings.get, _SETTINGS)])
+
+
+def stored_tries(runs: Sequence[Run], model: str, fits: Callable[[Row], bool]) -> dict[str, list[Row]]:
+    """By case, the model's verdicts that fit: each reply once, and the newest run's first. `runs` are oldest first.
+
+    No verdict has a say in the order, so a decision can take them one by one as if they were new.
+    """
+    original = originals(runs)
+    replies: dict[tuple[str, str], Row] = {}
+    for row in (row for run in runs for row in run.of(model).rows if row.passed is not None and fits(row)):
+        replies[row.case, row.origin(original[row.run])] = row  # Of a reply's judgings, the last stands.
+    times = {run.id: run.time for run in runs}
+
+    def age(key: tuple[str, str]) -> tuple[str, str, int]:
+        run, _, repeat = key[1].rpartition("/")
+        return times.get(run, ""), run, -int(repeat) if repeat.isdecimal() else 0
+
+    tries: dict[str, dict[object, Row]] = {}
+    for key in sorted(replies, key=age, reverse=True):
+        row = replies[key]
+        # With one seed, two runs gave one reply.
+        tries.setdefault(row.case, {}).setdefault(str(row.settings.get("seed", key)), row)
+    return {case: list(its.values()) for case, its in tries.items()}
