@@ -6,6 +6,7 @@ taken for a case or a label. Errors are OSError: the caller knows what they mean
 
 import contextlib
 import errno
+import fcntl
 import os
 import secrets
 import stat
@@ -130,6 +131,18 @@ def sync(folder: Path) -> None:
             os.fsync(fd)
         finally:
             os.close(fd)
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Waits until no other process has the lock. It is on the folder itself, and so leaves no file behind."""
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # Some network file systems have no locks.
+            fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
 
 
 @contextlib.contextmanager

@@ -61,6 +61,7 @@ class EditableLines:
 
     def __init__(self, path: Path, encoding_if_empty: str = "utf-8") -> None:
         """A file that is not there has no lines. Raises InputError for one that is not text."""
+        self.path = path
         self.original = read_bytes(path) if path.exists() else b""
         as_text(self.original, path)
         self.saved = SavedText.of(self.original) if self.original else SavedText("", encoding_if_empty)
@@ -78,11 +79,8 @@ class EditableLines:
         usual = self.usual_end
         self.ends[:-1] = [end or usual for end in self.ends[:-1]]  # Only the last line can do without.
 
-    def remove(self, text: str, near: int) -> None:
-        """Of several lines with this text, the one nearest to the index `near`."""
-        matches = [index for index, each in enumerate(self.texts) if each == text]
-        nearest = min(matches, key=lambda index: abs(index - near))
-        del self.texts[nearest], self.ends[nearest]
+    def remove(self, index: int) -> None:
+        del self.texts[index], self.ends[index]
 
     def to_bytes(self) -> bytes:
         return self.saved.encode("".join(text + end for text, end in zip(self.texts, self.ends, strict=True)))

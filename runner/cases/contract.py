@@ -43,6 +43,10 @@ class RawContract:
         return f"{shown(self.path)}:{self.line}" if self.line else shown(self.path)
 
     @property
+    def has_id(self) -> bool:
+        return self.name == str(self.fields.get("id"))
+
+    @property
     def name(self) -> str:
         """Its id; for a record that has none, where it stands."""
         name = self.fields.get("id")

@@ -16,8 +16,8 @@ def command(targets: tuple[str, ...]) -> None:
     Example:
       scar restore fizzbuzz
     """
-    from runner.retire import restore
+    from runner.retire.move import restore
     from runner.text import one_line
     from runner.workspace import Workspace
 
-    restore(Workspace.find(), targets, lambda moved: click.echo(one_line(str(moved), 2000)))
+    restore(Workspace.find(), targets, lambda line: click.echo(one_line(line, 2000)))

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from runner.cases.find import Selection
-    from runner.retire import Moved
     from runner.retire.stale import StaleCase
     from runner.workspace import Workspace
 
@@ -33,7 +32,7 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
     from runner.cases.find import Selection
     from runner.commands._stale import staleness_of
     from runner.errors import InputError
-    from runner.retire import retire
+    from runner.retire.move import retire
     from runner.workspace import Workspace
 
     if not targets and not stale:
@@ -51,10 +50,9 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
 def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes: bool) -> None:
     from runner.commands._stale import live_cases, staleness_of
     from runner.errors import InputError
-    from runner.retire import finish_interrupted, retire
+    from runner.retire.move import retire
     from runner.text import counted, one_line
 
-    finish_interrupted(workspace, _tell)
     cases = live_cases(workspace, selection)
     staleness = staleness_of(workspace, cases)
     items = staleness.items(cases)
@@ -113,7 +111,7 @@ def _ask(item: "StaleCase") -> str:
             return answer[0]
 
 
-def _tell(moved: "Moved") -> None:
+def _tell(line: str) -> None:
     from runner.text import one_line
 
-    click.echo(one_line(str(moved), 2000))
+    click.echo(one_line(line, 2000))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from runner.cases.find import Place
     from runner.results.read import Run
     from runner.results.row import Row
-    from runner.retire import Retirement
+    from runner.retire.record import Retirement
 
 _SHORTEST_PREFIX = 4
 
@@ -88,7 +88,7 @@ def _loaded(place: "Place") -> "Case | None":
 def _retirement(case: "Case") -> "Retirement | None":
     """A damaged record hides nothing else."""
     from runner.errors import InputError
-    from runner.retire import retirement_of
+    from runner.retire.record import retirement_of
 
     try:
         return retirement_of(case)

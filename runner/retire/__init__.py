@@ -1,7 +1,1 @@
-"""Moves cases to retired/ and back. A move is planned as steps, written down, and only then made."""
-
-from runner.retire.move import finish_interrupted, restore, retire
-from runner.retire.pending import Moved
-from runner.retire.record import Retirement, retirement_of
-
-__all__ = ["Moved", "Retirement", "finish_interrupted", "restore", "retire", "retirement_of"]
+"""Moves cases to retired/ and back, and finds the stale ones."""

@@ -1,212 +1,186 @@
-"""Plans the move of a fixture, or of a ledger's record. Its text is edited, never written anew from its values."""
+"""Moves a fixture, or a ledger's record: it is added there and then removed here, which is safe to repeat.
+
+The retired copy remembers its text, so that it returns byte for byte.
+"""
 
 import json
 import os
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from runner import files
 from runner.cases.contract import CORPUS, LEDGER, RawContract, records_in
 from runner.cases.hashing import hash_of
 from runner.errors import InputError
-from runner.files import mode_of
 from runner.jsonl import EditableLines
-from runner.retire.locations import Location, changed, home_in, ledger_at, relative, require_free, require_writable
-from runner.retire.members import value_of, with_member, without_member
-from runner.retire.steps import Plan, SetFile, SetLine
+from runner.retire.ledger_order import KEY, index_for, place_of
+from runner.retire.locations import (
+    Location,
+    Move,
+    changed,
+    home_in,
+    ledger_at,
+    relative,
+    require_free,
+    require_writable,
+)
 from runner.settings_file import SettingsTable
-from runner.text import BOM, ENCODINGS, SavedText, read_bytes
+from runner.text import ENCODINGS, decode, read_bytes
 from runner.workspace import Workspace
 
-KEY = "retired"
 
-
-def retiring_fixture(case: Location, facts: Mapping[str, Any], workspace: Workspace) -> Plan:
-    data, record = _fixture(case)
+def retiring_fixture(case: Location, facts: Mapping[str, Any], workspace: Workspace) -> Move:
     corpus = workspace.root / CORPUS
     below = case.path.relative_to(corpus) if case.path.is_relative_to(corpus) else case.path.name
-    target = workspace.retired / CORPUS / below
-    if _is_named(record):
-        saved = SavedText.of(data)
-        text = _marked(saved.text, facts, _followed_check(record, target, workspace))
-        name, new = record.name, saved.encode(text)
-    else:
-        name, text = _wrapped(data.decode(errors="surrogateescape"), facts, case.path)
-        new = f"{text}\n".encode()
-    return _file_plan(name, case.path, data, target, new, workspace)
+    target, text = workspace.retired / CORPUS / below, read_bytes(case.path).decode(errors="surrogateescape")
+    marked = _marked(_fixture(case.path), text, facts, target, workspace)
+    is_there = target.is_file() and _original(_fixture(target)) == text
+    data = f"{_as_json(marked, indent=2)}\n".encode()
+    return _moving_file(str(marked["id"]), case.path, target, None if is_there else data, workspace)
 
 
-def restoring_fixture(case: Location, workspace: Workspace) -> Plan:
-    data, record = _fixture(case)
-    facts = _facts(record)
-    below = case.path.relative_to(workspace.retired)
+def restoring_fixture(case: Location, workspace: Workspace) -> Move:
+    record, below = _fixture(case.path), case.path.relative_to(workspace.retired)
     usual = workspace.root / below if below.parts[0] == CORPUS else workspace.root / CORPUS / case.path.name
-    target = home_in(facts, workspace) or usual
-    if target.suffix.lower() != ".json":
-        facts.refuse("from", "the path of a .json file")
-    if (text := facts.text("text")) is not None:
-        new = text.encode(errors="surrogateescape")
-    elif record.problem:
-        new = data
-    else:
-        saved = SavedText.of(data)
-        new = saved.encode(_unmarked(saved.text, facts))
-    return _file_plan(case.name, case.path, data, target, new, workspace)
+    target, text = _home(record, usual, workspace), _original(record)
+    data = read_bytes(case.path) if text is None else text.encode(errors="surrogateescape")
+    is_there = target.is_file() and read_bytes(target) == data
+    return _moving_file(case.name, case.path, target, None if is_there else data, workspace)
 
 
-def retiring_line(case: Location, facts: Mapping[str, Any], workspace: Workspace) -> Plan:
-    leaving, record = _leaving(case, workspace)
-    target = workspace.retired / LEDGER
-    gone = _retired_lines(leaving.path, workspace)
-    facts = {**facts, "line": _counting_retired(leaving.index + 1, gone)}
-    if above := _landmark(case.path, leaving.index):
-        facts["after"] = {"id": above.name, "line": _counting_retired(above.line or 0, gone)}
-    if leaving.end != "\n":
-        facts["line_end"] = leaving.end
-    if leaving.encoding != "utf-8":
-        facts["encoding"] = leaving.encoding
-    if _is_named(record):
-        name, text = record.name, _marked(leaving.text, facts, _followed_check(record, target, workspace))
-    else:
-        name, text = _wrapped(leaving.text, facts, case.path)
-    destination, lines = relative(target, workspace), _lines(target, workspace)
-    # At the very start of a file, a record's own BOM would be taken for the file's.
-    text = f" {text}" if text.lstrip(" ").startswith(BOM) else text
-    arriving = SetLine(destination, text, "\n", len(lines.texts), lines.texts.count(text), present=True)
-    return Plan(name, destination, (arriving, leaving))
+def _fixture(path: Path) -> RawContract:
+    if path.is_symlink():
+        raise InputError(f"{path}: this is a link to {os.readlink(path)}; remove it, or name that file")
+    return next(records_in(path))
 
 
-def restoring_line(case: Location, workspace: Workspace) -> Plan:
-    leaving, record = _leaving(case, workspace)
-    facts = _facts(record)
-    target = home_in(facts, workspace) or workspace.root / LEDGER
-    if target.suffix.lower() != ".jsonl":
-        facts.refuse("from", "the path of a .jsonl file")
-    destination, lines = relative(target, workspace), _lines(target, workspace)
-    text = facts.text("text") or leaving.text
-    if "text" not in facts.values:
-        if not record.problem:
-            text = _unmarked(text, facts)
-        if text.lstrip(" ").startswith(BOM):
-            text = text.removeprefix(" ")
-    end = facts.choice("line_end", ("\n", "\r\n", "\r", ""))
-    if end is None:
-        end = "\n" if "line" in facts.values else lines.usual_end
-    index = (
-        _index(facts, target, _retired_lines(destination, workspace)) if "line" in facts.values else len(lines.texts)
-    )
-    encoding = facts.choice("encoding", ENCODINGS) or "utf-8"
-    arriving = SetLine(destination, text, end, index, lines.texts.count(text), present=True, encoding=encoding)
-    return Plan(case.name, destination, (arriving, leaving))
-
-
-def _fixture(case: Location) -> tuple[bytes, RawContract]:
-    if case.path.is_symlink():
-        raise InputError(f"{case.where}: this is a link to {os.readlink(case.path)}; remove it, or name that file")
-    return read_bytes(case.path), next(records_in(case.path))
-
-
-def _file_plan(name: str, source: Path, old: bytes, target: Path, new: bytes, workspace: Workspace) -> Plan:
+def _moving_file(name: str, source: Path, target: Path, data: bytes | None, workspace: Workspace) -> Move:
+    """`data` is None if the target already holds it."""
+    relative(source, workspace)
+    relative(target, workspace)
     require_writable(source)
-    require_free(target)
-    destination, mode = relative(target, workspace), mode_of(source)
-    leaving = SetFile.creating(relative(source, workspace), old, mode).inverse()
-    return Plan(name, destination, (SetFile.creating(destination, new, mode), leaving))
+    if data is not None:
+        require_free(target)
+
+    def make() -> None:
+        if data is not None:
+            files.create(target, data, files.mode_of(source))
+        source.unlink()
+        files.sync(source.parent)
+
+    return Move(name, target, make, is_half_made=data is None)
 
 
-def _lines(path: Path, workspace: Workspace) -> EditableLines:
-    path = ledger_at(workspace.root, relative(path, workspace))
+def retiring_line(case: Location, facts: Mapping[str, Any], workspace: Workspace) -> Move:
+    here, there = _lines(case.path, workspace), _lines(workspace.retired / LEDGER, workspace)
+    record, index = _found_again(case)
+    text, target = here.texts[index], workspace.retired / LEDGER
+    facts = {**facts, **place_of(index + 1, case.path, facts["from"], workspace)}
+    if here.ends[index] != "\n":
+        facts["line_end"] = here.ends[index]
+    if here.saved.encoding != "utf-8":
+        facts["encoding"] = here.saved.encoding
+    marked = _marked(record, text, facts, target, workspace)
+    name = str(marked["id"])
+    is_there = bool(there.texts) and any(each.name == name and _original(each) == text for each in records_in(target))
+    there.insert(len(there.texts), _as_json(marked), "\n")
+    here.remove(index)
+    return Move(name, target, lambda: _save(here) if is_there else _save(there, here), is_there)
+
+
+def restoring_line(case: Location, workspace: Workspace) -> Move:
+    record, index = _found_again(case)
+    facts, target = _facts(record), _home(record, workspace.root / LEDGER, workspace)
+    here, there = _lines(case.path, workspace), _lines(target, workspace, facts.choice("encoding", ENCODINGS))
+    text = _original(record) or here.texts[index]
+    is_there = text in there.texts
+    if "line" in facts.values:
+        end = facts.choice("line_end", ("\n", "\r\n", "\r", ""))
+        there.insert(
+            index_for(facts, target, relative(target, workspace), workspace), text, "\n" if end is None else end
+        )
+    else:
+        there.insert(len(there.texts), text, there.usual_end)
+    here.remove(index)
+    return Move(case.name, target, lambda: _save(here) if is_there else _save(there, here), is_there)
+
+
+def _lines(path: Path, workspace: Workspace, encoding_if_empty: str | None = None) -> EditableLines:
+    path = ledger_at(path, workspace)
     require_writable(path)
-    return EditableLines(path)
+    return EditableLines(path, encoding_if_empty or "utf-8")
 
 
-def _leaving(case: Location, workspace: Workspace) -> tuple[SetLine, RawContract]:
-    lines = _lines(case.path, workspace)
-    # Other moves may have shifted the lines since the case was found.
+def _found_again(case: Location) -> tuple[RawContract, int]:
+    """The record and its index, which other moves may have shifted since the case was found."""
     namesakes = [each for each in records_in(case.path) if each.name == case.name and each.line]
     if not namesakes:
         raise changed(case.path)
     record = min(namesakes, key=lambda each: abs((each.line or 0) - (case.line or 0)))
-    index = (record.line or 0) - 1
-    text, path = lines.texts[index], relative(case.path, workspace)
-    step = SetLine(path, text, lines.ends[index], index, lines.texts.count(text) - 1, False, lines.saved.encoding)
-    return step, record
+    return record, (record.line or 0) - 1
 
 
-def _landmark(ledger: Path, last_line: int) -> RawContract | None:
-    """The last record up to this line that can be found again by its name."""
-    records = [*filter(_is_named, records_in(ledger))]
-    times = Counter(record.name for record in records)
-    above = [record for record in records if (record.line or 0) <= last_line]
-    return next((record for record in reversed(above) if times[record.name] == 1), None)
-
-
-def _retired_lines(ledger: str, workspace: Workspace) -> list[int]:
-    """The lines of this ledger's retired records. They count as if none had left, so any order of return is right."""
-    facts = (record.fields.get(KEY) for record in records_in(workspace.retired / LEDGER))
-    lines = (each.get("line") for each in facts if isinstance(each, dict) and each.get("from") == ledger)
-    return sorted(line for line in lines if type(line) is int)
-
-
-def _counting_retired(line: int, gone: list[int]) -> int:
-    for other in gone:
-        line += other <= line
-    return line
-
-
-def _index(facts: SettingsTable, ledger: Path, gone: list[int]) -> int:
-    """As far below the record that it followed as it was; if that is gone, as far below the top."""
-    line, after = facts.integer("line", least=1) or 1, facts.table("after")
-    now = next((record.line for record in records_in(ledger) if record.name == after.text("id")), None)
-    then = after.integer("line")
-    if not now or not then or then >= line:
-        now = then = 0
-    retired_between = sum(then < other < line for other in gone)
-    return now + max(0, line - then - 1 - retired_between)
-
-
-def _is_named(record: RawContract) -> bool:
-    return record.name == str(record.fields.get("id"))
+def _save(*ledgers: EditableLines) -> None:
+    for lines in ledgers:
+        files.remove_drafts(lines.path.parent)
+        if not files.edit(lines.path, lines.original, lines.to_bytes()):
+            raise changed(lines.path)
 
 
 def _facts(record: RawContract) -> SettingsTable:
-    """Someone who retired it by hand may have written anything under the key, or nothing."""
+    """What is under the key. Someone who retired it by hand may have written anything there, or nothing."""
     facts = record.fields.get(KEY)
     return SettingsTable(facts if isinstance(facts, dict) else {}, record.where, f"{KEY}.")
 
 
-def _marked(text: str, facts: Mapping[str, Any], check: str | None) -> str:
-    """With the facts under their key. What this displaces is kept among them, as it was written."""
-    was = {}
-    if (displaced := value_of(text, KEY)) is not None:
-        was[KEY] = displaced
-    if check:
-        was["check"] = value_of(text, "check") or ""
-        text = with_member(text, "check", json.dumps(check))
-    return with_member(text, KEY, _as_json({**facts, "was": was} if was else facts))
+def _home(record: RawContract, usual: Path, workspace: Workspace) -> Path:
+    home = home_in(_facts(record), workspace) or usual
+    if home.suffix.lower() != usual.suffix.lower():
+        _facts(record).refuse("from", f"the path of a {usual.suffix.lower()} file")
+    return home
 
 
-def _unmarked(text: str, facts: SettingsTable) -> str:
-    was = facts.table("was").only(KEY, "check")
-    text = text if KEY in was.values else without_member(text, KEY)
+def _marked(
+    record: RawContract, text: str, facts: Mapping[str, Any], target: Path, workspace: Workspace
+) -> dict[str, Any]:
+    """The retired copy. The values that it displaces are kept under `was`, as JSON."""
+    if not record.has_id:
+        return {"id": f"{record.path.stem}-{hash_of(text, facts.get('line'))[:6]}", KEY: {**facts, "text": text}}
+    new: dict[str, Any] = {KEY: {**facts, "text": text}}
+    if check := _followed_check(record, target, workspace):
+        new["check"] = check
+    if was := {key: json.dumps(record.fields[key]) for key in new if key in record.fields}:
+        new[KEY]["was"] = was
+    return record.fields | new
+
+
+def _original(record: RawContract) -> str | None:
+    """The text to restore: the one that it remembers, unless it was edited since. None if it bears no mark of ours."""
+    if KEY not in record.fields:
+        return None
+    facts, was = _facts(record), _facts(record).table("was").only(KEY, "check")
+    fields = {key: value for key, value in record.fields.items() if key != KEY}
     for key in was.values:
         try:
-            json.loads(value := was.text(key) or "")
+            fields[key] = json.loads(was.text(key) or "")
         except ValueError:
             was.refuse(key, "JSON, as text")
-        text = with_member(text, key, value)
-    return text
+    text = facts.text("text")
+    if text is not None and (fields.keys() == {"id"} or _values_in(text) == fields):
+        return text
+    return _as_json(fields) if record.line else f"{_as_json(fields, indent=2)}\n"
 
 
-def _wrapped(text: str, facts: Mapping[str, Any], source: Path) -> tuple[str, str]:
-    """What is no object with an id cannot take a key, so it is kept as text, under a name to restore it by."""
-    name = f"{source.stem}-{hash_of(text, facts.get('line'))[:6]}"
-    return name, _as_json({"id": name, KEY: {**facts, "text": text}})
+def _values_in(text: str) -> object:
+    try:
+        return json.loads(decode(text.encode(errors="surrogateescape")))
+    except ValueError:
+        return None
 
 
-def _as_json(value: Mapping[str, Any]) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str).encode(errors="backslashreplace").decode()
+def _as_json(value: Mapping[str, Any], indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, indent=indent).encode(errors="backslashreplace").decode()
 
 
 def _followed_check(record: RawContract, target: Path, workspace: Workspace) -> str | None:

@@ -1,4 +1,4 @@
-"""Plans the move of a coding case's folder."""
+"""Moves a coding case's folder: one rename, with its record written before and its links mended after."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,48 +6,66 @@ from pathlib import Path
 
 import tomli_w
 
+from runner import files
 from runner.cases.contract import CORPUS, LEDGER
 from runner.cases.folder import is_litter
 from runner.cases.settings import date_in
 from runner.errors import InputError
-from runner.files import mode_of
-from runner.retire.locations import Location, home_in, relative, require_free, require_writable
-from runner.retire.steps import MoveFolder, Plan, Relink, SetFile, Step
+from runner.retire.locations import Location, Move, home_in, relative, require_free, require_writable
 from runner.settings_file import SettingsTable
-from runner.text import read_bytes, shown
+from runner.text import shown
 from runner.workspace import Workspace
 
 RECORD = "retired.toml"
 _HOMES = ("tasks", "scars")
 
 
-def retiring(case: Location, record: Mapping[str, object], others: Iterable[Path], workspace: Workspace) -> Plan:
-    """`others` are the folders of the other cases, whose links into this one must follow it."""
+def retiring(case: Location, facts: Mapping[str, object], others: list[Path], workspace: Workspace) -> Move:
+    """`others` are the folders of all cases, whose links into this one must follow it."""
     if case.name in (CORPUS, LEDGER, workspace.retired.name) or case.name.startswith(".") or is_litter(case.name):
         raise InputError(f'{case.where}: under the name "{case.name}" it would not be found in retired/; rename it')
-    if os.path.lexists(case.path / RECORD):
+    file, target = case.path / RECORD, workspace.retired / case.name
+    from_a_kill = SettingsTable.read(file)
+    if os.path.lexists(file) and from_a_kill.values.get("from") != facts["from"]:
         raise InputError(f"{case.where}/{RECORD}: this is left from an earlier retirement; remove or rename it")
-    target = workspace.retired / case.name
-    moves = _moving(case.path, target, others, {}, workspace)
-    outward = {link.name: os.readlink(link) for link in links_in(case.path) if not _stays_inside(link)}
+    _require_movable(case.path, target, workspace)
+    spellings = {link.name: os.readlink(link) for link in _outward_links(case.path)} | _spellings(from_a_kill)
     try:
-        text = tomli_w.dumps({**record, **({"links": outward} if outward else {})}).encode()
+        text = tomli_w.dumps({**facts, "links": spellings} if spellings else facts).encode()
     except UnicodeEncodeError:
         raise InputError(f"{case.where}: its path is not UTF-8, which {RECORD} cannot hold; rename it") from None
-    destination = relative(target, workspace)
-    return Plan(case.name, destination, (*moves, SetFile.creating(f"{destination}/{RECORD}", text)))
+
+    def make() -> None:
+        files.write(file, text)
+        _rename(case.path, target)
+        finish(target, others, workspace)
+
+    return Move(case.name, target, make)
 
 
-def restoring(case: Location, others: Iterable[Path], workspace: Workspace) -> Plan:
-    file = case.path / RECORD
-    record = SettingsTable.read(file)
+def restoring(case: Location, others: list[Path], workspace: Workspace) -> Move:
+    record = SettingsTable.read(case.path / RECORD)
     target = _parent(case, home_in(record, workspace), workspace) / case.name
-    links = record.table("links")
-    steps = _moving(case.path, target, others, {name: links.text(name) or "" for name in links.values}, workspace)
-    destination = relative(target, workspace)
-    if file.exists():
-        steps.append(SetFile.creating(f"{destination}/{RECORD}", read_bytes(file), mode_of(file)).inverse())
-    return Plan(case.name, destination, tuple(steps))
+    _require_movable(case.path, target, workspace)
+
+    def make() -> None:
+        _rename(case.path, target)
+        finish(target, others, workspace, came_from=case.path)
+
+    return Move(case.name, target, make)
+
+
+def finish(folder: Path, others: list[Path], workspace: Workspace, came_from: Path | None = None) -> None:
+    """Does what follows a rename, which is safe to repeat. A restored case loses its record last."""
+    file, is_retired = folder / RECORD, folder.is_relative_to(workspace.retired)
+    record = SettingsTable.read(file)
+    if came_from is None:
+        came_from = home_in(record, workspace) if is_retired else workspace.retired / folder.name
+    if came_from and not os.path.lexists(came_from):
+        _mend_links(came_from, folder, others, _spellings(record))
+    files.remove_drafts(folder)
+    if not is_retired:
+        file.unlink(missing_ok=True)
 
 
 def links_in(folder: Path) -> list[Path]:
@@ -76,28 +94,43 @@ def _parent(case: Location, home: Path | None, workspace: Workspace) -> Path:
     return workspace.root / ("scars" if scar else "tasks")
 
 
-def _moving(
-    source: Path, target: Path, others: Iterable[Path], spellings: Mapping[str, str], workspace: Workspace
-) -> list[Step]:
-    """The move, and whatever keeps each link leading to the same file. `spellings` are tried first for its own."""
+def _require_movable(source: Path, target: Path, workspace: Workspace) -> None:
     if source.is_symlink():
         raise InputError(f"{shown(source)}: this is a link to {os.readlink(source)}; remove it, or name that folder")
+    relative(source, workspace)
+    relative(target, workspace)
     require_writable(source)
     require_free(target)
-    steps: list[Step] = [MoveFolder(relative(source, workspace), relative(target, workspace))]
+
+
+def _spellings(record: SettingsTable) -> dict[str, str]:
+    """How the case's links were written before it retired."""
+    links = record.table("links")
+    return {name: links.text(name) or "" for name in links.values}
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Links are made absolute first, so that they lead to the same files from either place."""
+    for link in _outward_links(source):
+        files.symlink(link, str(_target_of(link)))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)  # Under a race too, this replaces nothing but an empty folder.
+    files.sync(target.parent)
+    files.sync(source.parent)
+
+
+def _mend_links(source: Path, target: Path, others: Iterable[Path], spellings: Mapping[str, str]) -> None:
+    """Points the links into the old place at the new. The case's own get their old spelling, where that still fits."""
     before, after = Path(os.path.realpath(source)), Path(os.path.realpath(target))
-    for link in (*links_in(source), *links_into(source, others)):
-        place, old, aim = link, os.readlink(link), _target_of(link)
-        new = old
-        if link.parent == source:
-            place, new = target / link.name, spellings.get(link.name, old)
+    respelt = [link for link in links_in(target) if link.name in spellings]
+    for link in {*respelt, *_outward_links(target), *links_into(source, others)}:
+        aim = _target_of(link)
         if aim.is_relative_to(before):
             aim = after / aim.relative_to(before)
-        if not new or "\0" in new or _target_of(place, new) != aim:
-            new = os.path.relpath(aim, os.path.realpath(place.parent))
-        if new != old:
-            steps.append(Relink(relative(place, workspace), old, new))
-    return steps
+        text = spellings.get(link.name) if link.parent == target else None
+        if not text or "\0" in text or _target_of(link, text) != aim:
+            text = os.path.relpath(aim, os.path.realpath(link.parent))
+        files.symlink(link, text)
 
 
 def _target_of(link: Path, text: str | None = None) -> Path:
@@ -106,6 +139,8 @@ def _target_of(link: Path, text: str | None = None) -> Path:
     return Path(os.path.normpath(Path(os.path.realpath(path.parent), path.name)))
 
 
-def _stays_inside(link: Path) -> bool:
-    text = Path(os.readlink(link))
-    return not text.is_absolute() and ".." not in text.parts
+def _outward_links(folder: Path) -> Iterator[Path]:
+    for link in links_in(folder):
+        text = Path(os.readlink(link))
+        if text.is_absolute() or ".." in text.parts:
+            yield link

@@ -1,7 +1,7 @@
 """Where each case is, whether or not it loads, and where it may go."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,12 +27,26 @@ class Location:
         return f"{shown(self.path)}:{self.line}" if self.line else shown(self.path)
 
 
+@dataclass(frozen=True)
+class Move:
+    """A move that has been checked and not yet made. A case is in its new place before it leaves the old."""
+
+    name: str
+    destination: Path
+    make: Callable[[], None]
+    is_half_made: bool = False
+    """A command that was killed left the case in both places."""
+
+
 def all_locations(workspace: Workspace) -> list[Location]:
     return list(_locations(survey(workspace, Selection(retired=True)), workspace))
 
 
 def location_named(target: str, locations: list[Location], workspace: Workspace, *, retired: bool) -> Location:
-    """The one case that a name or a path means. Unlike for a run, a folder or a glob does not stand for its cases."""
+    """Finds the one case that a name or a path means: among the `retired` or the live ones, or else among the others.
+
+    Unlike for a run, a folder or a glob does not stand for its cases.
+    """
     if not target.strip():
         raise InputError("a case's name is empty; check the variable that should hold it")
     found = _matching(target, locations) or _on_disk(target, locations, workspace)
@@ -40,10 +54,9 @@ def location_named(target: str, locations: list[Location], workspace: Workspace,
     if len(wanted) > 1:
         where = " and ".join(location.where for location in wanted[:3])
         raise InputError(f"{target}: {where} have that name; rename one, or name it by its place: {wanted[-1].where}")
-    if wanted:
-        return wanted[0]
-    if found:
-        raise InputError(f"{target}: it is {'not' if retired else 'already'} retired; it is in {found[0].where}")
+    has_moved = [each for each in locations if each.retired != retired and _file_name(each) == Path(target).name]
+    if wanted or found or has_moved:
+        return (wanted or found or has_moved)[0]
     hint = did_you_mean(
         os.path.basename(target), (location.name for location in locations if location.retired == retired)
     )
@@ -75,6 +88,10 @@ def _on_disk(target: str, locations: list[Location], workspace: Workspace) -> li
     raise InputError(f"{target}: this holds {counted(len(held), 'case')}; name each, such as {held[0].name}")
 
 
+def _file_name(location: Location) -> str | None:
+    return None if location.line else location.path.name
+
+
 def _is_at(location: Location, target: str) -> bool:
     return location.line is None and _same(location.path, target)
 
@@ -95,10 +112,10 @@ def inside(root: Path, relative: str) -> Path:
     return path
 
 
-def ledger_at(root: Path, relative: str) -> Path:
-    """A ledger that is a link stays one: the file that it leads to is changed."""
-    path = inside(root, relative)
-    return inside(root, os.path.realpath(path)) if path.is_symlink() else path
+def ledger_at(path: Path, workspace: Workspace) -> Path:
+    """The file to change. A ledger that is a link stays one."""
+    path = inside(workspace.root, relative(path, workspace))
+    return inside(workspace.root, os.path.realpath(path)) if path.is_symlink() else path
 
 
 def relative(path: Path, workspace: Workspace) -> str:

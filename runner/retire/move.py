@@ -1,39 +1,42 @@
-"""Retires and restores cases. All of a command's cases are checked before any of them moves."""
+"""Retires and restores cases. All of a command's cases are checked before any moves, and it is safe to run again."""
 
+import contextlib
 import datetime
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from runner import files
 from runner.cases.case import Case
+from runner.cases.contract import CORPUS, LEDGER
 from runner.errors import InputError
 from runner.retire import contracts, folders
-from runner.retire.locations import Location, all_locations, location_named, relative
-from runner.retire.pending import Moved, PendingMoves, pending_moves
-from runner.retire.steps import Plan
+from runner.retire.locations import Location, Move, all_locations, location_named, relative
 from runner.text import shown
 from runner.workspace import Workspace
 
-Tell = Callable[[Moved], None]
+Tell = Callable[[str], None]
 EvidenceFinder = Callable[[list[Case]], Callable[[Case], Sequence[str]]]
 """Is shown the cases that will retire, and can then give the evidence on each."""
-
-_RETIRED, _RESTORED = "retired", "restored"
 
 
 def retire(workspace: Workspace, reasons: Mapping[str, str], find_evidence: EvidenceFinder, tell: Tell) -> None:
     """`reasons` gives the why of each case, by its name or path."""
-    with pending_moves(workspace) as pending:
-        batch = _Batch(workspace, pending, _RETIRED, list(reasons), tell)
-        whys = {location.where: reasons[target] for target, location in batch.chosen}
-        leaving = [location for _, location in batch.chosen]
-        _refuse_broken_links(leaving, batch.locations)
-        evidence_on = find_evidence([location.entry for location in leaving if isinstance(location.entry, Case)])
+    with _moving_cases(workspace):
+        batch = _Batch(workspace, reasons, tell, to_retired=True)
+        whys = {location.where: reasons[target] for target, location in batch.named.items()}
+        _refuse_broken_links(batch.leaving, batch.locations)
+        evidence_on = find_evidence([each.entry for each in batch.leaving if isinstance(each.entry, Case)])
 
-        def plan(location: Location) -> Plan:
-            entry, why = location.entry, whys[location.where]
+        def plan(location: Location) -> Move:
+            entry = location.entry
             evidence = evidence_on(entry) if isinstance(entry, Case) else [f"it does not load: {entry.problem}"]
-            facts = {"date": datetime.date.today(), "why": _storable(why), "from": relative(location.path, workspace)}
-            facts["evidence"] = [*map(_storable, evidence)]
+            facts = {
+                "date": datetime.date.today(),
+                "why": _storable(whys[location.where]),
+                "from": relative(location.path, workspace),
+                "evidence": [_storable(line) for line in evidence],
+            }
             if location.path.is_dir():
                 return folders.retiring(location, facts, batch.folders, workspace)
             if _in_ledger(location):
@@ -44,10 +47,10 @@ def retire(workspace: Workspace, reasons: Mapping[str, str], find_evidence: Evid
 
 
 def restore(workspace: Workspace, targets: Sequence[str], tell: Tell) -> None:
-    with pending_moves(workspace) as pending:
-        batch = _Batch(workspace, pending, _RESTORED, targets, tell)
+    with _moving_cases(workspace):
+        batch = _Batch(workspace, targets, tell, to_retired=False)
 
-        def plan(location: Location) -> Plan:
+        def plan(location: Location) -> Move:
             if location.path.is_dir():
                 return folders.restoring(location, batch.folders, workspace)
             if _in_ledger(location):
@@ -57,61 +60,62 @@ def restore(workspace: Workspace, targets: Sequence[str], tell: Tell) -> None:
         batch.move(plan)
 
 
-def finish_interrupted(workspace: Workspace, tell: Tell) -> None:
-    with pending_moves(workspace) as pending:
-        if moved := pending.resume():
-            tell(moved)
+@contextlib.contextmanager
+def _moving_cases(workspace: Workspace) -> Iterator[None]:
+    """Waits for any other command that is moving cases, and at the end clears away what was left empty."""
+    with files.locked(workspace.root):
+        yield
+        ledger = workspace.retired / LEDGER
+        with contextlib.suppress(OSError):
+            if not ledger.is_symlink() and not ledger.stat().st_size:
+                ledger.unlink()
+        for folder, _, _ in os.walk(workspace.retired / CORPUS, topdown=False):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
 
 
 class _Batch:
-    """The cases of one command, less those that it had moved before it was interrupted."""
+    """The cases of one command."""
 
-    def __init__(
-        self, workspace: Workspace, pending: PendingMoves, verb: str, targets: Sequence[str], tell: Tell
-    ) -> None:
-        self._workspace, self._pending, self._verb, self._tell = workspace, pending, verb, tell
-        if resumed := pending.resume():
-            tell(resumed)
+    def __init__(self, workspace: Workspace, targets: Iterable[str], tell: Tell, *, to_retired: bool) -> None:
+        self._workspace, self._tell, self._to_retired = workspace, tell, to_retired
+        self._verb = "retired" if to_retired else "restored"
         self.locations = all_locations(workspace)
-        self.folders: list[Path] = [location.path for location in self.locations if location.path.is_dir()]
-        retiring = verb == _RETIRED
-        self._at_destination = {each.name: each for each in self.locations if each.retired == retiring}
-        pending.moves = [move for move in pending.moves if move.verb == verb]
-        done = {word: move for move in pending.moves if self._arrived(move) for word in (move.target, move.name)}
-        for move in dict.fromkeys(done[target] for target in targets if target in done):
-            if move != resumed:
-                tell(move)
-        chosen = {}
-        for target in (target for target in targets if target not in done):
-            location = location_named(target, self.locations, workspace, retired=verb == _RESTORED)
-            chosen[location.path, location.line] = target, location
-        self.chosen = sorted(chosen.values(), key=lambda pair: self._order(pair[1]))
+        self.folders: list[Path] = [each.path for each in self.locations if each.path.is_dir()]
+        self.named = {each: location_named(each, self.locations, workspace, retired=not to_retired) for each in targets}
+        chosen = {each.where: each for each in self.named.values()}.values()
+        self._arrived = [each for each in chosen if each.retired == to_retired]
+        self.leaving = sorted((each for each in chosen if each.retired != to_retired), key=self._order)
 
-    def move(self, plan: Callable[[Location], Plan]) -> None:
+    def move(self, plan: Callable[[Location], Move]) -> None:
         self._check(plan)
-        for target, location in self.chosen:
-            planned = plan(location)  # Again, since each move may shift the lines and links of the next.
-            moved = Moved(self._verb, target, planned.name, planned.destination)
-            self._pending.make(moved, planned.steps)
-            self.folders = [self._workspace.root / moved.destination if f == location.path else f for f in self.folders]
-            self._tell(moved)
+        for location in self._arrived:
+            if location.path.is_dir():
+                folders.finish(location.path, self.folders, self._workspace)
+            self._tell(
+                f"{location.name} is {'already' if self._to_retired else 'not'} retired: it is in {location.where}"
+            )
+        for location in self.leaving:
+            move = plan(location)  # Again, since each move may shift the lines of the next.
+            with files.writing(move.destination):
+                move.make()
+            self.folders.append(move.destination)
+            self._tell(f"{self._verb} {move.name} to {relative(move.destination, self._workspace)}")
 
-    def _check(self, plan: Callable[[Location], Plan]) -> None:
-        names, places = dict(self._at_destination), dict[str, Location]()
-        for _, location in self.chosen:
-            planned = plan(location)
-            if (twin := names.setdefault(planned.name, location)) is not location:
+    def _check(self, plan: Callable[[Location], Move]) -> None:
+        names = {each.name: each for each in self.locations if each.retired == self._to_retired}
+        places: dict[Path, Location] = {}
+        for location in self.leaving:
+            move = plan(location)
+            twin, rival = names.setdefault(move.name, location), places.setdefault(move.destination, location)
+            if twin is not location and not move.is_half_made:
                 raise InputError(
-                    f'{location.where}: the name "{planned.name}" is taken by {twin.where}; rename one of them'
+                    f'{location.where}: the name "{move.name}" is taken by {twin.where}; rename one of them'
                 )
-            if not _in_ledger(location) and (rival := places.setdefault(planned.destination, location)) is not location:
-                raise InputError(f"{location.where}: {rival.where} would go to {planned.destination} too; rename one")
-
-    def _arrived(self, move: Moved) -> bool:
-        """Someone may have moved it back by hand since."""
-        if move.name in self._at_destination:
-            return True
-        return self._verb == _RESTORED and all(each.name != move.name for each in self.locations)
+            if rival is not location and not _in_ledger(location):
+                raise InputError(
+                    f"{location.where}: {rival.where} would go to {shown(move.destination)} too; rename one"
+                )
 
     def _order(self, location: Location) -> tuple[bool, int]:
         """Cases that others link into go last. Records that may be named by number go first, from the bottom up."""

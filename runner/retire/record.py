@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from runner.cases.case import Case, ContractCase
 from runner.cases.contract import records_in
-from runner.retire.contracts import KEY
 from runner.retire.folders import RECORD
+from runner.retire.ledger_order import KEY
 from runner.settings_file import SettingsTable
 
 

@@ -56,7 +56,7 @@ def _refuse_originals(paths: list[Path]) -> None:
 
 def _remove_line(ledger: Path, number: int) -> None:
     lines = EditableLines(ledger)
-    lines.remove(lines.texts[number - 1], number - 1)
+    lines.remove(number - 1)
     if not files.edit(ledger.resolve(), lines.original, lines.to_bytes()):
         raise InputError(f"{shown(ledger)}: it changed meanwhile; run the command again")
     if not lines.texts and not ledger.is_symlink():

@@ -22,7 +22,7 @@ from runner.results.read import Run
 from runner.results.row import Row
 from runner.results.step_files import load_steps
 from runner.results.trajectory import Trajectory
-from runner.retire import Retirement
+from runner.retire.record import Retirement
 from runner.show.atif import atif_of
 from runner.text import counted, one_line, shown
 

@@ -42,7 +42,6 @@ def test_a_case_that_does_not_load_retires_with_that_as_its_evidence(space, cli)
         (["a", ""], "name is empty"),
         (["tasks"], "name each"),
         (["a", "other.jsonl"], "not one of the workspace's ledgers"),
-        (["a", "old"], "already retired"),
         (["a", "twice"], "have that name"),
         (["tasks/twice", "scars/twice"], "is taken by"),
         (["a", "pager"], "retired/pager: this is in the way"),

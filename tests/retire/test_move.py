@@ -6,21 +6,16 @@ import signal
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 from runner import files
-from runner.errors import InputError
-from runner.retire import Moved
-from runner.retire.pending import pending_moves
-from runner.retire.steps import MoveFolder, SetFile, SetLine
 from tests.support.workspace import USUAL_CASE, finish
 
 # Forks the real command once for each line of stdin, and kills it just before that many changes to the disk are made.
 KILLER = """
 import os, signal, sys
-import runner.commands._stale, runner.retire
+import runner.commands._stale, runner.retire.move
 from runner.commands import main
 for line in sys.stdin:
     if not (child := os.fork()):
@@ -55,7 +50,7 @@ def kills(space, *args):
         for step in itertools.count(1):
             print(step, file=killer.stdin, flush=True)
             if (status := int(killer.stdout.readline())) != -signal.SIGKILL:
-                assert status == 0 and step > 5
+                assert status == 0 and step > 2
                 return
             yield step
             for path in space.root.iterdir():
@@ -77,26 +72,6 @@ def test_a_command_that_is_killed_at_any_step_is_finished_by_running_it_again(sp
         assert cli.files() == end, step
 
 
-# Workspaces as the last release left them when it was killed in the middle of a move, and as they were at first.
-RELEASED = json.loads(Path(__file__).with_name("killed_release.json").read_text())
-
-
-@pytest.mark.parametrize("moment", RELEASED["killed"])
-def test_a_move_that_the_last_release_left_unfinished_is_finished(space, cli, moment):
-    left = RELEASED["killed"][moment]
-    for name, text in left["files"].items():
-        space.write(name, text.encode())
-    for name, target in left["links"].items():
-        (space.root / name).symlink_to(target)
-    assert len(cli.scar(*left["command"]).stdout.splitlines()) == 3
-    if left["command"][0] == "retire":
-        assert cli.retired() == ["fixture", "folder", "line"]
-        cli.restore("fixture", "folder", "line")
-    found = cli.files()
-    assert {name: found.pop(name) for name in RELEASED["live"]["links"]} == RELEASED["live"]["links"]
-    assert {name: data.decode() for name, (data, _) in found.items()} == RELEASED["live"]["files"]
-
-
 @pytest.mark.parametrize("name", ["line", "fixture"])
 def test_tidying_away_the_second_copy_after_a_kill_loses_nothing(space, cli, suite, name):
     for step in kills(space, "retire", name, "--why", "done"):
@@ -107,16 +82,13 @@ def test_tidying_away_the_second_copy_after_a_kill_loses_nothing(space, cli, sui
         assert cli.retired() == [name], step
 
 
-def test_an_edit_to_the_only_copy_after_a_kill_is_kept(space, cli, suite):
-    cli.retire("line")
-    ledger, edits = space.root / "failures.jsonl", 0
-    for _ in kills(space, "restore", "line"):
-        if not cli.retired() and not space.rows("retired/failures.jsonl"):
-            ledger.write_bytes(edited := ledger.read_bytes().replace(b"Go.", b"Stop."))
-            cli.restore("line")
-            assert ledger.read_bytes() == edited
-            edits += 1
-    assert edits
+def test_an_edit_to_a_retired_record_returns_with_it(space, cli, suite):
+    cli.retire("line", "fixture")
+    for file in (space.root / "retired/failures.jsonl", space.root / "retired/corpus/fixture.json"):
+        file.write_text(file.read_text().replace("Go.", "Stop.", 1))
+    cli.restore("line", "fixture")
+    assert space.rows("failures.jsonl")[1] == {"id": "line", "prompt": "Stop."}
+    assert json.loads((space.root / "corpus/fixture.json").read_text()) == {"id": "fixture", "prompt": "Stop."}
 
 
 def test_commands_at_the_same_time_lose_no_record(space, cli):
@@ -129,45 +101,21 @@ def test_commands_at_the_same_time_lose_no_record(space, cli):
     assert ledger.read_text() == text
 
 
-ARRIVE = SetFile.creating("retired/corpus/fixture.json", b"copy")
-
-
-@pytest.mark.parametrize(
-    ("steps", "message"),
-    [
-        ([MoveFolder("tasks/folder", "corpus")], "in the way"),
-        ([SetFile.creating("failures.jsonl", b"mine")], "in the way"),
-        ([ARRIVE, SetFile.creating("corpus/fixture.json", b"as it was").inverse()], "changed during the move"),
-        ([ARRIVE, SetLine("failures.jsonl", RECORDS[1], "\n", 1, 5, present=False)], "changed during the move"),
-        ([ARRIVE, SetFile.creating("failures.jsonl/below", b"")], "cannot write there.*stays where it was"),
-        ([ARRIVE, MoveFolder("tasks/folder", "../folder")], "out of the workspace"),
-    ],
-)
-def test_a_move_that_meets_a_change_since_it_was_planned_is_undone(space, cli, suite, steps, message):
-    before = cli.files()
-    with pytest.raises(InputError, match=message), pending_moves(space.workspace) as pending:
-        pending.make(Moved("retired", "x", "x", "retired/x"), steps)
-    assert cli.files() == before
-
-
-def test_a_disk_with_no_room_leaves_the_ledger_as_it_was(space, cli):
-    space.write("failures.jsonl", "".join(f'{{"id": "r{number}", "prompt": "Go."}}\n' for number in range(500)))
-    before = cli.files()
-    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4096, 4096))
-    done = space.scar(
-        "retire", "r7", "--why", "done", status=2, preexec_fn=no_room, env={"PYTHONDONTWRITEBYTECODE": "1"}
+def test_a_disk_with_no_room_leaves_the_ledger_as_it_was_and_the_move_can_be_repeated(space, cli):
+    ledger = space.write(
+        "failures.jsonl", "".join(f'{{"id": "r{number}", "prompt": "Go."}}\n' for number in range(500))
     )
-    assert "r7 stays where it was" in done.stderr and cli.files() == before
+    before = ledger.read_text()
+    no_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4096, 4096))
+    retire = ("retire", "r7", "--why", "done")
+    done = space.scar(*retire, status=3, preexec_fn=no_room, env={"PYTHONDONTWRITEBYTECODE": "1"})
+    assert "File too large" in done.stderr and ledger.read_text() == before
+    space.scar(*retire)
+    assert '"r7"' not in ledger.read_text()
+    assert len((space.root / "retired/failures.jsonl").read_text().splitlines()) == 1
 
 
 def test_a_ledger_that_changed_since_it_was_read_is_not_rewritten(space):
     ledger = space.write("failures.jsonl", "old\nappended\n")
     assert not files.edit(ledger, b"old\n", b"")
     assert ledger.read_text() == "old\nappended\n"
-
-
-def test_a_damaged_note_is_named_and_kept(space, cli, suite):
-    note = space.write("retired/.moving.json", "{")
-    with pytest.raises(InputError, match=r"\.moving\.json: .*damaged"):
-        cli.retire("line")
-    assert note.exists()
