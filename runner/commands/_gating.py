@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from runner.cases.find import Selection, cases_by_name, survey
+from runner.cases.find import Selection, case_places, cases_by_name, survey
 from runner.commands._formats import Output
 from runner.commands._options import Exit, say
 from runner.commands._reading import context_of, reading
@@ -13,15 +13,16 @@ from runner.decide.gate import decide
 from runner.decide.stored import accepting, with_flags
 from runner.decide.terms import Question, Terms
 from runner.decide.views.document import DecisionDocument
+from runner.decide.views.unanswered import Unanswered
 from runner.errors import InputError
 from runner.hints import hint
 from runner.reports.comparison import compare
 from runner.reports.thresholds import GateThresholds
-from runner.reports.views.as_json import dumped
 from runner.reports.views.formats import written
 from runner.results.latest import find_side
 from runner.results.read import Results, Run, originals
-from runner.runs.plan import as_share
+from runner.runs.plan import as_share, selections_in
+from runner.runs.resumable import plan_of
 from runner.text import shown
 from runner.workspace import Workspace
 
@@ -37,13 +38,17 @@ def compared(
         suite = {name: case.hash for name, case in cases.items() if not case.retired}
         (old, old_met), (new, new_met) = (find_side(name, results, suite) for name in names)
         selected = old_met | new_met
+        live = (place for place in case_places(workspace) if not place.path.is_relative_to(workspace.retired))
+        broken = {place.name for place in live} - cases.keys()
         if selection != Selection():
             selected = {case.name for case in survey(workspace, selection)}
+            broken &= selected
             old, new = (_narrowed(run, selected) for run in (old, new))
         comparison = compare(old, new, context_of(workspace, results, cases, (old, new)), by_name=flags["by_name"])
         terms = with_flags(Terms(baseline=old.models[0], candidate=new.models[0]), flags, begun=False)
         terms = accepting(terms, flags["accept"], selected)
-        return _print(of_comparison(comparison, terms, thresholds, selected), output, flags["diffs"])
+        findings = of_comparison(comparison, terms, thresholds, selected, broken)
+        return _print(replace(findings, selections=[selection], options=flags), output, flags["diffs"])
 
 
 def _narrowed(run: Run, cases: set[str]) -> Run:
@@ -55,18 +60,19 @@ def _narrowed(run: Run, cases: set[str]) -> Run:
 def ruled(
     question: Question, run: Run, results: Results, workspace: Workspace, flags: Mapping[str, Any], output: Output
 ) -> Exit:
-    resume = resume_command(original_of(run, results), workspace, flags.get("max_cost"))
+    original = original_of(run, results)
+    resume = resume_command(original, workspace, flags.get("max_cost"))
     if silent := [model for model in question.terms.asked if model not in run.models]:
-        why = f"there is no verdict of {' or '.join(silent)} yet"
-        if output.format == "json":
-            line = {"rule": "complete", "status": "open", "message": why}
-            output.write(dumped(decision="undecided", settle=resume, gate=[line]))
-        say(f"UNDECIDED: {why}; to settle it: {resume}")
+        unanswered = Unanswered(silent, resume, context_of(workspace, results, {}))
+        output.write(written(unanswered, output.format))
+        if output.file or output.format != "table":
+            say(f"{unanswered.title}; to settle it: {resume}")
         return Exit.INCOMPLETE
     context = context_of(workspace, results, cases_by_name(workspace), (question.baseline(run), run))
     thresholds = GateThresholds.read(workspace.settings, flags)
     findings = of_run(question, run, context, thresholds, as_share(flags.get("fail_under")))
-    return _print(replace(findings, resume=resume), output, flags["diffs"])
+    selections = selections_in(plan_of(original, workspace)[1], workspace)
+    return _print(replace(findings, resume=resume, selections=selections, options=flags), output, flags["diffs"])
 
 
 def _print(findings: Findings, output: Output, diffs: bool) -> Exit:

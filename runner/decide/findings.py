@@ -1,9 +1,10 @@
 """All that the gate goes by, whether the verdicts were asked for just now or come from two stored runs."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from runner.cases.find import Selection
 from runner.decide.rule import DecidingRule, Standing, tally
 from runner.decide.suspects import Suspect, as_suspects, followed_up
 from runner.decide.terms import Question, Terms
@@ -30,6 +31,9 @@ class Findings:
     resume: str | None = None
     """The command that goes on with that run."""
     fail_under: float | None = None
+    selections: Sequence[Selection] = ()
+    options: Mapping[str, object] = field(default_factory=dict)
+    """The flags that were given, by their names in Python."""
 
     @property
     def sides(self) -> dict[str, Column]:
@@ -116,9 +120,13 @@ def of_run(
 
 
 def of_comparison(
-    comparison: Comparison, terms: Terms, thresholds: GateThresholds, selected: Collection[str] = ()
+    comparison: Comparison,
+    terms: Terms,
+    thresholds: GateThresholds,
+    selected: Collection[str] = (),
+    broken: Collection[str] = (),
 ) -> Findings:
-    """The cases of either side count as selected, unless they have left the workspace's suite."""
+    """The cases of either side count as selected, unless they have left the suite. So do those that fail to load."""
     pairs, suite = comparison.pairs, comparison.context.suite
     families = {pair.case: pair.family for pair in pairs}
     rule = replace(terms.rule_on(families), repeat=1, asks_nothing=True)
@@ -126,6 +134,7 @@ def of_comparison(
     new = {pair.case: [row.passed for row in pair.after.rows] for pair in pairs}
     lacking = {*selected, *comparison.left_out} - families.keys()
     live = [case for case in sorted(lacking) if case in suite or not suite.keys() & {*families, *lacking}]
+    left_out = [*live, *sorted(set(broken) - {*live, *families})]
     return Findings(
-        terms=terms, comparison=comparison, standing=tally(rule, old, new), thresholds=thresholds, left_out=live
+        terms=terms, comparison=comparison, standing=tally(rule, old, new), thresholds=thresholds, left_out=left_out
     )

@@ -1,10 +1,10 @@
 """The one gate of `decide` and `compare`: promote, hold or undecided, and a line for each reason."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.decide import wording
-from runner.decide.findings import Findings
+from runner.decide.findings import Findings, is_scripted
 from runner.decide.limits import LIMITS
 from runner.decide.lines import Answer, GateStatus
 from runner.decide.settling import decide_command, more_tries
@@ -12,6 +12,7 @@ from runner.decide.suspects import SuspectStatus
 from runner.display.phrases import some
 from runner.reports.comparison import Shift
 from runner.reports.notices import resume_command, shortfall
+from runner.results.sides import outages
 from runner.text import counted
 
 
@@ -67,11 +68,13 @@ def _complete(it: Findings) -> Answer:
 def _coverage(it: Findings) -> Answer:
     comparison, suite = it.comparison, it.comparison.context.suite
     compared = f"{counted(len(comparison.pairs), 'case')} compared"
-    if it.left_out or not comparison.pairs:
+    if not (it.left_out or comparison.pairs):
+        return Answer(GateStatus.OPEN, "no case can be compared", it.resume or decide_command(it))
+    if it.left_out:
         words = f"{compared}, but not {len(it.left_out):,} of those selected: {some(it.left_out)}"
         if it.run and not it.terms.stored_run:
             return Answer(GateStatus.OPEN, f"{words}; put those back, or retire them", it.resume)
-        return Answer(GateStatus.OPEN, words if it.left_out else "no case can be compared", decide_command(it))
+        return Answer(GateStatus.OPEN, words, decide_command(it))
     if not comparison.candidate.paid:
         return Answer(GateStatus.WARN, f"{compared}, but both sides are the same replies")
     covered = {pair.case for pair in comparison.pairs if pair.after.hashes <= {suite.get(pair.case), None}}
@@ -82,11 +85,17 @@ def _coverage(it: Findings) -> Answer:
 
 
 def _baseline(it: Findings) -> Answer | None:
-    pairs = it.comparison.pairs
-    if it.standing.baseline_passes or not (it.standing.rounds and pairs):
+    pairs, old = it.comparison.pairs, it.sides["baseline"].run
+    if not (it.standing.rounds and pairs):
         return None
-    words = "the baseline passes nothing, so no loss could show; see what it answered, and mend that"
-    return Answer(GateStatus.OPEN, words, it.comparison.context.show(pairs[0].before.telling, it.sides["baseline"].run))
+    if not it.standing.baseline_passes:
+        words, row = "the baseline passes nothing, so no loss could show", pairs[0].before.telling
+    elif it.run and not it.terms.stored_run and (notices := outages(it.run.regular)):
+        words, row = f"in round {notices[0].repeat} every case failed on one reply, as in an outage", notices[0]
+    else:
+        return None
+    words += f"; see what it answered with `{it.comparison.context.show(row, old)}`, and mend that"
+    return Answer(GateStatus.OPEN, words, decide_command(replace(it, terms=replace(it.terms, fresh=True))))
 
 
 def _evidence(it: Findings) -> Answer:
@@ -95,6 +104,9 @@ def _evidence(it: Findings) -> Answer:
         return Answer(GateStatus.WARN if standing.rule.goal else GateStatus.HOLD, wording.where_worse(standing))
     if it.is_face_value and it.regressed and not (it.has_own_limits or standing.rule.goal):
         where = some(map(wording.counts_of, it.regressed))
+        if all(pair.after.judged < it.enough_tries for pair in it.regressed) and not is_scripted(it.terms.candidate):
+            doubt = f"on so few tries that may be chance, which `{decide_command(it)}` would rule out"
+            return Answer(GateStatus.HOLD, f"worse on {where}, and better on no case; {doubt}")
         return Answer(GateStatus.HOLD, f"worse on {where}, and no verdict flips on either side")
     if standing.lacks_verdicts or not it.run or it.terms.stored_run:
         return Answer(GateStatus.OK, f"not shown to be worse on any case, family or the whole: {bar}")
@@ -120,7 +132,8 @@ def _accepted(it: Findings) -> Answer | None:
         return None
     counts = {pair.case: wording.counts_of(pair) for pair in it.comparison.pairs}
     names = some((counts.get(case, case) for case in it.terms.accept), 30)
-    return Answer(GateStatus.WARN, f"a loss is accepted on {names}")
+    counts_still = ", but counts in the whole as any case does" if it.standing.rule.goal else ""
+    return Answer(GateStatus.WARN, f"a loss is accepted on {names}{counts_still}")
 
 
 def _whole(it: Findings) -> Answer | None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from runner.decide.terms import Terms
+from runner.decide.terms import MOST_REPEATS, Terms
 from runner.models.resolve import is_free
 from runner.results.read import Run, originals
 from runner.results.row import Row
-from runner.results.sides import stored_tries
+from runner.results.sides import outages, stored_tries
 from runner.runs.attempt import Attempt
 from runner.runs.driver import Work
 from runner.runs.options import RunOptions
@@ -32,12 +32,22 @@ def with_stored_tries(
     attempts = []
     for attempt in work.attempts:
         left = tries.get(attempt.case.name) if attempt.model.name == terms.baseline else None
-        if left and not (attempt.stored or attempt.paid):
-            row = left.pop(0)
+        if left and not (attempt.stored or attempt.paid) and (row := _next_try(left, attempt)):
+            left.remove(row)
             copy = replace(row, repeat=attempt.repeat, reused_from=row.origin(original[row.run]))
             attempt = replace(attempt, settled=copy)
         attempts.append(attempt)
     return replace(work, attempts=attempts)
+
+
+def _next_try(left: Sequence[Row], attempt: Attempt) -> Row | None:
+    """A try whose seed this run may send stands only in the round of that seed, or it would count twice."""
+    base = getattr(attempt.model, "asked_with", {}).get("seed")
+    if base is None:
+        return left[0]
+    own = [row for row in left if row.settings.get("seed") == base + attempt.repeat]
+    others = [row for row in left if row.settings.get("seed") not in range(base + 1, base + MOST_REPEATS + 1)]
+    return next(iter(own + others), None)
 
 
 def usable_tries(
@@ -48,8 +58,13 @@ def usable_tries(
         return {}
     todays = {one.case.name: one for one in attempts if one.model.name == terms.baseline and not is_free(one.model)}
 
+    notices = outages(row for run in history for row in run.of(terms.baseline).rows)
+    spoilt = {(row.case, row.origin(row.run)) for row in notices}
+
     def fits(row: Row) -> bool:
         attempt = todays.get(row.case)
-        return attempt is not None and row.side_hash == attempt.side_hash and stands(row, attempt, options)
+        if attempt is None or (row.case, row.origin(row.rescored_from or row.run)) in spoilt:
+            return False
+        return row.side_hash == attempt.side_hash and stands(row, attempt, options)
 
     return stored_tries(history, terms.baseline, fits)

@@ -115,6 +115,8 @@ def with_flags(terms: Terms, flags: Mapping[str, Any], *, begun: bool) -> Terms:
     changed = [name for name in _FIXED if name in given and given[name] != getattr(terms, name)]
     if begun and changed:
         raise InputError(f"--{changed[0]} cannot change once a run has begun, though --max-repeats can; start another")
+    if begun and given.get("max_repeats", terms.max_repeats) < terms.max_repeats:
+        raise InputError(f"--max-repeats was {terms.max_repeats} in this run, and can only rise: no try is set aside")
     return replace(terms, **given)
 
 

@@ -69,8 +69,12 @@ class Terms:
     @property
     def flags(self) -> list[str]:
         """Those that say what is asked."""
-        goal = ["--better"] if self.better else [] if self.margin is None else ["--margin", f"{self.margin:g}"]
-        return [*goal, *(word for case in self.accept for word in ("--accept", case))]
+        words = ["--better"] if self.better else [] if self.margin is None else ["--margin", f"{self.margin:g}"]
+        for name in ("repeat", "max_repeats", "false_holds"):
+            if getattr(self, name) != getattr(DecidingRule, name):
+                words += [f"--{name.replace('_', '-')}", f"{getattr(self, name):g}"]
+        words += ["--fresh"] if self.fresh else []
+        return [*words, *(word for case in self.accept for word in ("--accept", case))]
 
     def rule_on(self, families: Mapping[str, str | None], stored: Mapping[str, int] | None = None) -> DecidingRule:
         accepted, goal = frozenset(self.accept), Goal.of(self.margin, self.better)

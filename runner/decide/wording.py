@@ -22,6 +22,8 @@ def figure(evidence: float) -> str:
 
 
 def against_threshold(standing: Standing) -> str:
+    if standing.rule.goal:
+        return f"evidence {figure(standing.evidence)} ({standing.rule.threshold:.4g} is beyond chance)"
     return f"evidence {figure(standing.evidence)} (a hold takes {standing.rule.threshold:.4g})"
 
 

@@ -1,5 +1,7 @@
 """`cmd:COMMAND`: the user's own program as a model. It runs on the host, in an empty folder."""
 
+import hashlib
+import os
 import re
 import shlex
 import subprocess
@@ -21,6 +23,8 @@ from runner.text import one_line, without_colour
 _WORD = re.compile(r"""(>[>|]?\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\|&;<>()])+)""", re.DOTALL)
 _SECRET_NAME = re.compile(r"(?i)(^|_)((api)?key|token|secret|password)$")
 _CANNOT_RUN = (126, 127)
+_DIGESTED = 2**20
+"""Bytes of each file that the command names, which may be a model's weights."""
 
 
 class CommandModel:
@@ -29,7 +33,7 @@ class CommandModel:
     def __init__(self, settings: CommandSettings, environ: Mapping[str, str]) -> None:
         self.name = settings.name
         self.asked_with = settings.asked_with
-        self.identity = settings.command
+        self.identity = _WORD.sub(lambda word: _with_digest(word, settings.folder), settings.command)
         self.edit_format = settings.edit_format
         self.concurrency = settings.concurrency
         self._settings, self._environ = settings, dict(environ)
@@ -94,14 +98,29 @@ class CommandModel:
         )
 
 
-def _anchored(word: re.Match[str], folder: Path) -> str:
-    """A word that names a file, as in `python ask.py`, still has to name it from the empty folder."""
+def _named_file(word: re.Match[str], folder: Path) -> Path | None:
+    """The file that a word of the command names, as in `python ask.py`. One that is redirected to is not."""
     try:
         (name,) = shlex.split(word[2])
         is_file = not word[1] and re.search(r"[./]", name) and (folder / name).is_file()
     except (ValueError, OSError):
+        return None
+    return folder / name if is_file else None
+
+
+def _anchored(word: re.Match[str], folder: Path) -> str:
+    """The word, such that it names the same file from the empty folder."""
+    file = _named_file(word, folder)
+    return shlex.quote(str(file)) if file else word[0]
+
+
+def _with_digest(word: re.Match[str], folder: Path) -> str:
+    """The word and what its file holds, since an edited script is another model."""
+    file = _named_file(word, folder)
+    if file is None or not os.access(file, os.R_OK):
         return word[0]
-    return shlex.quote(str(folder / name)) if is_file else word[0]
+    with file.open("rb") as opened:
+        return f"{word[0]}@{file.stat().st_size}:{hashlib.sha256(opened.read(_DIGESTED)).hexdigest()}"
 
 
 def _prompt(messages: Sequence[Mapping[str, Any]]) -> str:

@@ -1,11 +1,12 @@
 """A side is one thing: a model's rows join only if its id, its settings and its agent were the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from runner.results.read import Run, originals
 from runner.results.row import Row
 
 _SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "system_hash", "body")
+_CASES_OF_AN_OUTAGE = 4
 
 
 def of_latest_side(runs: Sequence[Run], model: str) -> list[Run]:
@@ -13,12 +14,12 @@ def of_latest_side(runs: Sequence[Run], model: str) -> list[Run]:
     parts = [run.of(model) for run in runs if model in run.models]
     original = originals(runs)
     place = {run.id: at for at, run in enumerate(runs)}
-    answered = [part for part in parts if any(row.passed is not None for row in part.rows)]
-    latest = max(answered, key=lambda part: place.get(original[part.id], place[part.id]), default=None)
-    return [part for part in parts if latest is None or part is latest or _is_same_side(part, latest)]
+    known = [part for part in parts if any(row.side_hash or row.passed is not None for row in part.rows)]
+    latest = max(known, key=lambda part: place.get(original[part.id], place[part.id]), default=None)
+    return [part for part in parts if latest is None or part is latest or is_same_side(part, latest)]
 
 
-def _is_same_side(one: Run, other: Run) -> bool:
+def is_same_side(one: Run, other: Run) -> bool:
     """Rows with no `side_hash` go by what the endpoint said that it served, and by the settings that they record."""
     hashes = [{row.side_hash for row in run.rows} - {None} for run in (one, other)]
     if all(hashes):
@@ -29,6 +30,21 @@ def _is_same_side(one: Run, other: Run) -> bool:
 
 def _recorded(row: Row) -> str:
     return repr([row.served_model, *map(row.settings.get, _SETTINGS)])
+
+
+def outages(rows: Iterable[Row]) -> list[Row]:
+    """The rows of rounds in which every case failed on one and the same reply: a notice from the endpoint."""
+    rounds: dict[tuple[str, int], list[Row]] = {}
+    for row in rows:
+        if row.passed is not None and not row.reused_from:
+            rounds.setdefault((row.run, row.repeat), []).append(row)
+    return [row for its in rounds.values() if _is_outage(its) for row in its]
+
+
+def _is_outage(rows: Sequence[Row]) -> bool:
+    if len({row.case for row in rows}) < _CASES_OF_AN_OUTAGE or any(row.passed for row in rows):
+        return False
+    return len({row.reply for row in rows}) == 1
 
 
 def stored_tries(runs: Sequence[Run], model: str, fits: Callable[[Row], bool]) -> dict[str, list[Row]]:

@@ -124,7 +124,7 @@ def attempts_of(
 
 
 def _side_hash(model: Model, options: RunOptions, workspace: Workspace) -> str:
-    """Of all that decides its replies, but for where it is served: an address changes for many reasons."""
+    """Of all that decides its replies. Of its address only the host counts: a port changes for many reasons."""
     inner = model.model if isinstance(model, AgentModel) else model
     if isinstance(model, AgentModel):
         way: object = (options.max_steps, float(options.agent_timeout), options.agent_cost)

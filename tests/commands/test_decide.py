@@ -1,6 +1,7 @@
 import json
 import random
 import re
+import shlex
 import threading
 from xml.etree import ElementTree
 
@@ -255,7 +256,7 @@ def against(space, baseline, reply, *flags, status):
 def test_one_stored_try_cannot_clear_a_candidate_that_fails(suite):
     store(suite, "-o", "old.jsonl", repeat=1)
     it, _ = against(suite, "old.jsonl", model(new_a="f", new_b="f", new_c="f", new_d="f"), status=3)
-    assert "too few tries" in line(it, "suspects") and it["settle"] == "scar decide old new"
+    assert "too few tries" in line(it, "suspects") and it["settle"].startswith("scar decide old new")
     assert "so it sees less" in line(against(suite, "old.jsonl", model(), status=0)[0], "power")
 
 
@@ -276,7 +277,9 @@ def test_a_case_that_is_run_again_into_the_baselines_file_adds_to_it(suite):
 @pytest.mark.parametrize("flags", [(), ("--margin", 10)])
 def test_an_endpoint_that_answers_with_a_notice_promotes_nothing(suite, flags):
     it, calls = against(suite, "old", "Your plan has expired.", *flags, status=3)
-    assert line(it, "baseline").startswith("open") and it["settle"].startswith("scar show") and len(calls) == 24
+    assert line(it, "baseline").startswith("open") and len(calls) == 24
+    assert "--fresh" in it["settle"]
+    against(suite, "old", model(), status=0)
 
 
 def test_a_suspect_that_goes_missing_leaves_it_undecided_until_it_is_back(suite):
@@ -371,3 +374,73 @@ def test_rows_of_what_the_name_stood_for_before_are_not_joined(suite, change):
     suite.scar("compare", "new", "old", "a")
     assert "old" not in Evidence(history(suite.workspace, print)).attempts(suite.load("b"))
     assert len(against(suite, "old", model(), status=0)[1]) == 21
+
+
+def test_an_outage_that_begins_half_way_promotes_nothing_and_spoils_no_later_decision(suite):
+    it, _ = against(suite, "old", lambda request: RIGHT if request["seed"] == 1 else "Plan expired.", status=3)
+    assert "in round 2" in line(it, "baseline")
+    _, calls = against(suite, "old", model(new_a="f"), status=1)
+    assert [repeat for name, case, repeat in calls if (name, case) == ("old", "b")] in ([2, 3], [3, 2])
+
+
+@pytest.mark.parametrize("selection", [(), ("-k", "a", "-k", "b")])
+def test_a_case_that_fails_to_load_drops_out_of_no_comparison(suite, selection):
+    against(suite, "old", model(new_a="f"), status=1)
+    suite.write("failures.jsonl", (suite.root / "failures.jsonl").read_text().replace("}", ",}", 1))
+    assert "of those selected" in suite.scar("compare", "old", "new", *selection, status=3).stdout
+
+
+def test_what_settles_a_changed_model_against_its_stored_run_keeps_that_run(suite):
+    store(suite, "-o", "old.jsonl", repeat=1)
+    suite.write("scar.toml", "[models.old]\nid = 'new'")
+    with Endpoint(model(new_a="f")) as endpoint:
+        it = decided(suite, "decide", "old.jsonl", "old", *DECIDE[3:], endpoint=endpoint, status=3)
+    assert it["settle"].startswith("scar decide old-before old")
+
+
+def test_the_command_that_settles_it_asks_the_same_question(suite):
+    suite.write("scar.toml", PRICES)
+    store(suite, "-o", "old.jsonl", repeat=1)
+    flags = ("-k", "a", "-k", "b", "--max-cost", "50", "--max-tokens", "99", "--repeat", "4")
+    it, _ = against(suite, "old.jsonl", model(new_a="f"), *flags, status=3)
+    assert all(f"{flag} {value}" in it["settle"] for flag, value in zip(flags[::2], flags[1::2], strict=True))
+    with Endpoint(model(new_a="f")) as endpoint:
+        suite.scar(*shlex.split(it["settle"])[1:], endpoint=endpoint, status=1)
+    assert {case for _, case, _ in asked(endpoint)} == {"a", "b"}
+
+
+def test_tries_of_a_command_are_not_reused_once_its_script_is_edited(suite):
+    suite.write("scar.toml", f"[models.old]\ncommand = 'sh old.sh'\n[models.new]\ncommand = 'echo {EMPTY}'")
+    suite.write("old.sh", f"echo '{EMPTY}'")
+    suite.scar("run", "-m", "old", "--repeat", 3, "a")
+    suite.write("old.sh", f"echo '{RIGHT}'")
+    suite.scar("decide", "old", "new", "a", status=1)
+
+
+def test_a_new_id_with_only_errors_is_not_promoted_on_the_old_ids_rows(suite):
+    against(suite, "old", model(), status=0)
+    suite.write("scar.toml", "[models.old]\nid = 'other'")
+    store(suite, "a", reply=model(other_a="E"), status=3)
+    suite.scar("compare", "new", "old", status=3)
+
+
+def test_fewer_rounds_cannot_undo_a_hold(suite):
+    it, _ = against(suite, "old", model(new_a="PPf"), status=1)
+    for again in (("--from", it["run"]), ("--resume",)):
+        assert "can only rise" in suite.scar("decide", *again, "--max-repeats", 3, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["gate.xml", "gate.md", "gate.csv", "gate.html", "gate.json"])
+def test_a_run_with_no_verdict_leaves_no_earlier_promote_in_its_file(suite, name):
+    file = suite.write(name, "promote")
+    with Endpoint(lambda _: Step(status=401, body="no")) as endpoint:
+        suite.scar(*DECIDE, "-j", 1, "--out", name, endpoint=endpoint, status=3)
+    assert "undecided" in file.read_text().lower()
+
+
+def test_a_stored_try_is_not_counted_beside_a_new_one_with_its_seed(suite):
+    store(suite, "a", "--seed", 3)
+    it, calls = against(suite, "old", model(), "a", "--repeat", 6, status=0)
+    assert sorted(seed for name, _, seed in calls if name == "old") == [1, 2, 3]
+    seeds = [row["settings"]["seed"] for row in suite.rows() if (row["run"], row["model"]) == (it["run"], "old")]
+    assert sorted(seeds) == [1, 2, 3, 4, 5, 6]

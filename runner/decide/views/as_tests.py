@@ -14,7 +14,7 @@ from runner.reports.views.as_junit import document, element, testcase, testsuite
 from runner.reports.views.attempts import head
 
 _COUNTS = ("baseline_passed", "baseline_judged", "candidate_passed", "candidate_judged")
-_HEADERS = ("kind", "name", "status", "detail", "family", "slice", *_COUNTS)
+HEADERS = ("kind", "name", "status", "detail", "family", "slice", *_COUNTS)
 _GATE_TAGS = {GateStatus.HOLD: "failure", GateStatus.OPEN: "error", GateStatus.SKIP: "skipped"}
 
 
@@ -49,7 +49,7 @@ def csv(decision: Decision) -> str:
         tallies = (pair.before.passed, pair.before.judged, pair.after.passed, pair.after.judged)
         lines.append(["case", pair.case, status, how, pair.family, pair.slice, *tallies])
     lines += (["case", case, "not compared", why] for case, why in it.not_compared.items())
-    return as_csv.written(_HEADERS, ([*line, *[None] * (len(_HEADERS) - len(line))] for line in lines))
+    return as_csv.written(HEADERS, ([*line, *[None] * (len(HEADERS) - len(line))] for line in lines))
 
 
 def junit(decision: Decision) -> str:

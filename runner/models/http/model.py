@@ -43,7 +43,7 @@ class HttpModel:
     def __init__(self, settings: HttpSettings, environ: Mapping[str, str]) -> None:
         self.name = settings.name
         self.asked_with = settings.asked_with
-        self.identity = dict(settings.body)
+        self.identity = (dict(settings.body), settings.endpoint.parts.hostname)
         """What else makes it another model than the one that had its name before."""
         self.edit_format = settings.edit_format
         self.takes_relayed_requests = True
