@@ -1,3 +1,3 @@
 from runner.commands import main
 
-main(prog_name="scar")
+main()

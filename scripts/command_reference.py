@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from runner.commands import main
+from runner.commands import cli as scar
 
 PAGE = Path(__file__).parent.parent / "docs/reference/commands.md"
 
@@ -25,8 +25,8 @@ To complete commands, flags, cases and models with Tab:
 
 
 def reference() -> str:
-    top = click.Context(main, info_name="scar", terminal_width=110, **main.context_settings)
-    commands = {name: main.get_command(top, name) for name in main.list_commands(top)}
+    top = click.Context(scar, info_name="scar", terminal_width=110, **scar.context_settings)
+    commands = {name: scar.get_command(top, name) for name in scar.list_commands(top)}
     contexts = [top, *(click.Context(command, top, name) for name, command in commands.items() if command)]
     sections = (f"## {context.command_path}\n\n```text\n{context.get_help()}\n```\n" for context in contexts)
     return "\n".join([INTRODUCTION, *sections])

@@ -1,5 +1,6 @@
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,7 @@ _SLOW_MARKERS = {"docker", "bwrap", "slow"}
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the tests that need a sandbox or a browser")
+    parser.addoption("--record", action="store_true", help="write tests/recorded/ from what is printed now")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -79,3 +81,16 @@ def browser():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def recorded(request):
+    """Holds a text to the file of that name in tests/recorded/."""
+
+    def compare(name, text):
+        file = Path(__file__).with_name("recorded") / name
+        if request.config.getoption("--record"):
+            file.write_text(text, encoding="utf-8")
+        assert text == file.read_text(encoding="utf-8"), f"if {name} is meant to change: make test ARGS=--record"
+
+    return compare

@@ -8,13 +8,13 @@ import click
 import pytest
 
 import runner
-from runner.commands import main
+from runner.commands import cli as scar
 from runner.failures import Reason
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-TOP = click.Context(main)
-COMMANDS = {name: main.get_command(TOP, name) for name in main.list_commands(TOP)}
+TOP = click.Context(scar)
+COMMANDS = {name: scar.get_command(TOP, name) for name in scar.list_commands(TOP)}
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 

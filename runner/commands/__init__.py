@@ -1,23 +1,18 @@
 """The command line. Each public module here defines one `command`."""
 
-import atexit
-import contextlib
 import errno
-import gc
 import importlib
 import os
-import signal
 import sys
-import warnings
 from typing import Any
 
 import click
 
 from runner import __version__
 from runner.commands._options import Exit
+from runner.commands._process import take_over
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
-_M_ARENA_MAX = -8
 _SECTIONS = {
     "Replay": ("run", "decide", "report", "compare", "show"),
     "Read the quiet failures": ("review", "label", "rescore"),
@@ -58,19 +53,9 @@ class _Commands(click.Group):
         if os.name == "nt":
             click.echo("error: scar does not run on Windows itself; install and run it inside WSL 2", err=True)
             ctx.exit(Exit.BAD_INPUT)
-        from runner.commands._streams import outlive_readers
         from runner.errors import OUT_OF_MEMORY, ScarError, StorageError, is_out_of_memory
         from runner.text import one_line
 
-        _tune_this_process()
-        # A cancelled CI job or a closed terminal deserves the same clean-up as Ctrl-C.
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, _interrupt)
-        for stream in (sys.stdout, sys.stderr):
-            if hasattr(stream, "reconfigure"):
-                stream.reconfigure(errors="backslashreplace")
-        outlive_readers()
         try:
             return super().invoke(ctx)
         except ScarError as error:
@@ -95,29 +80,6 @@ class _Commands(click.Group):
             ctx.exit(status)
 
 
-def _interrupt(*_: object) -> None:
-    """By way of whatever handles Ctrl-C now: an event loop can hang for good if an exception is raised in its midst."""
-    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # As in a script's background job.
-        raise KeyboardInterrupt
-    signal.raise_signal(signal.SIGINT)
-
-
-def _tune_this_process() -> None:
-    """Only the command line may: imported as a library, scar leaves the process as it finds it."""
-    # Dask warns of failures that we put in a line.
-    warnings.filterwarnings("ignore", module=r"(dask|distributed|tornado)(\.|$)")
-    # httpx loads its own command line, and rich and pygments with it, unless that import fails.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    # Otherwise the collector walks every loaded module and row many times over, and again on the way out.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    # Otherwise glibc keeps a heap for each thread, as large as the largest case that the thread has held.
-    with contextlib.suppress(ImportError, OSError, AttributeError):
-        import ctypes
-
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
 def _in_words(error: OSError) -> str:
     try:
         os.getcwd()
@@ -129,7 +91,7 @@ def _in_words(error: OSError) -> str:
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="scar")
-def main() -> None:
+def cli() -> None:
     """Replay your own incidents against a new model, in a sandbox.
 
     \b
@@ -137,3 +99,9 @@ def main() -> None:
       scar init my-suite && cd my-suite
       scar run -m reference
     """
+
+
+def main() -> None:
+    """The `scar` program, which has the process to itself."""
+    take_over()
+    cli(prog_name="scar")

@@ -9,6 +9,8 @@ from runner.patch import diff_trees
 from runner.tree import File
 from tests.support.repository import BUGGY, FIXED, NEW_TEST, OLD_TEST
 
+pytestmark = pytest.mark.slow
+
 PAGER, TESTS = "src/shop/pager.py", "tests/test_pager.py"
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from runner.commands import main
+from runner.commands import cli as scar
 from tests.support.endpoint import Endpoint
 from tests.support.review import attempt, record, saved
 from tests.support.rows import run_of, save
@@ -15,8 +15,8 @@ from tests.support.rows import run_of, save
 
 def test_a_flag_has_the_same_short_form_everywhere():
     spellings = {}
-    for name in main.list_commands(None):
-        for option in main.get_command(None, name).params:
+    for name in scar.list_commands(None):
+        for option in scar.get_command(None, name).params:
             for flag in (flag for flag in option.opts if flag.startswith("--") and flag != "--sandboxes"):
                 spellings.setdefault(flag, set()).add(tuple(short for short in option.opts if len(short) == 2))
     assert {flag for flag, shorts in spellings.items() if len(shorts) > 1} == set()
@@ -24,7 +24,7 @@ def test_a_flag_has_the_same_short_form_everywhere():
 
 @pytest.mark.parametrize("name", ["run", "rescore", "check"])
 def test_commands_that_verify_take_the_same_flags_for_it(name):
-    flags = {flag for option in main.get_command(None, name).params for flag in option.opts}
+    flags = {flag for option in scar.get_command(None, name).params for flag in option.opts}
     assert {"--sandbox", "--sandboxes", "--cluster", "--allow-network", "--json"} <= flags
 
 
@@ -97,7 +97,7 @@ def test_an_unexpected_failure_is_one_line_and_never_exit_1(space, monkeypatch, 
 import runner.cases.find, runner.commands
 def fail(*_): raise {error}
 runner.cases.find.survey = fail
-runner.commands.main(["list"])
+runner.commands.cli(["list"])
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (3, 1) and words in done.stderr
@@ -108,7 +108,7 @@ def test_an_attempt_that_runs_out_of_memory_says_so_and_keeps_its_reply(sandboxe
     program = """
 import runner.runs.attempt, runner.commands
 runner.runs.attempt.judge = lambda *_, **__: bytes(1 << 60)
-runner.commands.main(["run", "-m", "reference"])
+runner.commands.cli(["run", "-m", "reference"])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 3
     (row,) = sandboxed.rows()

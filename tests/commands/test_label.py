@@ -121,12 +121,12 @@ def test_a_kept_wrong_patch_catches_a_verifier_that_is_later_loosened(sandboxed)
 
 KILLED_BEFORE_CHANGING_A_FILE = """
 import os, signal, sys
-from runner.commands import main
+from runner.commands import cli as scar
 def hook(event, args):
     if event in ("os.rename", "os.link", "os.remove") and sys.argv[1] in str(args):
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(hook)
-main(sys.argv[2:])
+scar(sys.argv[2:])
 """
 
 

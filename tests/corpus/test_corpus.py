@@ -3,21 +3,12 @@
 `pytest tests/corpus -k DOMAIN` plays one domain. tests/support/corpus.py describes the format.
 """
 
-import json
-import threading
+import contextlib
 from collections import Counter
 
 import pytest
 
-from runner.edit_format import EditFormat
-from runner.models.resolve import ModelOptions, open_models
-from runner.runs import preflight
-from runner.runs.attempt import Attempt, RunContext, run_attempt
-from runner.runs.baselines import Baselines
-from runner.runs.options import RunOptions
-from runner.runs.sendable import check_prompts
-from runner.solvers.one_reply import OneReply
-from runner.solvers.solver import Task
+import runner
 from tests.support.corpus import DOMAINS, KEY, samples
 from tests.support.endpoint import Endpoint
 from tests.support.sandboxes import KINDS, why_missing
@@ -35,33 +26,17 @@ def plays():
             yield pytest.param(sample, None, id=name, marks=[pytest.mark.slow] if sample.starter else [])
 
 
-def attempt_once(space, case, endpoint, sandbox, options):
-    """The row, and the reasons given to stop the run."""
-    halts = []
-    check_prompts([case], space.workspace, options)
-    environ = {"EVAL_BASE_URL": endpoint.url, "EVAL_API_KEY": KEY}
-    with open_models(["m"], ModelOptions(), space.workspace, [case], environ) as (model,):
-        attempt = Attempt(model, case, 1, problem=preflight.unready([case], sandbox).get(case.name))
-
-        def solve(attempt, failed):
-            task = Task(case, 1, failed, sandbox, threading.Event(), lambda ask: ask(), lambda reply: None, None)
-            return OneReply(model, options.edit_format or EditFormat.DIFF).solve(task)
-
-        baselines = Baselines(sandbox, space.root) if sandbox else None
-        row = run_attempt(attempt, RunContext("corpus", options, sandbox, solve, halts.append, baselines))
-    return json.loads(json.dumps(row.to_json())), halts
-
-
 @pytest.mark.parametrize(("sample", "kind"), list(plays()))
-def test_the_row_is_right(sample, kind, space, request):
+def test_the_row_is_right(sample, kind, space, monkeypatch):
     sample.lay_out(space)
-    case = space.load(sample.name)
-    kind = kind or ("docker" if why_missing("bwrap") else "bwrap")
-    sandbox = request.getfixturevalue(f"{kind}_sandbox") if preflight.sandbox_spec(case) else None
-    with Endpoint(sample.answerer()) as endpoint:
-        row, halts = attempt_once(space, case, endpoint, sandbox, RunOptions(strict=sample.strict))
-    sample.check(row, endpoint.requests)
-    assert bool(halts) == sample.stops, halts
+    kind = kind or ("docker" if sample.starter and why_missing("bwrap") else "bwrap")
+    options = runner.RunOptions(strict=sample.strict, sandbox=kind, jobs=1, repeat=20 if sample.stops else 1)
+    stopping = pytest.warns(RuntimeWarning, match="stopped early") if sample.stops else contextlib.nullcontext()
+    with Endpoint(sample.answerer()) as endpoint, stopping:
+        monkeypatch.setenv("EVAL_BASE_URL", endpoint.url)
+        monkeypatch.setenv("EVAL_API_KEY", KEY)
+        runner.run_cases(runner.load_cases(sample.name), "m", options=options)
+    sample.check(space.rows()[0], endpoint.requests)
 
 
 def test_in_one_run_no_odd_case_stops_or_changes_another(sandboxed):

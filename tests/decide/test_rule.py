@@ -109,12 +109,14 @@ def test_the_stated_power_is_reached(cases, most, stored):
     assert cases > 1 or caught == pytest.approx(power(rule)["half the time"], abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS[:5], ids=lambda scenario: scenario.name)
 def test_the_published_figures_are_reached(scenario):
     it = simulate(scenario.rates, 2000)
     assert scenario.least_holds <= it.holds <= scenario.most_holds and it.calls <= 1.4 and it.covered >= 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aim", AIMS, ids=lambda aim: aim.name)
 def test_it_promotes_as_often_as_is_published(aim):
     it = simulate(aim.rates, 300, stored=aim.stored, goal=aim.goal)

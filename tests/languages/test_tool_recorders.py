@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.sandboxes import why_missing
 
+pytestmark = pytest.mark.slow
+
 JARS = Path("/usr/share/java")
 NO_TIMES = r"2>&1 | sed -E 's/[0-9.]+ ?m?s\b//; s/^Time: .*//'"
 

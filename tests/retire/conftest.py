@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from runner.cases.find import cases_by_name
-from runner.commands import main
+from runner.commands import cli as scar
 
 
 @dataclass
@@ -15,9 +15,9 @@ class InProcessCli:
     space: object
 
     def scar(self, *args, status=0, input=None):
-        command = main.get_command(None, args[0])
+        command = scar.get_command(None, args[0])
         # Click keeps the help flag that a command is first run with, and other tests read it.
-        result = CliRunner().invoke(command, args[1:], input=input, catch_exceptions=False, **main.context_settings)
+        result = CliRunner().invoke(command, args[1:], input=input, catch_exceptions=False, **scar.context_settings)
         assert result.exit_code == status, result.output
         return result
 

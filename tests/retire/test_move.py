@@ -16,7 +16,7 @@ from tests.support.workspace import USUAL_CASE, finish
 KILLER = """
 import os, signal, sys
 import runner.commands._stale, runner.retire.move
-from runner.commands import main
+from runner.commands import cli as scar
 for line in sys.stdin:
     if not (child := os.fork()):
         left = int(line)
@@ -28,7 +28,7 @@ for line in sys.stdin:
                     os.kill(os.getpid(), signal.SIGKILL)
         sys.addaudithook(hook)
         os.dup2(2, 1)
-        main(sys.argv[1:])
+        scar(sys.argv[1:])
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 """
 RECORDS = [f'{{"id": "{name}", "prompt": "Go."}}' for name in ("first", "line", "last", "fixture")]

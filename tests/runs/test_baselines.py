@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import runner
-from runner.commands import main
+from runner.commands import cli as scar
 from runner.errors import CaseFault, SandboxFault
 from runner.runs.baselines import Baselines
 from tests.support.endpoint import Endpoint, Step
@@ -229,7 +229,7 @@ def test_a_case_that_breaks_during_a_decision_holds_no_model(space, breaking):
         return Step(content=FIX)
 
     with Endpoint(answer) as endpoint:
-        done = CliRunner().invoke(main, ["decide", "run1", "new"], env={"EVAL_BASE_URL": endpoint.url})
+        done = CliRunner().invoke(scar, ["decide", "run1", "new"], env={"EVAL_BASE_URL": endpoint.url})
     assert done.exit_code == 3, done.output
     rows = runner.read_results()[-1].rows
     assert {row.model for row in rows} == {"new"} and all("solution.patch: it fails" in row.error for row in rows)

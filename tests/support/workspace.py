@@ -1,15 +1,20 @@
 """A workspace to fill with cases, and the real `scar` command to run in it."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import time
 
+from click.testing import CliRunner
+
 from runner.cases.find import Selection, find_cases
+from runner.commands import cli
 from runner.workspace import Workspace
 
 SCAR = (sys.executable, "-m", "runner")
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "TMPDIR", "PATH", "_SCAR_COMPLETE")
 
 
 def returning(value):
@@ -67,11 +72,18 @@ class Space:
         self._processes.append(process)
         return process
 
-    def scar(self, *args, status=0, input=None, **options):
-        """Runs `scar ARGS` to its end, and holds it to this exit status (None for any) and to no traceback."""
-        if input is not None:
-            options["stdin"] = subprocess.PIPE
-        return finish(self.start(*args, **options), status, input)
+    def scar(self, *args, status=0, input=None, endpoint=None, env=(), process=False, **options):
+        """Runs `scar ARGS` to its end, and holds it to this exit status (None for any) and to no traceback.
+
+        It runs in this process, unless `process` is set, or what is asked of it takes one.
+        """
+        if process or options or any(name.startswith(_READ_AT_START) for name in dict(env)):
+            pipe = {} if input is None else {"stdin": subprocess.PIPE}
+            return finish(self.start(*args, endpoint=endpoint, env=env, **options, **pipe), status, input)
+        variables = {**({"EVAL_BASE_URL": endpoint.url} if endpoint else {}), **dict(env)}
+        with contextlib.chdir(self.root):
+            result = CliRunner().invoke(cli, [*map(str, args)], input, variables, False, prog_name="scar")
+        return _checked(subprocess.CompletedProcess(args, result.exit_code, result.stdout, result.stderr), status)
 
     def rows(self, path=None):
         """Every row of a file, or of results/, as JSON."""
@@ -86,9 +98,13 @@ class Space:
 
 def finish(process, status=0, input=None):
     out, err = process.communicate(input, timeout=300)
-    assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
-    assert "Traceback (most recent call last)" not in (err or ""), err
-    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+    return _checked(subprocess.CompletedProcess(process.args, process.returncode, out, err), status)
+
+
+def _checked(done, status):
+    assert status in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    assert "Traceback (most recent call last)" not in (done.stderr or ""), done.stderr
+    return done
 
 
 def wait_until(condition, seconds=120):

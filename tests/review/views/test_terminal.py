@@ -18,6 +18,8 @@ from tests.support.review import attempt, kept, normalised, program, record, sav
 from tests.support.steps import agents_attempt
 from tests.support.workspace import SCAR, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 class Tmux:
     def __init__(self, socket):
