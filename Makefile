@@ -10,10 +10,10 @@ export MODEL PYTHON
 help:
 	@echo "make demo    run the bundled suite in the sandbox, on written replies or on MODEL=..."
 	@echo "make test    run the tests"
-	@echo "make quick   run those that need no sandbox or browser"
+	@echo "make quick   run those that need no sandbox, browser, terminal or compiler"
 	@echo "make lint    run ruff and mypy"
 	@echo "make bench   measure what the sandbox costs"
-	@echo "make docs    write docs/reference/commands.md from the commands' help"
+	@echo "make docs    write the command reference and the rows' schema from the code"
 	@echo "make pictures  draw the README's pictures from real output"
 
 demo:
@@ -55,6 +55,7 @@ bench:
 docs:
 	@sh scripts/venv.sh
 	$(BIN)/python scripts/command_reference.py
+	$(BIN)/python scripts/row_schema.py
 
 pictures:
 	@sh scripts/venv.sh

@@ -20,6 +20,7 @@ from runner.runs.driver import Watcher, drive
 from runner.runs.options import RunOptions, options_for
 from runner.runs.resumable import latest_run
 from runner.runs.start import attempts_of, new_work, resume_run
+from runner.runs.stored_plan import StoredPlan
 from runner.solvers.agent_model import in_agent, split_name
 from runner.workspace import Workspace
 
@@ -62,11 +63,10 @@ def run_cases(
         _require_distinct("case", [case.name for case in chosen])
         _require_distinct("model", names := [model.name for model in all_models])
         attempts = attempts_of(chosen, all_models, home, options, Watcher())
-        plan = {"python": True, "models": names}
+        plan = StoredPlan(python=True, models=tuple(names))
         if resume and (resumed := latest_run(home, results, names)):
-            ending = resume_run(
-                resumed, attempts, home, resumed.plan if "selections" in resumed.plan else plan, options, Watcher()
-            )
+            kept = resumed.plan if resumed.plan.selections else plan
+            ending = resume_run(resumed, attempts, home, kept, options, Watcher())
         else:
             ending = drive(new_work(attempts, home, results, plan), options, Watcher())
     if ending.interrupted:

@@ -3,6 +3,7 @@
 import difflib
 import errno
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import Self
 
 
@@ -82,3 +83,13 @@ def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0.6) -> st
     """A suffix for a message, such as ` (did you mean "timeout"?)`. Empty when nothing is close."""
     close = difflib.get_close_matches(word, list(choices), n=1, cutoff=likeness)
     return f' (did you mean "{close[0]}"?)' if close else ""
+
+
+class Exit(IntEnum):
+    """The exit statuses of the command line."""
+
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130

@@ -1,13 +1,13 @@
 """Typed reading of case.toml and scar.toml, with errors that name the file, the key and the fix."""
 
-import math
 import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
+from runner.declared import converted, one_of, settings_of
 from runner.errors import InputError, did_you_mean
 from runner.text import read_text, retype, shown
 
@@ -45,45 +45,32 @@ class SettingsTable:
     def refuse(self, key: str, wanted: str) -> NoReturn:
         raise InputError(f'{self.where}: "{self.prefix}{key}" must be {wanted}, not {self.values[key]!r}')
 
+    def get(self, key: str, kind: Any) -> Any:
+        """The key's value, as one of the kinds of `declared`."""
+        if self.values.get(key) is None:
+            return None
+        try:
+            return converted(self.values[key], kind)
+        except ValueError as wanted:
+            self.refuse(key, str(wanted))
+
+    def given(self, cls: type) -> dict[str, Any]:
+        """The values that the table has for the fields of a dataclass."""
+        settings = settings_of(cls)
+        return {key: self.get(key, settings[key].kind) for key in keys_of(cls) if key in self.values}
+
     def table(self, key: str) -> "SettingsTable":
-        value = self.values.get(key, {})
-        if not isinstance(value, dict):
-            self.refuse(key, "a table")
-        return SettingsTable(value, self.where, f"{self.prefix}{key}.")
+        return SettingsTable(self.get(key, dict) or {}, self.where, f"{self.prefix}{key}.")
 
     def text(self, key: str) -> str | None:
-        value = self.values.get(key)
-        return value if value is None or isinstance(value, str) else self.refuse(key, "text in quotes")
+        text: str | None = self.get(key, str)
+        return text
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
-        value = self.text(key)
-        if value is not None and value not in choices:
-            self.refuse(key, " or ".join(f'"{choice}"' for choice in choices))
-        return value
+        chosen: str | None = self.get(key, Annotated[str, one_of(choices)])
+        return chosen
 
-    def texts(self, key: str) -> tuple[str, ...] | None:
-        value = self.values.get(key)
-        if value is None:
-            return None
-        items = [value] if isinstance(value, str) else value
-        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-            self.refuse(key, 'a list of texts, such as ["a", "b"]')
-        return tuple(items)
 
-    def flag(self, key: str) -> bool | None:
-        value = self.values.get(key)
-        return value if value is None or isinstance(value, bool) else self.refuse(key, "true or false")
-
-    def number(self, key: str, *, least: float = 0, most: float = math.inf) -> float | None:
-        value = self.values.get(key)
-        if value is None:
-            return None
-        if type(value) not in (int, float) or not math.isfinite(value) or not least <= value <= most:
-            self.refuse(key, f"a number from {least:g} " + (f"to {most:g}" if most < math.inf else "up"))
-        return float(value)
-
-    def integer(self, key: str, *, least: int = 0) -> int | None:
-        value = self.values.get(key)
-        if value is not None and (type(value) is not int or value < least):
-            self.refuse(key, f"a whole number from {least} up")
-        return value
+def keys_of(cls: type) -> list[str]:
+    """Those of its fields that a settings file may set."""
+    return [name for name, setting in settings_of(cls).items() if setting.flag is None or setting.flag.in_toml]

@@ -76,7 +76,7 @@ def test_bad_arguments_are_refused(space):
         runner.run_cases(runner.load_cases())
     with pytest.raises(runner.InputError, match="other than rows"):
         runner.run_cases(runner.load_cases(), Scripted(), out=space.root / "tasks/answer/prompt.md")
-    with pytest.raises(runner.InputError, match="jobs must be more than 0"):
+    with pytest.raises(runner.InputError, match="jobs must be a whole number from 1 up"):
         runner.RunOptions(jobs=0)
 
 

@@ -10,6 +10,7 @@ import pytest
 import runner
 from runner.commands import cli as scar
 from runner.failures import Reason
+from scripts import row_schema
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -73,3 +74,7 @@ def test_tab_completes_commands_cases_and_models(space, typed, offered):
     space.write("scar.toml", "[models.local]\n")
     env = {"_SCAR_COMPLETE": "bash_complete", "COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
     assert space.scar(env=env).stdout.split() == [f"plain,{word}" for word in offered]
+
+
+def test_the_schema_of_a_row_is_that_of_the_code():
+    assert row_schema.FILE.read_text(encoding="utf-8") == row_schema.schema(), "run: make docs"

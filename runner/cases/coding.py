@@ -59,7 +59,7 @@ def load_coding_case(path: Path, workspace: Workspace) -> CodingCase:
         source=settings.source_in(table),
         date=settings.date_in(table, path.name),
         added=settings.added_in(table),
-        starter_passes=bool(table.flag("starter_passes")),
+        starter_passes=bool(table.get("starter_passes", bool)),
         scar=path.is_relative_to(workspace.root / "scars"),
         retired=path.is_relative_to(workspace.retired),
         **{**defaults, **judging},

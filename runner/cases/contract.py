@@ -11,6 +11,7 @@ from typing import Any
 from runner.cases import settings
 from runner.cases.case import ContractCase, Verifier
 from runner.cases.hashing import hash_of
+from runner.declared import Texts
 from runner.errors import InputError, did_you_mean
 from runner.jsonl import numbered
 from runner.languages.python.syntax import compile_quietly
@@ -109,20 +110,20 @@ def load_contract_case(record: RawContract, workspace: Workspace) -> ContractCas
     _refuse_misspelt_keys(table, (*_SHARED_KEYS, *_RULE_KEYS, "prompt", "input", "solution"))
     if record.name == record.where:
         raise InputError(f'{record.where}: no "id"; give the case one, which becomes its name')
-    if "" in (must_not := table.texts("must_not") or ()):
+    if "" in (must_not := table.get("must_not", Texts) or ()):
         table.refuse("must_not", "texts that are not empty")
     case = ContractCase(
         name=record.name,
         path=record.path,
         line=record.line,
         messages=_messages(table),
-        requires=table.texts("requires") or (),
+        requires=table.get("requires", Texts) or (),
         types={key: _type_names(table.table("types"), key) for key in table.table("types").values},
         values={key: _allowed(table.table("values"), key) for key in table.table("values").values},
         must_not=must_not,
         check=_check(table, record.path, workspace),
         solution=json.dumps(table.values["solution"]) if "solution" in table.values else None,
-        strict=bool(table.flag("strict")),
+        strict=bool(table.get("strict", bool)),
         timeout=settings.timeout_in(workspace.settings.table("run")) or ContractCase.timeout,
         family=table.text("layer") or table.text("family") or None,
         slice=settings.slice_in(table),
@@ -164,7 +165,7 @@ def _messages(table: SettingsTable) -> tuple[dict[str, Any], ...]:
 
 
 def _type_names(table: SettingsTable, key: str) -> tuple[str, ...]:
-    names = tuple("NoneType" if name == "None" else name for name in table.texts(key) or ())
+    names = tuple("NoneType" if name == "None" else name for name in table.get(key, Texts) or ())
     for name in names:
         if name not in TYPE_NAMES:
             hint = did_you_mean(name, TYPE_NAMES) or f"; the types are {', '.join(TYPE_NAMES)}"

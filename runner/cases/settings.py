@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 from runner.cases.case import Apply, Slice
+from runner.declared import Seconds, Texts
 from runner.errors import InputError
 from runner.globs import is_glob
 from runner.limits import MIB
 from runner.settings_file import SettingsTable
 
-LONGEST_TIMEOUT = 24 * 3600
 _LEAST_MEMORY = 16 * MIB
 _UNITS = {"": 1, "k": 1024, "m": MIB, "g": 1024 * MIB}
 
@@ -25,19 +25,20 @@ def judging_settings(table: SettingsTable) -> dict[str, Any]:
         "timeout": timeout_in(table),
         "memory": _memory(table),
         "image": table.text("image") or None,
-        "network": table.flag("network") or None,
+        "network": table.get("network", bool) or None,
         "show": _globs(table, "show"),
         "protect": _globs(table, "protect"),
         "expect_log": _regex(table, "expect_log"),
         "reads_json": False if table.choice("verdict", ("exit", "json")) == "exit" else None,
-        "strict": table.flag("strict") or None,
+        "strict": table.get("strict", bool) or None,
         "apply": Apply(apply) if apply else None,
     }
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def timeout_in(table: SettingsTable) -> float | None:
-    return table.number("timeout", least=0.01, most=LONGEST_TIMEOUT)
+    seconds: float | None = table.get("timeout", Seconds)
+    return seconds
 
 
 def slice_in(table: SettingsTable) -> Slice | None:
@@ -92,7 +93,7 @@ def _regex(table: SettingsTable, key: str) -> str | None:
 
 
 def _globs(table: SettingsTable, key: str) -> tuple[str, ...] | None:
-    globs = table.texts(key)
+    globs: tuple[str, ...] | None = table.get(key, Texts)
     if globs and not all(map(is_glob, globs)):
         table.refuse(key, "globs as in a .gitignore file")
     return globs

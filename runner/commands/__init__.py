@@ -7,38 +7,66 @@ import sys
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from runner import __version__
-from runner.commands._options import Exit
 from runner.commands._process import take_over
+from runner.errors import OUT_OF_MEMORY, Exit, ScarError, StorageError, did_you_mean, is_out_of_memory
+from runner.text import one_line
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _SECTIONS = {
-    "Replay": ("run", "decide", "report", "compare", "show"),
-    "Read the quiet failures": ("review", "label", "rescore"),
-    "Keep the suite": ("new", "mine", "check", "shell", "list", "stale", "retire", "restore", "export"),
-    "Set up": ("init", "doctor", "image"),
+    "Replay": {
+        "run": "Run the cases against one or more models.",
+        "decide": "Run two models until it can say promote or hold.",
+        "report": "Say what runs show, and what to do next.",
+        "compare": "Put two stored runs to the gate.",
+        "show": "Show a case's origin and history, or one attempt.",
+    },
+    "Read the quiet failures": {
+        "review": "Read and label the quiet failures.",
+        "label": "Label one attempt, as `scar review` does.",
+        "rescore": "Judge stored replies again with today's verifiers.",
+    },
+    "Keep the suite": {
+        "new": "Make a case: a skeleton, or one cut from a commit.",
+        "mine": "Rank a repository's commits by how good a scar each would make.",
+        "check": "Check that the cases are sound. No model is called.",
+        "shell": "Open a terminal in a case's sandbox.",
+        "list": "List the cases.",
+        "stale": "Find the cases to retire or fix.",
+        "retire": "Move cases to retired/.",
+        "restore": "Put retired cases back.",
+        "export": "Write the cases as tasks for another tool.",
+    },
+    "Set up": {
+        "init": "Make a workspace.",
+        "doctor": "Check the workspace, the sandbox and the endpoint.",
+        "image": "Build, list or prune the cases' Docker images.",
+    },
 }
+_SUMMARIES = {name: summary for section in _SECTIONS.values() for name, summary in section.items()}
 
 
 class _Commands(click.Group):
     """Imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in _SECTIONS.values() for name in names]
+        return [*_SUMMARIES]
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _SECTIONS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
+        for title, section in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{name:8}", each.get_short_help_str(80)) for name, each in commands if each])
+                formatter.write_dl([(f"{name:8}", summary) for name, summary in section.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        found = [CompletionItem(name, help=words) for name, words in _SUMMARIES.items() if name.startswith(incomplete)]
+        return [*found, *click.Command.shell_complete(self, ctx, incomplete)]
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0].isalpha() and args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
-            from runner.errors import did_you_mean
-
             ctx.fail(f'No such command "{args[0]}"{did_you_mean(args[0], self.list_commands(ctx))}.')
         return super().resolve_command(ctx, args)
 
@@ -53,8 +81,6 @@ class _Commands(click.Group):
         if os.name == "nt":
             click.echo("error: scar does not run on Windows itself; install and run it inside WSL 2", err=True)
             ctx.exit(Exit.BAD_INPUT)
-        from runner.errors import OUT_OF_MEMORY, ScarError, StorageError, is_out_of_memory
-        from runner.text import one_line
 
         try:
             return super().invoke(ctx)

@@ -2,22 +2,20 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-if TYPE_CHECKING:
-    from runner.workspace import Workspace
+from runner.cases.find import cases_by_name
+from runner.errors import ScarError
+from runner.workspace import Workspace
 
 Completer = Callable[[click.Context, click.Parameter, str], list[Any]]
 
 
 def _offering(words: "Callable[[Workspace], Iterable[str]]", *, paths: bool) -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
-        from click.shell_completion import CompletionItem
-
-        from runner.errors import ScarError
-        from runner.workspace import Workspace
 
         with contextlib.suppress(ScarError):
             if found := sorted({word for word in words(Workspace.find()) if word.startswith(typed)}):
@@ -28,7 +26,6 @@ def _offering(words: "Callable[[Workspace], Iterable[str]]", *, paths: bool) -> 
 
 
 def _case_names(workspace: "Workspace", *, retired: bool) -> Iterable[str]:
-    from runner.cases.find import cases_by_name
 
     return (name for name, case in cases_by_name(workspace).items() if case.retired is retired)
 

@@ -9,14 +9,14 @@ from runner.cases.case import Case
 from runner.cases.find import Selection, cases_by_name
 from runner.commands._formats import Output
 from runner.commands._gating import original_of, resume_command, ruled
-from runner.commands._options import Exit, say
+from runner.commands._options import say
 from runner.commands._reading import context_of, reading
 from runner.decide.estimate import estimate, estimate_blocks, estimate_json
 from runner.decide.rounds import run_rounds, stored_counts
 from runner.decide.stored import accepting, question_of, question_on, terms_for, with_flags
 from runner.decide.terms import Question, Terms
 from runner.display.document import for_markdown, for_terminal
-from runner.errors import InputError
+from runner.errors import Exit, InputError
 from runner.reports.thresholds import GateThresholds
 from runner.reports.views.as_json import dumped
 from runner.results.read import Run, read_runs
@@ -79,7 +79,7 @@ def prepare(
 
 def _selected_in(resumed: ResumableRun) -> set[str]:
     runs = read_runs([resumed.results], lambda _: None) if resumed.results.exists() else []
-    return {*resumed.plan.get("selected", ()), *(row.case for run in runs if run.id == resumed.run for row in run.rows)}
+    return {*resumed.plan.selected, *(row.case for run in runs if run.id == resumed.run for row in run.rows)}
 
 
 def _gone(selected: Iterable[str], here: Collection[str], workspace: Workspace) -> tuple[str, ...]:
@@ -90,10 +90,10 @@ def _gone(selected: Iterable[str], here: Collection[str], workspace: Workspace) 
 
 
 def _resumed_terms(resumed: ResumableRun, typed: Terms | None) -> Terms:
-    if source := resumed.plan.get("rescored_from"):
+    if source := resumed.plan.rescored_from:
         fix = f"`scar decide --from {resumed.run}` reads it, and `scar decide --resume {source}` goes on"
         raise InputError(f"{resumed.run}: a rescored run is not resumed; {fix}")
-    terms = Terms.from_json(resumed.plan.get("decide", {}), resumed.run)
+    terms = Terms.from_json(resumed.plan.decide, resumed.run)
     if typed and (typed.baseline, typed.asked, typed.stored_run) != (terms.baseline, terms.asked, terms.stored_run):
         sides = f"{terms.candidate} against {terms.baseline}"
         raise InputError(f"{resumed.run}: this run decides on {sides}; leave --resume out to start another")
@@ -128,7 +128,7 @@ def by_running(prepared: PreparedRun, workspace: Workspace, output: Output, diff
     with reading(workspace) as results:
         in_file = results.find(str(ending.run.path)) if ending.run.rows else []
         run = next((run for run in in_file if run.id == ending.run.id), ending.run)
-        flags = {**plan.stored["options"], "diffs": diffs, "max_cost": ending.max_cost}
+        flags = {**plan.stored.options, "diffs": diffs, "max_cost": ending.max_cost}
         return ruled(question, run, results, workspace, flags, output)
 
 
@@ -139,9 +139,9 @@ def from_rows(name: str, workspace: Workspace, flags: Mapping[str, Any], output:
         # A resume that made no attempt may have changed the terms, which only the journal then shows.
         original = original_of(run, results)
         plan, here = plan_of(original, workspace)[1], {row.case for row in run.rows}
-        terms = with_flags(Terms.from_json(plan.get("decide") or run.decide, run.id), flags, begun=True)
+        terms = with_flags(Terms.from_json(plan.decide or run.decide, run.id), flags, begun=True)
         not_rescored = _gone((row.case for row in original.rows), here, workspace)
         terms = replace(terms, left_out=tuple(sorted({*terms.left_out, *not_rescored})))
         question = question_of(run, accepting(terms, flags["accept"], here), results, workspace)
         given = {name: value for name, value in flags.items() if value is not None}
-        return ruled(question, run, results, workspace, {**plan.get("options", {}), **given}, output)
+        return ruled(question, run, results, workspace, {**plan.options, **given}, output)

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import click
 
-from runner.commands._options import Exit, print_json
+from runner.commands._options import print_json
+from runner.errors import Exit
 from runner.results.tally import Tally, tally
 from runner.runs.driver import RunResult
 from runner.runs.views.ending import next_steps, summary

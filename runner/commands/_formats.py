@@ -1,46 +1,33 @@
-"""--format, --json, --out and the latency flags, which the reporting commands share. Imports nothing heavy."""
+"""--format, --json, --out and the gate's flags, which the reporting commands share."""
 
 import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
 
-from runner.commands._options import Number, json_option
+from runner import files
+from runner.commands._flags import flags
+from runner.commands._options import json_option
+from runner.decide.terms import Terms
+from runner.errors import InputError
+from runner.reports.thresholds import GateThresholds
+from runner.results.destination import holds_rows
 
 _BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv", ".xml": "junit", ".html": "html", ".htm": "html"}
 _RESULT_SUFFIXES = (".jsonl", ".journal")
 
 
-def _seconds(value: str) -> float:
-    from runner.reports.thresholds import DURATION, seconds_in
-
-    if (seconds := seconds_in(value)) is None:
-        raise click.BadParameter(f"{value!r} is not {DURATION}.")
-    return seconds
-
-
-latency_budget_option = click.option(
-    "--latency-budget", type=_seconds, metavar="TIME", help="How long a reply may take: 30, 2.5s or 800ms."
-)
-
-
 def gate_options(function: Callable[..., None]) -> Callable[..., None]:
     """The flags of the one gate. Each is None or empty unless it is given."""
-    count, points = click.IntRange(min=0), Number(0, 100, min_open=True, max_open=True)
     options = (
-        click.option("--margin", type=points, metavar="POINTS", help="Promote once any overall loss is less."),
-        click.option("--better", is_flag=True, help="Promote once it is shown to be better on the whole."),
+        flags(Terms, "margin", "better"),
         click.option("--accept", multiple=True, metavar="CASE", help="Do not hold for this case's regression."),
         click.option("--diff", "diffs", is_flag=True, help="Show the patch and log of each case that looks worse."),
-        latency_budget_option,
-        click.option("--latency-share", type=Number(0.01, 1), metavar="SHARE", help="Of it, for p95 (default 0.8)."),
-        click.option("--max-drop", type=Number(0, 100), metavar="POINTS", help="Hold if the pass rate falls further."),
-        click.option("--max-regressed", type=count, metavar="N", help="Hold if more cases than this regress."),
-        click.option("--max-flips", type=count, metavar="N", help="Hold if the verdict flips in more cases."),
-        click.option("--min-repeats", type=click.IntRange(min=1), metavar="N", help="Hold if a case has fewer tries."),
+        flags(GateThresholds),
     )
     for option in reversed(options):
         function = option(function)
@@ -53,10 +40,6 @@ class Output:
     file: str | None
 
     def write(self, text: str) -> None:
-        from pathlib import Path
-
-        from runner import files
-        from runner.errors import InputError
 
         if self.file is None:
             # Files say that they are UTF-8, or are taken to be, whatever the locale. Only a table is for this terminal.
@@ -128,10 +111,6 @@ def _output(chosen: str | None, as_json: bool, out: str | None) -> Output:
 
 
 def _spare_results(file: str) -> None:
-    from pathlib import Path
-
-    from runner.errors import InputError
-    from runner.results.destination import holds_rows
 
     named = any(name.lower().endswith(_RESULT_SUFFIXES) for name in (file, os.path.realpath(file)))
     if named or holds_rows(Path(file)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.cases.find import Selection, case_places, cases_by_name, survey
 from runner.commands._formats import Output
-from runner.commands._options import Exit, say
+from runner.commands._options import say
 from runner.commands._reading import context_of, reading
 from runner.decide.findings import Findings, of_comparison, of_run
 from runner.decide.gate import decide
@@ -14,14 +14,14 @@ from runner.decide.stored import accepting, with_flags
 from runner.decide.terms import Question, Terms
 from runner.decide.views.document import DecisionDocument
 from runner.decide.views.unanswered import Unanswered
-from runner.errors import InputError
+from runner.errors import Exit, InputError
 from runner.hints import hint
 from runner.reports.comparison import compare
 from runner.reports.thresholds import GateThresholds
 from runner.reports.views.formats import written
 from runner.results.latest import find_side
 from runner.results.read import Results, Run, originals
-from runner.runs.plan import as_share, selections_in
+from runner.runs.plan import as_share
 from runner.runs.resumable import plan_of
 from runner.text import shown
 from runner.workspace import Workspace
@@ -71,7 +71,7 @@ def ruled(
     context = context_of(workspace, results, cases_by_name(workspace), (question.baseline(run), run))
     thresholds = GateThresholds.read(workspace.settings, flags)
     findings = of_run(question, run, context, thresholds, as_share(flags.get("fail_under")))
-    selections = selections_in(plan_of(original, workspace)[1], workspace)
+    selections = plan_of(original, workspace)[1].selections_in(workspace)
     return _print(replace(findings, resume=resume, selections=selections, options=flags), output, flags["diffs"])
 
 

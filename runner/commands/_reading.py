@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from runner.cases.case import Apply, Case, CodingCase
 from runner.cases.placeholders import says_something
 from runner.commands._options import say
-from runner.models.settings import named_models
+from runner.models.settings import named_models, prices_in
 from runner.models.usage import Prices
 from runner.reports.context import CaseFacts, ReportContext
 from runner.results.labels import read_labels
@@ -73,9 +73,8 @@ def _facts(case: Case) -> CaseFacts:
 
 def _prices(workspace: Workspace) -> Iterable[tuple[str, Prices]]:
     for name, table in named_models(workspace.settings).items():
-        tokens_in, tokens_out = (table.table("prices").number(way) for way in ("input", "output"))
-        if tokens_in is not None and tokens_out is not None:
-            yield name, Prices(tokens_in, tokens_out)
+        if prices := prices_in(table):
+            yield name, prices
 
 
 def _with_agents(prices: Mapping[str, Prices], runs: Sequence[Run]) -> dict[str, Prices]:

@@ -1,21 +1,25 @@
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
+from runner.cases.case import Case, CodingCase
+from runner.cases.find import Broken, Selection, left_out, survey
+from runner.check import CaseReport, Level, check_cases, view
+from runner.check.accept import accept
+from runner.check.mutants import MOST_MUTANTS
+from runner.check.sound_before import SoundBefore
+from runner.check.view import progress
 from runner.commands import _options as shared
-from runner.commands._options import Exit
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from runner.cases.case import Case
-    from runner.cases.find import Broken, Selection
-    from runner.check import CaseReport
-    from runner.runs.options import RunOptions
-    from runner.workspace import Workspace
+from runner.errors import Exit, InputError, SandboxFault
+from runner.results.row import new_run_id
+from runner.runs.options import RunOptions, options_for
+from runner.runs.preflight import sandbox_for
+from runner.text import counted, shown
+from runner.workspace import Workspace
 
 
-@click.command(short_help="Check that the cases are sound. No model is called.")
+@click.command()
 @shared.selection_options
 @click.option("--static", is_flag=True, help="Only read the cases. Needs no sandbox.")
 @click.option("--strict", is_flag=True, help="Exit 1 for warnings too, surviving mutants among them.")
@@ -38,11 +42,8 @@ def command(
     changed: bool,
     mutants: int | None,
     accepted: tuple[str, ...],
-    sandbox: str | None,
-    sandboxes: int | None,
-    cluster: str | None,
-    allow_network: bool | None,
     as_json: bool,
+    **flags: Any,
 ) -> None:
     """Check that each verifier passes the right fixes and fails the wrong ones.
 
@@ -58,20 +59,11 @@ def command(
       scar check --static
       scar check scars/2026-04_dst-cent-drift --strict
     """
-    from runner.cases.case import CodingCase
-    from runner.cases.find import left_out, survey
-    from runner.check import Level, check_cases, view
-    from runner.check.accept import accept
-    from runner.check.mutants import MOST_MUTANTS
-    from runner.errors import InputError
-    from runner.runs.options import RunOptions, configured
-    from runner.text import shown
-    from runner.workspace import Workspace
 
     if static and changed:
         raise InputError("--changed remembers only full checks, so it cannot go with --static; leave one of them out")
     workspace = Workspace.find()
-    defaults = configured(workspace)
+    options = options_for(workspace, flags)
     most = MOST_MUTANTS if mutants is None else mutants
     if accepted:
         cases = [entry for entry in survey(workspace, selection) if isinstance(entry, CodingCase)]
@@ -80,12 +72,6 @@ def command(
     entries = survey(workspace, selection)
     for warning in left_out(workspace, selection):
         shared.say(warning)
-    options = RunOptions(
-        sandbox=sandbox or defaults.get("sandbox", "auto"),
-        sandboxes=sandboxes or defaults.get("sandboxes"),
-        cluster=defaults.get("cluster") if cluster is None else cluster,
-        allow_network=bool(allow_network),
-    )
     remember_in = workspace if changed else None
     reports = check_cases(entries, None) if static else _tried(entries, options, most, remember_in)
     if as_json:
@@ -101,14 +87,6 @@ def _tried(
     entries: "Sequence[Case | Broken]", options: "RunOptions", most: int, remember_in: "Workspace | None"
 ) -> "list[CaseReport]":
     """With `remember_in`, the cases that were sound before get no report."""
-    from runner.cases.case import Case
-    from runner.check import check_cases
-    from runner.check.sound_before import SoundBefore
-    from runner.check.view import progress
-    from runner.errors import SandboxFault
-    from runner.results.row import new_run_id
-    from runner.runs.preflight import sandbox_for
-    from runner.text import counted
 
     cases = [entry for entry in entries if isinstance(entry, Case)]
     try:

@@ -1,16 +1,16 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from runner.cases.find import Selection
 from runner.commands import _completion
 from runner.commands import _formats as formats
 from runner.commands import _options as shared
+from runner.commands._gating import compared
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
 
-
-@click.command(short_help="Put two stored runs to the gate.")
+@click.command()
 @click.argument("baseline", shell_complete=_completion.runs)
 @click.argument("candidate", shell_complete=_completion.runs)
 @shared.selection_options
@@ -30,7 +30,5 @@ def command(baseline: str, candidate: str, selection: "Selection", output: forma
       scar compare baseline.jsonl candidate.jsonl --margin 10 --format markdown
       scar compare both.jsonl#old-model both.jsonl#new-model
     """
-    from runner.commands._gating import compared
-    from runner.workspace import Workspace
 
     raise SystemExit(compared((baseline, candidate), selection, Workspace.find(), flags, output))

@@ -1,30 +1,25 @@
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
 
-from runner.commands import _completion
+from runner.cases.find import Selection
+from runner.commands import _completion, _flags
+from runner.commands import _deciding as deciding
 from runner.commands import _formats as formats
 from runner.commands import _options as shared
-from runner.commands._options import Exit, Number
+from runner.decide.terms import Terms
+from runner.errors import Exit
+from runner.results.destination import require_fit_for_rows
+from runner.runs.options import RunAim
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
 
-_COUNT = click.IntRange(min=1)
-
-
-@click.command(short_help="Run two models until it can say promote or hold.")
+@click.command()
 @click.argument("old", required=False, shell_complete=_completion.models)
 @click.argument("new", required=False, shell_complete=_completion.models)
 @shared.selection_options
-@click.option(
-    "--false-holds",
-    type=Number(0, 0.5, min_open=True),
-    metavar="SHARE",
-    help="How often a model that is no worse may be held (default 0.05).",
-)
-@click.option("--repeat", type=_COUNT, metavar="N", help="Rounds that every case gets (default 3).")
-@click.option("--max-repeats", type=_COUNT, metavar="N", help="Rounds for a case that looks worse (default 40).")
+@_flags.flags(Terms, "false_holds", "repeat", "max_repeats", "fresh")
 @click.option(
     "--from",
     "source",
@@ -32,10 +27,9 @@ _COUNT = click.IntRange(min=1)
     help="Give the decision of a stored or rescored run again. No model is called.",
     shell_complete=_completion.runs,
 )
-@click.option("--fresh", is_flag=True, help="Use none of OLD's stored tries.")
 @formats.output_or_rows_options
 @formats.gate_options
-@click.option("--fail-under", type=Number(0, 100), metavar="RATE", help="Hold below this pass rate (0.8, or 80).")
+@_flags.flags(RunAim)
 @shared.running_options
 def command(
     old: str | None,
@@ -65,12 +59,6 @@ def command(
       scar decide --resume --accept CASE
       scar decide --from RUN --format markdown
     """
-    from pathlib import Path
-
-    from runner.cases.find import Selection
-    from runner.commands import _deciding as deciding
-    from runner.results.destination import require_fit_for_rows
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     if old and not new and resume:

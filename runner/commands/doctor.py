@@ -1,11 +1,18 @@
+import os
+from dataclasses import asdict
+
 import click
 
 from runner.commands import _options as shared
+from runner.display.terminal import styled
+from runner.errors import Exit
+from runner.setup.doctor import Health, examine
+from runner.text import counted, one_line
 
 _COLOURS = {"ok": "green", "note": "yellow", "fail": "red"}
 
 
-@click.command(short_help="Check the workspace, the sandbox and the endpoint.")
+@click.command()
 @shared.sandbox_option
 @shared.cluster_option
 @click.option("--base-url", metavar="URL", help="Try this endpoint in place of the default one.")
@@ -22,12 +29,6 @@ def command(sandbox: str | None, cluster: str | None, base_url: str | None, no_e
       scar doctor
       scar doctor --sandbox bwrap --json
     """
-    import os
-    from dataclasses import asdict
-
-    from runner.display.terminal import styled
-    from runner.setup.doctor import Health, examine
-    from runner.text import counted, one_line
 
     findings = []
     for finding in examine(
@@ -49,4 +50,4 @@ def command(sandbox: str | None, cluster: str | None, base_url: str | None, no_e
         shared.print_json([asdict(finding) for finding in findings])
     else:
         click.echo(f"\n{counted(failures, 'check')} failed." if failures else "\nNo check failed.")
-    raise SystemExit(shared.Exit.FAILED if failures else shared.Exit.DONE)
+    raise SystemExit(Exit.FAILED if failures else Exit.DONE)

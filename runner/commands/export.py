@@ -1,15 +1,20 @@
+import re
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from runner.cases.case import CodingCase
+from runner.cases.find import Selection, find_cases
 from runner.commands import _options as shared
+from runner.errors import InputError
+from runner.export.harbor import task_files, task_name
+from runner.export.write import write_tasks
+from runner.text import shown
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
 
-
-@click.command(short_help="Write the cases as tasks for another tool.")
+@click.command()
 @shared.selection_options
 @click.option(
     "--format", "-f", type=click.Choice(["harbor"]), default="harbor", expose_value=False, help="The tasks' format."
@@ -24,16 +29,6 @@ def command(selection: "Selection", out: Path, default_image: str | None) -> Non
       scar export --format harbor --out ../harbor-tasks
       harbor run -p ../harbor-tasks -a oracle
     """
-    import re
-    from functools import partial
-
-    from runner.cases.case import CodingCase
-    from runner.cases.find import find_cases
-    from runner.errors import InputError
-    from runner.export.harbor import task_files, task_name
-    from runner.export.write import write_tasks
-    from runner.text import shown
-    from runner.workspace import Workspace
 
     if default_image is not None and not re.fullmatch(r"\w[\w./:@-]*", default_image):
         raise InputError(f'--default-image: "{default_image}" is not the name of an image')

@@ -1,18 +1,24 @@
-from typing import TYPE_CHECKING
+from contextlib import closing
+from dataclasses import asdict, replace
 
 import click
+from docker import APIClient
 
-from runner.commands._options import Exit, json_option, print_json, say, selection_options
+from runner.cases.case import Case
+from runner.cases.find import Selection, find_cases, survey
+from runner.commands._options import json_option, print_json, say, selection_options
+from runner.display.terminal import table
+from runner.errors import Exit, InputError, SandboxFault
+from runner.limits import size
+from runner.sandbox.docker.engine import connect
+from runner.sandbox.docker.inventory import ImageState, ListedImage, inventory, remove
+from runner.setup.case_images import images_of, make_ready
+from runner.solvers.agent_settings import known_agents
+from runner.text import counted
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from docker import APIClient
 
-    from runner.cases.case import Case
-    from runner.cases.find import Selection
-    from runner.sandbox.docker.inventory import ListedImage
-
-
-@click.command(short_help="Build, list or prune the cases' Docker images.")
+@click.command()
 @selection_options
 @click.option("--default", "only_default", is_flag=True, help="Only the default image; read no cases.")
 @click.option("--rebuild", is_flag=True, help="Build or pull afresh, without the cache, even if up to date.")
@@ -33,15 +39,6 @@ def command(
       scar image scars/2026-04_dst-cent-drift --rebuild
       scar image --prune
     """
-    from contextlib import closing
-    from dataclasses import asdict, replace
-
-    from runner.cases.find import Selection
-    from runner.sandbox.docker.engine import connect
-    from runner.sandbox.docker.inventory import inventory
-    from runner.setup.case_images import images_of, make_ready
-    from runner.solvers.agent_settings import known_agents
-    from runner.workspace import Workspace
 
     selected = selection != Selection()
     if rebuild + only_list + prune > 1:
@@ -74,9 +71,6 @@ def command(
 
 def _cases(selection: "Selection", *, required: bool) -> "list[Case]":
     """Away from any workspace there is still the default image to build."""
-    from runner.cases.find import find_cases, survey
-    from runner.errors import InputError
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     try:
@@ -89,8 +83,6 @@ def _cases(selection: "Selection", *, required: bool) -> "list[Case]":
 
 
 def _prune(client: "APIClient", entries: "list[ListedImage]", unused: bool) -> None:
-    from runner.errors import SandboxFault
-    from runner.sandbox.docker.inventory import ImageState, remove
 
     doomed = [
         entry
@@ -111,8 +103,6 @@ def _prune(client: "APIClient", entries: "list[ListedImage]", unused: bool) -> N
 
 
 def _print_table(entries: "list[ListedImage]") -> None:
-    from runner.display.terminal import table
-    from runner.limits import size
 
     rows = [
         (
@@ -131,7 +121,6 @@ def _print_table(entries: "list[ListedImage]") -> None:
 
 
 def _users_of(entry: "ListedImage") -> str | None:
-    from runner.text import counted
 
     if entry.cases[2:]:
         return counted(len(entry.cases), "case")

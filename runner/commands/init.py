@@ -3,8 +3,15 @@ from pathlib import Path
 
 import click
 
+from runner.errors import InputError
+from runner.setup.ci_recipe import write_ci_recipe
+from runner.setup.remove_examples import remove_examples
+from runner.setup.scaffold import make_workspace
+from runner.text import counted, printable
+from runner.workspace import Workspace, is_workspace
 
-@click.command(short_help="Make a workspace.")
+
+@click.command()
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False))
 @click.option("--empty", is_flag=True, help="Leave out the example cases.")
 @click.option("--remove-examples", is_flag=True, help="Remove the example cases, but none that you have changed.")
@@ -20,9 +27,6 @@ def command(folder: str, empty: bool, remove_examples: bool, ci: str | None) -> 
       scar init --remove-examples
       scar init --ci github
     """
-    from runner.errors import InputError
-    from runner.text import printable
-    from runner.workspace import Workspace, is_workspace
 
     # A folder that is named is meant. With none, the command may have been typed anywhere inside the workspace.
     root = Workspace.root_of(Path.cwd()) if folder == "." else Path(folder)
@@ -41,8 +45,6 @@ def command(folder: str, empty: bool, remove_examples: bool, ci: str | None) -> 
 
 
 def _make_workspace(folder: str, empty: bool) -> list[str]:
-    from runner.setup.scaffold import make_workspace
-    from runner.text import counted
 
     made = make_workspace(Path(folder), examples=not empty)
     retired = f", {len(made.retired)} of them in retired/" if made.retired else ""
@@ -61,9 +63,6 @@ def _make_workspace(folder: str, empty: bool) -> list[str]:
 
 
 def _remove_examples(root: Path) -> list[str]:
-    from runner.setup.remove_examples import remove_examples
-    from runner.text import counted
-    from runner.workspace import Workspace
 
     removal = remove_examples(Workspace.at(root))
     lines = [f"Removed {counted(len(removal.removed), 'example')} from {root.absolute()}."]
@@ -74,7 +73,6 @@ def _remove_examples(root: Path) -> list[str]:
 
 
 def _write_ci_recipe(root: Path, system: str) -> list[str]:
-    from runner.setup.ci_recipe import write_ci_recipe
 
     recipe = write_ci_recipe(root, system)
     lines = []

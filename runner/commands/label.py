@@ -1,9 +1,21 @@
+from dataclasses import asdict
+
 import click
 
+from runner.cases.find import cases_by_name
 from runner.commands import _options as shared
+from runner.errors import InputError
+from runner.results.labels import Finding, read_labels
+from runner.results.read import find_attempt, find_runs, history
+from runner.review.keeping import CannotKeep
+from runner.review.labeller import Labeller, author_of
+from runner.review.loading import run_names
+from runner.review.session import advice
+from runner.text import one_line, shown
+from runner.workspace import Workspace
 
 
-@click.command(short_help="Label one attempt, as `scar review` does.")
+@click.command()
 @click.argument("attempt")
 @click.argument(
     "finding", metavar="LABEL", type=click.Choice(["model-wrong", "verifier-too-strict", "case-unclear", "model-right"])
@@ -27,18 +39,6 @@ def command(
     Example:
       scar label 3f9a1c verifier-too-strict --note "any fair rounding is right" --keep
     """
-    from dataclasses import asdict
-
-    from runner.cases.find import cases_by_name
-    from runner.errors import InputError
-    from runner.results.labels import Finding, read_labels
-    from runner.results.read import find_attempt, find_runs, history
-    from runner.review.keeping import CannotKeep
-    from runner.review.labeller import Labeller, author_of
-    from runner.review.loading import run_names
-    from runner.review.session import advice
-    from runner.text import one_line, shown
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     runs = find_runs(name, workspace, shared.say) if name else history(workspace, shared.say)

@@ -1,14 +1,17 @@
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import click
 
+from runner.cases.case import Case
+from runner.cases.find import Broken, Selection, left_out, survey
 from runner.commands import _options as shared
+from runner.display.terminal import table
+from runner.errors import Exit
+from runner.text import shown
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
 
-
-@click.command(short_help="List the cases.")
+@click.command()
 @shared.selection_options
 @click.option("--retired", is_flag=True, help="List retired cases too.")
 @shared.json_option
@@ -19,13 +22,6 @@ def command(selection: "Selection", retired: bool, as_json: bool) -> None:
     Example:
       scar list --family time --json
     """
-    from dataclasses import replace
-
-    from runner.cases.case import Case
-    from runner.cases.find import Broken, left_out, survey
-    from runner.display.terminal import table
-    from runner.text import shown
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     found = survey(workspace, replace(selection, retired=retired))
@@ -49,4 +45,4 @@ def command(selection: "Selection", retired: bool, as_json: bool) -> None:
     broken = [case for case in found if isinstance(case, Broken)]
     for case in broken:
         shared.say(f"error: {case.problem}")
-    raise SystemExit(shared.Exit.BAD_INPUT if broken else shared.Exit.DONE)
+    raise SystemExit(Exit.BAD_INPUT if broken else Exit.DONE)

@@ -1,11 +1,19 @@
+from pathlib import Path
 from typing import Any
 
 import click
 
+from runner.authoring.from_commit import request_for
+from runner.authoring.git import Repository
+from runner.authoring.many import CANDIDATES_FOR_EACH, cut_many
+from runner.authoring.mine import mine
+from runner.authoring.views import mine as view
 from runner.commands import _options as shared
+from runner.errors import Exit
+from runner.workspace import Workspace
 
 
-@click.command(short_help="Rank a repository's commits by how good a scar each would make.")
+@click.command()
 @click.argument("repo", type=click.Path(), default=".")
 @click.option(
     "-n", "--limit", type=click.IntRange(min=1), metavar="N", help="How many (default 10; with --cut, 4 a case)."
@@ -31,12 +39,6 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
       scar mine ~/src/billing --cut 10
       scar mine ~/src/billing --since 2025 --limit 30 --json
     """
-    from pathlib import Path
-
-    from runner.authoring.git import Repository
-    from runner.authoring.mine import mine
-    from runner.authoring.views import mine as view
-    from runner.workspace import Workspace
 
     if wanted:
         _cut(repo, limit, since, wanted, as_json, flags)
@@ -54,12 +56,6 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
 
 
 def _cut(repo: str, limit: int | None, since: str | None, wanted: int, as_json: bool, flags: dict[str, Any]) -> None:
-    from runner.authoring.from_commit import request_for
-    from runner.authoring.git import Repository
-    from runner.authoring.many import CANDIDATES_FOR_EACH, cut_many
-    from runner.authoring.mine import mine
-    from runner.authoring.views import mine as view
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     request = request_for(workspace, "", "", task=False, repo=repo, **flags)
@@ -73,4 +69,4 @@ def _cut(repo: str, limit: int | None, since: str | None, wanted: int, as_json: 
         shared.print_json(view.cuts_as_json(cuts))
     shared.say(view.cuts_summary(made, len(cuts), wanted))
     if made < wanted:
-        raise SystemExit(shared.Exit.FAILED)
+        raise SystemExit(Exit.FAILED)

@@ -1,8 +1,17 @@
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
+from runner.authoring.from_commit import make_from_commit, request_for
+from runner.authoring.record import Invariants, add_record
+from runner.authoring.skeleton import make_skeleton
+from runner.authoring.views import new as view
 from runner.commands import _options as shared
+from runner.hints import hint
+from runner.text import as_text, shown
+from runner.workspace import Workspace
 
 _FOR_COMMITS = {
     "repo": "--repo",
@@ -25,7 +34,7 @@ _FOR_CONTRACTS = {
 }
 
 
-@click.command(short_help="Make a case: a skeleton, or one cut from a commit.")
+@click.command()
 @click.argument("name")
 @click.option("--task", is_flag=True, help="Put it in tasks/, with no date in its name.")
 @click.option("--from-commit", "revision", metavar="REV", help="Cut it from the commit that fixed the fault.")
@@ -65,8 +74,6 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
       scar new slow-export --from-commit HEAD --repo ../app --test 'make test' --include 'fixtures/*.csv'
       scar new amount-as-text --contract --prompt 'Extract the payment: ...' --requires amount --type amount=int,float
     """
-    from runner.authoring.views import new as view
-    from runner.workspace import Workspace
 
     record = {key: flags.pop(key) for key in _FOR_CONTRACTS}
     for_commits = [
@@ -80,16 +87,12 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
     if stray := next((flag for key, flag in _FOR_CONTRACTS.items() if record[key]), None):
         raise click.UsageError(f"{stray} is only for a contract case; add --contract.")
     if revision is None:
-        from runner.authoring.skeleton import make_skeleton
-
         if for_commits:
             raise click.UsageError(
                 f"{for_commits[0]} is only for a case that is cut from a commit; add --from-commit REV."
             )
         made, path = None, make_skeleton(Workspace.find(), name, task=task)
     else:
-        from runner.authoring.from_commit import make_from_commit, request_for
-
         workspace = Workspace.find()
         made = make_from_commit(workspace, request_for(workspace, name, revision, task=task, **flags), shared.say)
         path = made.path
@@ -100,13 +103,6 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
 
 
 def _add_contract(name: str, as_json: bool, prompt: str | None, source: str | None, **rules: Any) -> None:
-    import sys
-    from pathlib import Path
-
-    from runner.authoring.record import Invariants, add_record
-    from runner.hints import hint
-    from runner.text import as_text, shown
-    from runner.workspace import Workspace
 
     if not prompt:
         raise click.UsageError("--contract needs --prompt TEXT, or --prompt - to read it from stdin.")

@@ -1,14 +1,21 @@
 import click
 
-from runner.commands import _completion
+from runner.cases.find import cases_by_name
+from runner.commands import _completion, _flags
 from runner.commands import _formats as formats
 from runner.commands import _options as shared
+from runner.commands._reading import context_of, reading
+from runner.reports.report import report_of
+from runner.reports.thresholds import GateThresholds
+from runner.reports.views.formats import written
+from runner.reports.views.report import ReportDocument
+from runner.workspace import Workspace
 
 
-@click.command(short_help="Say what runs show, and what to do next.")
+@click.command()
 @click.argument("names", nargs=-1, metavar="[RUN]...", shell_complete=_completion.runs)
 @formats.output_options
-@formats.latency_budget_option
+@_flags.flags(GateThresholds, "latency_budget")
 def command(names: tuple[str, ...], output: formats.Output, latency_budget: float | None) -> None:
     """Report each model's pass rate, failures, diffs, latency and cost, with what stands out and the next move.
 
@@ -21,13 +28,6 @@ def command(names: tuple[str, ...], output: formats.Output, latency_budget: floa
       scar report old-model new-model --out report.html
       scar report results/*.jsonl --format csv
     """
-    from runner.cases.find import cases_by_name
-    from runner.commands._reading import context_of, reading
-    from runner.reports.report import report_of
-    from runner.reports.thresholds import GateThresholds
-    from runner.reports.views.formats import written
-    from runner.reports.views.report import ReportDocument
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     limits = GateThresholds.read(workspace.settings, {"latency_budget": latency_budget})

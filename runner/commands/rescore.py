@@ -1,15 +1,25 @@
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import click
 
+from runner.cases.find import Selection
 from runner.commands import _completion
 from runner.commands import _options as shared
+from runner.commands._ending import print_ending, status_of
+from runner.errors import InputError
+from runner.results.destination import require_fit_for_rows
+from runner.results.read import find_runs
+from runner.results.row import new_run_id
+from runner.runs.driver import drive
+from runner.runs.rescore import changes, keeping_unchanged, narrowed, rescoring, rescoring_options
+from runner.runs.views.ending import rescored
+from runner.runs.views.progress import progress
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
 
-
-@click.command(short_help="Judge stored replies again with today's verifiers.")
+@click.command()
 @click.argument("name", metavar="RUN", shell_complete=_completion.runs)
 @shared.selection_options
 @click.option("--changed", "only_changed", is_flag=True, help="Keep the verdicts of cases that have not changed.")
@@ -30,19 +40,6 @@ def command(
       scar rescore my-model
       scar rescore my-model scars/ --family time
     """
-    from dataclasses import asdict
-    from pathlib import Path
-
-    from runner.commands._ending import print_ending, status_of
-    from runner.errors import InputError
-    from runner.results.destination import require_fit_for_rows
-    from runner.results.read import find_runs
-    from runner.results.row import new_run_id
-    from runner.runs.driver import drive
-    from runner.runs.rescore import changes, keeping_unchanged, narrowed, rescoring, rescoring_options
-    from runner.runs.views.ending import rescored
-    from runner.runs.views.progress import progress
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     if out:

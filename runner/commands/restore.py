@@ -1,9 +1,12 @@
 import click
 
 from runner.commands import _completion
+from runner.retire.move import restore
+from runner.text import one_line
+from runner.workspace import Workspace
 
 
-@click.command(short_help="Put retired cases back.")
+@click.command()
 @click.argument(
     "targets", nargs=-1, required=True, metavar="CASE...", type=click.Path(), shell_complete=_completion.retired_cases
 )
@@ -16,8 +19,5 @@ def command(targets: tuple[str, ...]) -> None:
     Example:
       scar restore fizzbuzz
     """
-    from runner.retire.move import restore
-    from runner.text import one_line
-    from runner.workspace import Workspace
 
     restore(Workspace.find(), targets, lambda line: click.echo(one_line(line, 2000)))

@@ -1,19 +1,21 @@
-from typing import TYPE_CHECKING
+import sys
+from collections.abc import Iterator
 
 import click
 
+from runner.cases.find import Selection
 from runner.commands import _completion
 from runner.commands import _options as shared
+from runner.commands._stale import live_cases, staleness_of
+from runner.errors import Exit, InputError
+from runner.retire.move import retire
+from runner.retire.stale import StaleCase
+from runner.retire.stale_view import item_text
+from runner.text import counted, decode, one_line
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
-    from runner.cases.find import Selection
-    from runner.retire.stale import StaleCase
-    from runner.workspace import Workspace
-
-
-@click.command(short_help="Move cases to retired/.")
+@click.command()
 @click.argument("targets", nargs=-1, metavar="[CASE]...", type=click.Path(), shell_complete=_completion.cases)
 @click.option("--why", metavar="TEXT", help="The reason, for the record. With --stale, the evidence is the default.")
 @click.option("--stale", is_flag=True, help="Offer each case that `scar stale` lists (of CASE..., if any are given).")
@@ -29,11 +31,6 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
       scar retire pager --why "every model passes it"
       scar retire --stale
     """
-    from runner.cases.find import Selection
-    from runner.commands._stale import staleness_of
-    from runner.errors import InputError
-    from runner.retire.move import retire
-    from runner.workspace import Workspace
 
     if not targets and not stale:
         raise InputError("no case given; name one, or go through the stale ones with --stale")
@@ -48,10 +45,6 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
 
 
 def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes: bool) -> None:
-    from runner.commands._stale import live_cases, staleness_of
-    from runner.errors import InputError
-    from runner.retire.move import retire
-    from runner.text import counted, one_line
 
     cases = live_cases(workspace, selection)
     staleness = staleness_of(workspace, cases)
@@ -69,7 +62,7 @@ def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes:
             shared.say(f"error: {one_line(str(error), 2000)}")
             refused += 1
     shared.say(f"retired {retired:,} of {counted(len(items), 'stale case')}" if items else "nothing is stale")
-    raise SystemExit(shared.Exit.BAD_INPUT if refused else shared.Exit.DONE)
+    raise SystemExit(Exit.BAD_INPUT if refused else Exit.DONE)
 
 
 def _target_for(item: "StaleCase") -> str:
@@ -95,10 +88,6 @@ def _agreed(items: "list[StaleCase]") -> "Iterator[list[StaleCase]]":
 
 def _ask(item: "StaleCase") -> str:
     """y, n or q. Not click's prompt, which makes the end of piped answers an error."""
-    import sys
-
-    from runner.retire.stale_view import item_text
-    from runner.text import decode
 
     click.echo("\n" + item_text(item, commands=False), err=True)
     while True:
@@ -112,6 +101,5 @@ def _ask(item: "StaleCase") -> str:
 
 
 def _tell(line: str) -> None:
-    from runner.text import one_line
 
     click.echo(one_line(line, 2000))

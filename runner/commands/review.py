@@ -1,22 +1,28 @@
-from typing import TYPE_CHECKING, Any
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import click
 
 from runner.commands import _completion
 from runner.commands import _options as shared
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from runner.review.loading import ReviewData
-    from runner.review.queue import QueueItem
-    from runner.review.session import ReviewSession
-    from runner.workspace import Workspace
+from runner.errors import Exit
+from runner.failures import FailureMode
+from runner.results.labels import read_labels
+from runner.review.labeller import Labeller, author_of
+from runner.review.loading import ReviewData, disputes, open_queue, why_empty
+from runner.review.queue import QueueFilter, QueueItem
+from runner.review.session import ReviewSession
+from runner.review.views import listing
+from runner.text import counted
+from runner.workspace import Workspace
 
 _MODES = ("wrong-output", "crash", "timeout", "refused")
 
 
-@click.command(short_help="Read and label the quiet failures.")
+@click.command()
 @click.argument("names", nargs=-1, metavar="[RUN]...", shell_complete=_completion.runs)
 @click.option("--run", "runs", multiple=True, metavar="RUN", help="Only this run: an id, a file or a model's name.")
 @click.option("-m", "--model", "models", multiple=True, metavar="GLOB", help="Only what this model gave.")
@@ -51,12 +57,6 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
       scar review my-model --web
       scar review --list --json --family time
     """
-    from runner.failures import FailureMode
-    from runner.review.labeller import Labeller, author_of
-    from runner.review.loading import disputes, open_queue, why_empty
-    from runner.review.queue import QueueFilter
-    from runner.review.session import ReviewSession
-    from runner.workspace import Workspace
 
     listing = flags["as_list"] or flags["as_json"]
     if flags["web"] and listing:
@@ -99,16 +99,12 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
 
 
 def _has_terminal() -> bool:
-    import os
-    import sys
 
     streams = (sys.stdin, sys.stdout)
     return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
 def _list(items: "Sequence[QueueItem]", data: "ReviewData", as_json: bool) -> None:
-    from runner.review.views import listing
-    from runner.text import counted
 
     if as_json:
         shared.print_json([listing.as_json(item, data) for item in items])
@@ -119,24 +115,21 @@ def _list(items: "Sequence[QueueItem]", data: "ReviewData", as_json: bool) -> No
 
 
 def _read(review: "ReviewSession") -> None:
-    from contextlib import suppress
 
     from runner.review.views.terminal import Screen
 
     try:
         Screen(review).run()
     except (EOFError, OSError):  # The terminal has gone, as when ssh drops.
-        raise SystemExit(shared.Exit.INTERRUPTED) from None
+        raise SystemExit(Exit.INTERRUPTED) from None
     finally:
         with suppress(OSError):
             shared.say("\n".join(review.summary()))
 
 
 def _serve(review: "ReviewSession", data: "ReviewData", workspace: "Workspace", port: int, open_browser: bool) -> None:
-    from runner.results.labels import read_labels
     from runner.review.views.server import serve
     from runner.review.views.web import Site
-    from runner.text import counted
 
     def announce(address: str) -> None:
         shared.say(f"{counted(len(review.items), 'item')} to review, as {review.author}. Ctrl-C stops the page.")

@@ -1,18 +1,29 @@
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
 
-from runner.commands import _completion
+from runner.cases.find import Selection
+from runner.cases.prompt import Messages
+from runner.commands import _completion, _flags
 from runner.commands import _options as shared
-from runner.commands._options import Exit, Number
+from runner.commands._ending import print_ending, status_of
+from runner.errors import Exit
+from runner.results.destination import require_fit_for_rows
+from runner.results.tally import tally
+from runner.runs.driver import RunResult
+from runner.runs.dry_run import prompts_of
+from runner.runs.options import RunAim, RunOptions
+from runner.runs.plan import make_plan, planned_cases, to_resume
+from runner.runs.sendable import check_prompts
+from runner.runs.start import start_run
+from runner.runs.views.progress import progress
+from runner.solvers.agent_model import with_agent
+from runner.text import counted, printable
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
-    from runner.cases.prompt import Messages
-    from runner.runs.driver import RunResult
 
-
-@click.command(short_help="Run the cases against one or more models.")
+@click.command()
 @click.option(
     "-m",
     "--model",
@@ -23,8 +34,8 @@ if TYPE_CHECKING:
     shell_complete=_completion.models,
 )
 @shared.selection_options
-@click.option("--repeat", type=click.IntRange(min=1), metavar="N", help="Attempts a case and model (default 1).")
-@click.option("--fail-under", type=Number(0, 100), metavar="RATE", help="Exit 1 below this pass rate (0.8, or 80).")
+@_flags.flags(RunOptions, "repeat")
+@_flags.flags(RunAim)
 @shared.out_option
 @shared.running_options
 @shared.json_option
@@ -44,17 +55,6 @@ def command(
       scar run -m new-model --agent shell
       scar run --resume
     """
-    from pathlib import Path
-
-    from runner.commands._ending import print_ending, status_of
-    from runner.results.destination import require_fit_for_rows
-    from runner.runs.dry_run import prompts_of
-    from runner.runs.plan import make_plan, planned_cases, to_resume
-    from runner.runs.sendable import check_prompts
-    from runner.runs.start import start_run
-    from runner.runs.views.progress import progress
-    from runner.solvers.agent_model import with_agent
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     resumed, results = None, Path(out) if out else None
@@ -76,7 +76,6 @@ def command(
 
 
 def _print_prompts(prompts: "list[tuple[str, Messages]]", as_json: bool) -> None:
-    from runner.text import counted, printable
 
     if as_json:
         shared.print_json([{"case": name, "messages": messages} for name, messages in prompts])
@@ -88,7 +87,6 @@ def _print_prompts(prompts: "list[tuple[str, Messages]]", as_json: bool) -> None
 
 
 def _gate(ending: "RunResult", least: float | None) -> Exit:
-    from runner.results.tally import tally
 
     tallies = {model: tally(ending.run.of(model).rows) for model in ending.run.models}
     below = {model: counts for model, counts in tallies.items() if least and (counts.rate or 0) < least - 1e-9}

@@ -1,16 +1,28 @@
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
 
+from runner.cases.case import CodingCase
+from runner.cases.find import Selection, find_cases
+from runner.cases.prompt import protection_of
 from runner.commands import _completion
 from runner.commands import _options as shared
+from runner.commands._reading import reading
+from runner.errors import InputError
+from runner.hints import hint
+from runner.patch import Patch, Rejection, read_patch
+from runner.results.read import find_attempt
+from runner.results.row import new_run_id
+from runner.runs import preflight
+from runner.runs.options import options_for
+from runner.terminal.shell import open_shell
+from runner.text import decode, one_line, read_bytes, with_lf_if_cr
+from runner.verify.controls import with_tests_chosen
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.case import CodingCase
-    from runner.workspace import Workspace
 
-
-@click.command(short_help="Open a terminal in a case's sandbox.")
+@click.command()
 @click.argument("target", metavar="CASE", shell_complete=_completion.cases)
 @click.option("--patch", "patch_file", type=click.Path(dir_okay=False), metavar="FILE", help="Apply this patch first.")
 @click.option("--attempt", metavar="ID", help="Apply this attempt's patch first.")
@@ -29,18 +41,6 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
       scar shell page-count-off-by-one --attempt 3fa9c1
       echo verify | scar shell page-count-off-by-one --patch my.patch
     """
-    from runner.cases.case import CodingCase
-    from runner.cases.find import Selection, find_cases
-    from runner.cases.prompt import protection_of
-    from runner.errors import InputError
-    from runner.patch import Patch, Rejection, read_patch
-    from runner.results.row import new_run_id
-    from runner.runs import preflight
-    from runner.runs.options import options_for
-    from runner.terminal.shell import open_shell
-    from runner.text import one_line
-    from runner.verify.controls import with_tests_chosen
-    from runner.workspace import Workspace
 
     if patch_file and attempt:
         raise InputError("--patch and --attempt each say what to apply; give one of them")
@@ -67,9 +67,6 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
 
 def _read(patch_file: str | None, case: "CodingCase") -> str | None:
     """One of the case's own patches may be named from its folder, and is read as the case reads it."""
-    from pathlib import Path
-
-    from runner.text import decode, read_bytes, with_lf_if_cr
 
     if patch_file is None:
         return None
@@ -82,10 +79,6 @@ def _read(patch_file: str | None, case: "CodingCase") -> str | None:
 
 
 def _diff_of(attempt: str, runs: tuple[str, ...], case: "CodingCase", workspace: "Workspace") -> str:
-    from runner.commands._reading import reading
-    from runner.errors import InputError
-    from runner.hints import hint
-    from runner.results.read import find_attempt
 
     with reading(workspace) as results:
         row = find_attempt(results.find_all(runs) if runs else results.history, attempt)

@@ -1,23 +1,27 @@
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import click
 
+from runner.cases.case import Case
+from runner.cases.find import Place, case_places, full_name
 from runner.commands import _completion
 from runner.commands import _options as shared
-
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-
-    from runner.cases.case import Case
-    from runner.cases.find import Place
-    from runner.results.read import Run
-    from runner.results.row import Row
-    from runner.retire.record import Retirement
+from runner.commands._reading import context_of, reading
+from runner.display.document import for_terminal
+from runner.errors import InputError, did_you_mean
+from runner.hints import hint
+from runner.results.read import Run, find_attempt
+from runner.results.row import Row
+from runner.retire.record import Retirement, retirement_of
+from runner.show import view
+from runner.workspace import Workspace
 
 _SHORTEST_PREFIX = 4
 
 
-@click.command(short_help="Show a case's origin and history, or one attempt.")
+@click.command()
 @click.argument("name", metavar="CASE|ATTEMPT", shell_complete=_completion.cases)
 @click.argument("attempt", required=False)
 @click.option("--run", "names", multiple=True, metavar="RUN", help="Look only here: a run, a file or a model.")
@@ -44,14 +48,6 @@ def command(
       scar show 3fa9c1 --run candidate.jsonl
       scar show 3fa9c1 --format atif > trajectory.json
     """
-    from dataclasses import replace
-
-    from runner.cases.find import case_places
-    from runner.commands._reading import context_of, reading
-    from runner.display.document import for_terminal
-    from runner.hints import hint
-    from runner.show import view
-    from runner.workspace import Workspace
 
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"--json and --format {format} ask for two formats; give one of them.")
@@ -76,7 +72,6 @@ def command(
 
 def _loaded(place: "Place") -> "Case | None":
     """A case that does not load still has its history."""
-    from runner.errors import InputError
 
     try:
         return place.load()
@@ -87,8 +82,6 @@ def _loaded(place: "Place") -> "Case | None":
 
 def _retirement(case: "Case") -> "Retirement | None":
     """A damaged record hides nothing else."""
-    from runner.errors import InputError
-    from runner.retire.record import retirement_of
 
     try:
         return retirement_of(case)
@@ -99,12 +92,6 @@ def _retirement(case: "Case") -> "Retirement | None":
 
 def _meant(name: str, attempt: str | None, runs: "Sequence[Run]", cases: "Collection[str]") -> "tuple[str, Row | None]":
     """The case, and the attempt if one was named."""
-    import os
-    from dataclasses import replace
-
-    from runner.cases.find import full_name
-    from runner.errors import InputError, did_you_mean
-    from runner.results.read import find_attempt
 
     known = {*cases, *(row.case for run in runs for row in run.rows)}
     if name not in known and os.path.isdir(name):

@@ -1,14 +1,14 @@
-from typing import TYPE_CHECKING
-
 import click
 
+from runner.cases.find import Selection
 from runner.commands import _options as shared
+from runner.commands._stale import live_cases, staleness_of
+from runner.retire import stale_view as view
+from runner.retire.stale import StaleThresholds
+from runner.workspace import Workspace
 
-if TYPE_CHECKING:
-    from runner.cases.find import Selection
 
-
-@click.command(short_help="Find the cases to retire or fix.")
+@click.command()
 @shared.selection_options
 @shared.json_option
 def command(selection: "Selection", as_json: bool) -> None:
@@ -23,10 +23,6 @@ def command(selection: "Selection", as_json: bool) -> None:
       scar stale
       scar stale scars/ --json
     """
-    from runner.commands._stale import live_cases, staleness_of
-    from runner.retire import stale_view as view
-    from runner.retire.stale import StaleThresholds
-    from runner.workspace import Workspace
 
     workspace = Workspace.find()
     limits = StaleThresholds.read(workspace.settings)

@@ -51,8 +51,8 @@ def run_rounds(
         models = stack.enter_context(planned_models(plan, workspace, cases))
         possible = attempts_of(cases, models, workspace, replace(plan.options, repeat=terms.max_repeats), watcher)
         _require_pairs(possible, question)
-        selected = sorted({*question.families, *terms.left_out})
-        work = new_work(possible, workspace, out, {**plan.stored, "decide": terms.to_json(), "selected": selected})
+        selected = tuple(sorted({*question.families, *terms.left_out}))
+        work = new_work(possible, workspace, out, replace(plan.stored, decide=terms.to_json(), selected=selected))
         journal, begun = None, set[Key]()
         if resumed:
             journal = stack.enter_context(contextlib.closing(Journal(resumed.journal, resumed.run)))

@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from runner.decide.rule import DecidingRule, Side, Standing, Try, play
 from runner.decide.whole import Goal
+from runner.declared import Count, Flag
 from runner.errors import InputError
 from runner.results.read import Run
 from runner.results.row import Key, Row
 
 MOST_REPEATS = 200
+_Risk = Annotated[float, msgspec.Meta(gt=0, le=0.5, description="a number above 0 and up to 0.5")]
+_Points = Annotated[float, msgspec.Meta(gt=0, lt=100, description="a number between 0 and 100")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,15 +25,15 @@ class Terms:
 
     baseline: str
     candidate: str
-    repeat: int = DecidingRule.repeat
-    max_repeats: int = DecidingRule.max_repeats
-    false_holds: float = DecidingRule.false_holds
-    margin: float | None = None
-    """In points."""
-    better: bool = False
+    repeat: Annotated[Count, Flag("Rounds that every case gets", "N")] = DecidingRule.repeat
+    max_repeats: Annotated[Count, Flag("Rounds for a case that looks worse", "N")] = DecidingRule.max_repeats
+    false_holds: Annotated[_Risk, Flag("How often a model that is no worse may be held", "SHARE")] = (
+        DecidingRule.false_holds
+    )
+    margin: Annotated[_Points | None, Flag("Promote once any overall loss is less", "POINTS")] = None
+    better: Annotated[bool, Flag("Promote once it is shown to be better on the whole")] = False
     accept: tuple[str, ...] = ()
-    fresh: bool = False
-    """None of the baseline's stored tries is used."""
+    fresh: Annotated[bool, Flag("Use none of OLD's stored tries")] = False
     left_out: tuple[str, ...] = ()
     """Selected cases that cannot be compared: the stored baseline lacks them, or they have gone since the run began."""
     stored_run: str | None = None
@@ -44,8 +47,6 @@ class Terms:
         if not 1 <= self.repeat <= self.max_repeats <= MOST_REPEATS:
             limits = f"between --repeat, which is {self.repeat}, and {MOST_REPEATS}"
             raise InputError(f"--max-repeats is {self.max_repeats}, and must be {limits}")
-        if not 0 < self.false_holds < 1:
-            raise InputError(f"--false-holds is {self.false_holds}, and must be a share such as 0.05")
         if self.better and self.margin is not None:
             raise InputError("--margin and --better ask different questions; give one of them")
 

@@ -16,12 +16,22 @@ __all__ = ["ModelOptions", "is_free", "open_models"]
 
 @contextmanager
 def open_models(
-    names: Sequence[str], options: ModelOptions, workspace: Workspace, cases: Sequence[Case], environ: Mapping[str, str]
+    names: Sequence[str],
+    options: ModelOptions,
+    workspace: Workspace,
+    cases: Sequence[Case],
+    environ: Mapping[str, str],
+    ids: Mapping[str, str] = {},
 ) -> Iterator[list[Model]]:
-    """A model for each name. On the way out, their connections are closed and their commands killed."""
+    """A model for each name. `ids` gives the model behind a name that is only a label.
+
+    On the way out, their connections are closed and their commands killed.
+    """
+    _require_fit(names)
     with ExitStack() as stack:
         models: list[Model] = []
-        for name, label in _labelled(names, environ).items():
+        for label in names:
+            name = ids.get(label, label)
             if name == "reference":
                 models.append(Reference(cases))
             elif name.startswith("replay:"):
@@ -45,15 +55,11 @@ def is_free(model: Model) -> bool:
     return isinstance(model, Reference | Replay)
 
 
-def _labelled(names: Sequence[str], environ: Mapping[str, str]) -> dict[str, str]:
-    """Each name, and what rows call it."""
+def _require_fit(names: Sequence[str]) -> None:
     if not names:
-        if name := environ.get("MODEL_ID", "").strip():
-            return {name: environ.get("MODEL_LABEL", "").strip() or name}
         raise InputError("no model given; pass -m MODEL (-m reference runs each case's own solution), or set MODEL_ID")
     for at, name in enumerate(names):
         if not name.strip():
             raise InputError("a model's name is empty; pass -m MODEL, and check the variable that should hold it")
         if name in names[:at]:
             raise InputError(f'the model "{name}" is given twice; give it once, and use --repeat to ask it again')
-    return {name: name for name in names}

@@ -1,14 +1,14 @@
 """How one model is called: its flags, then its table in scar.toml, then `[run]`, then the defaults."""
 
 import json
-import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
 
 from runner.cases.hashing import hash_of
+from runner.declared import Amount, Count, Flag, Positive, Share, Whole
 from runner.edit_format import NAMES
 from runner.errors import InputError, did_you_mean
 from runner.models.http.endpoint import (
@@ -23,8 +23,6 @@ from runner.models.http.endpoint import (
 )
 from runner.models.usage import Prices, plain_text
 from runner.settings_file import SettingsTable
-
-T = TypeVar("T")
 
 DEFAULT_TIMEOUT = 600.0
 DEFAULT_RETRIES = 5
@@ -47,14 +45,16 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """The flags of `scar run` that steer models. None is a flag that was not given."""
+    """Each is a flag, and a key of a model's table and of `[run]`, in that order of precedence. None is not set."""
 
-    base_url: str | None = None
-    temperature: float | None = None
-    max_tokens: int | None = None
-    seed: int | None = None
-    request_timeout: float | None = None
-    retries: int | None = None
+    base_url: Annotated[
+        str | None, Flag("The endpoint. Its key, if any, comes from EVAL_API_KEY", "URL", in_toml=False)
+    ] = None
+    temperature: Annotated[Amount | None, Flag("Default 0", "T")] = None
+    max_tokens: Annotated[Count | None, Flag("The longest reply", "N")] = None
+    seed: Annotated[int | None, Flag("Sent as N plus the repeat's number", "N")] = None
+    request_timeout: Annotated[Positive | None, Flag("For a whole request", "SECONDS")] = None
+    retries: Annotated[Whole | None, Flag("How often a failed request is tried again", "N")] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,14 +138,13 @@ def model_settings(
 ) -> CommandSettings | HttpSettings:
     named, run = named_models(settings), settings.table("run")
     table = named.get(name, SettingsTable({}, settings.where))
-    if options.request_timeout is not None and not options.request_timeout > 0:
-        raise InputError(f"--request-timeout must be a number of seconds above 0, not {options.request_timeout}")
-    timeouts = (each.number("request_timeout", least=0.001) for each in (table, run))
+    given = {name: value for name, value in asdict(options).items() if value is not None}
+    layered = _options_in(run) | _options_in(table) | given
     common: dict[str, Any] = {
         "name": name,
-        "timeout": min(_first(options.request_timeout, *timeouts) or DEFAULT_TIMEOUT, _LONGEST_TIMEOUT),
+        "timeout": min(layered.get("request_timeout", DEFAULT_TIMEOUT), _LONGEST_TIMEOUT),
         "system": table.text("system"),
-        "concurrency": table.integer("concurrency", least=1),
+        "concurrency": table.get("concurrency", Count),
         "edit_format": table.choice("edit_format", NAMES),
     }
     command = name.removeprefix("cmd:") if name.startswith("cmd:") else table.text("command")
@@ -156,27 +155,30 @@ def model_settings(
     if endpoint is None:
         hint = "" if name in named else did_you_mean(name, ["reference", *named])
         raise InputError(f'no endpoint for the model "{name}"{hint}; {NO_ENDPOINT_MEND}')
-    retries = _first(options.retries, table.integer("retries"), run.integer("retries"))
     headers, secrets = _headers(table.table("headers"), environ)
-    chosen = _sampling(options, table, run)
+    layered |= {"top_p": table.get("top_p", Share), "reasoning_effort": table.text("reasoning_effort")}
+    chosen = {name: layered[name] for name in _SAMPLING if layered.get(name) is not None}
     return HttpSettings(
         id=table.text("id") or name,
         endpoint=endpoint,
         sampling=_sent(_DEFAULT_SAMPLING | chosen),
         chosen_sampling=_sent(chosen),
         normal_finish_reason=table.text("normal_finish_reason"),
-        retries=DEFAULT_RETRIES if retries is None else retries,
-        stream=table.flag("stream") is not False,
+        retries=layered.get("retries", DEFAULT_RETRIES),
+        stream=table.get("stream", bool) is not False,
         body=_body(table.table("body")),
-        prices=_prices(table.table("prices")),
+        prices=prices_in(table),
         headers=headers,
         secrets=secrets,
         **common,
     )
 
 
-def _first(*values: T | None) -> T | None:
-    return next((value for value in values if value is not None), None)
+def _options_in(table: SettingsTable) -> dict[str, Any]:
+    """The ModelOptions that it sets. TOML has no null, so `temperature = false` is how one asks for none to be sent."""
+    if table.values.get("temperature") is not False:
+        return table.given(ModelOptions)
+    return replace(table, values={**table.values, "temperature": 0}).given(ModelOptions) | {"temperature": False}
 
 
 def _endpoint(
@@ -201,26 +203,8 @@ def _endpoint(
     return endpoint
 
 
-def _sampling(options: ModelOptions, table: SettingsTable, run: SettingsTable) -> dict[str, Any]:
-    if options.temperature is not None and not 0 <= options.temperature < math.inf:
-        raise InputError(f"--temperature must be a number from 0 up, not {options.temperature}")
-    values = {
-        "temperature": _first(options.temperature, _temperature(table), _temperature(run)),
-        "top_p": table.number("top_p", most=1),
-        "max_tokens": _first(options.max_tokens, *(each.integer("max_tokens", least=1) for each in (table, run))),
-        "seed": _first(options.seed, table.integer("seed"), run.integer("seed")),
-        "reasoning_effort": table.text("reasoning_effort"),
-    }
-    return {key: value for key, value in values.items() if value is not None}
-
-
 def _sent(sampling: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in sampling.items() if value is not False}
-
-
-def _temperature(table: SettingsTable) -> float | None:
-    """TOML has no null, so `false` is how one asks for none to be sent."""
-    return False if table.values.get("temperature") is False else table.number("temperature")
 
 
 def _body(table: SettingsTable) -> Mapping[str, Any]:
@@ -234,13 +218,14 @@ def _body(table: SettingsTable) -> Mapping[str, Any]:
     return table.values
 
 
-def _prices(table: SettingsTable) -> Prices | None:
+def prices_in(model: SettingsTable) -> Prices | None:
+    table = model.table("prices")
     if not table.only("input", "output", "cached", "cache_write").values:
         return None
-    tokens_in, tokens_out = table.number("input"), table.number("output")
+    tokens_in, tokens_out = table.get("input", Amount), table.get("output", Amount)
     if tokens_in is None or tokens_out is None:
         raise InputError(f'{table.where}: "{table.prefix.rstrip(".")}" needs "input" and "output", per million tokens')
-    return Prices(tokens_in, tokens_out, table.number("cached"), table.number("cache_write"))
+    return Prices(tokens_in, tokens_out, table.get("cached", Amount), table.get("cache_write", Amount))
 
 
 def _headers(table: SettingsTable, environ: Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:

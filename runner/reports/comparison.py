@@ -203,8 +203,8 @@ def _relapses(old: Column, new: Column, pairs: Sequence[Pair], context: ReportCo
     found: dict[str, Relapse] = {}
     for run in _runs_before(old.run, new.run, context):
         column = Column("", run.models[0], replace(run, rows=tuple(row for row in run.rows if row.case in failing)))
-        # The older scripts kept no times, so nothing is known to have come before one of their runs.
-        can_fix = column.model in (old.model, new.model) and not run.legacy
+        # Nothing is known to have come before a run whose rows have no times.
+        can_fix = column.model in (old.model, new.model) and run.time
         for case, cell in column.cells.items():
             case_has_changed = len((cell.hashes | failing[case]) - {None}) > 1
             if case_has_changed or not cell.judged or column.model == REFERENCE:

@@ -133,7 +133,7 @@ class Journal:
             path.unlink()
 
 
-def read_plan(path: Path) -> dict[str, Any] | None:
+def latest_plan(path: Path) -> dict[str, Any] | None:
     """The latest plan in a journal: each resume writes it anew."""
     plans = [entry["plan"] for _, entry in read_objects(path, lambda _: None) if isinstance(entry.get("plan"), dict)]
     return plans[-1] if plans else None

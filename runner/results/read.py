@@ -9,34 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from runner.errors import InputError, did_you_mean
 from runner.hints import quoted
 from runner.jsonl import parse_object, read_lines
 from runner.results.journal import SUFFIX
 from runner.results.legacy import LEGACY_VERSION, LegacyFile, is_legacy, stable_id
-from runner.results.row import VERSION, Key, Row
+from runner.results.row import Key, Row
 from runner.text import one_line, open_text, shown
 from runner.workspace import Workspace
 
 Warn = Callable[[str], None]
 
-_AMOUNTS = (
-    "diff_size",
-    "model_ms",
-    "verify_ms",
-    "retry_ms",
-    "tokens_in",
-    "tokens_out",
-    "tokens_cached",
-    "cost",
-    "steps",
-    "agent_ms",
-)
-_MOST = 10**15
 _LONGEST_SUMMARY = 10**7
-_ROW_DECODER = msgspec.json.Decoder(Row)
 
 
 @dataclass(frozen=True)
@@ -111,39 +95,18 @@ def read_rows(path: Path, warn: Warn) -> Iterator[Row]:
     legacy = LegacyFile(path.stem)
     for number, line in read_lines(path):
         try:
-            yield _ordinary_row(line) or _any_row(line, legacy)
+            yield _row_in(line, legacy)
         except (ValueError, RecursionError) as error:
             warn(f"{shown(path)}:{number}: skipped a damaged line: {error}")
 
 
-def _ordinary_row(line: str) -> Row | None:
-    """The fast way, for a verdict as scar writes it. None for a line that needs `_any_row`'s leniency or its errors."""
+def _row_in(line: str, legacy: LegacyFile) -> Row:
     try:
-        row = _ROW_DECODER.decode(line)
-    except (msgspec.DecodeError, RecursionError):
-        return None
-    if row.v != VERSION or row.passed is None or not row.attempt or row.feedback:
-        return None
-    return _sound(row)
-
-
-def _any_row(line: str, legacy: LegacyFile) -> Row:
-    data = parse_object(line)
-    if is_legacy(data):
-        return legacy.row(data)
-    if not data.get("attempt"):
-        data["attempt"] = stable_id(*map(data.get, ("run", "model", "case", "repeat")))
-    return _sound(Row.from_json(data))
-
-
-def _sound(row: Row) -> Row:
-    """One NaN would spoil every sum that it is in."""
-    for name in _AMOUNTS:
-        if (amount := getattr(row, name)) is not None and not 0 <= amount < _MOST:
-            raise ValueError(f'"{name}" cannot be {amount!r:.40}')
-    for later in row.feedback:
-        _sound(later)
-    return row
+        row = Row.from_line(line)
+    except ValueError:
+        data = parse_object(line)
+        row = legacy.row(data) if is_legacy(data) else Row.from_json(data)
+    return row if row.attempt else replace(row, attempt=stable_id(row.run, row.model, row.case, row.repeat))
 
 
 def read_runs(paths: Iterable[Path], warn: Warn) -> list[Run]:

@@ -1,16 +1,24 @@
 """A row: all that is recorded of one attempt. docs/reference/results.md describes the format."""
 
 import datetime
+import math
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from types import NoneType
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from runner.failures import FailureMode
 from runner.models.model import Reply
 
 VERSION = 1
+
+# One NaN or infinity would spoil every sum that it is in.
+_Count = Annotated[int, Meta(ge=0, lt=10**15)]
+_Dollars = Annotated[float, Meta(ge=0, lt=10**15)]
 
 Key = tuple[str, str, int]
 """Model, case and repeat. Of a run's rows with the same key, the last stands."""
@@ -21,25 +29,25 @@ class Row:
     v: int = VERSION
     run: str
     attempt: str = ""
-    time: str = ""
+    time: Annotated[str, Meta(extra_json_schema={"format": "date-time"})] = ""
     model: str
     case: str
     repeat: int = 1
-    kind: str = "coding"
+    kind: Annotated[str, Meta(extra_json_schema={"enum": ["coding", "contract"]})] = "coding"
     family: str | None = None
-    slice: str | None = None
+    slice: Annotated[str, Meta(extra_json_schema={"enum": ["frozen", "rotating"]})] | None = None
     case_hash: str | None = None
 
     passed: bool | None = None
     failure_mode: FailureMode | None = None
     reason: str | None = None
     error: str | None = None
-    diff_size: int | None = None
+    diff_size: _Count | None = None
     repairs: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     log_tail: str = ""
-    model_ms: int | None = None
-    verify_ms: int | None = None
+    model_ms: _Count | None = None
+    verify_ms: _Count | None = None
 
     failed_tests: tuple[str, ...] = ()
     """Less those that the solution does not pass either. This list and the next two are cut at limits.NAMED_TESTS."""
@@ -54,13 +62,13 @@ class Row:
 
     finish_reason: str | None = None
     served_model: str | None = None
-    retries: int = 0
-    retry_ms: int = 0
-    tokens_in: int | None = None
-    tokens_out: int | None = None
-    tokens_cached: int | None = None
-    cost: float | None = None
-    abandoned_cost: float | None = None
+    retries: _Count = 0
+    retry_ms: _Count = 0
+    tokens_in: _Count | None = None
+    tokens_out: _Count | None = None
+    tokens_cached: _Count | None = None
+    cost: _Dollars | None = None
+    abandoned_cost: _Dollars | None = None
     """The part of `cost` that went on calls that gave no verdict, as when a resume could not use them."""
     cache_saving: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -69,7 +77,7 @@ class Row:
     rescored_from: str | None = None
     reused_from: str | None = None
     """`RUN/REPEAT` of the stored try that `scar decide` took in place of a call."""
-    planned: int | None = None
+    planned: _Count | None = None
     """How many attempts the run has for this model. With fewer rows than that, it is incomplete."""
     extra: bool = False
     """A repeat that `scar decide` made because the case looked worse. Being chosen so, it is in no rate."""
@@ -82,9 +90,9 @@ class Row:
     """Of the model's id, its settings and its agent."""
 
     agent: str | None = None
-    steps: int | None = None
+    steps: _Count | None = None
     """The agent's model calls. Tokens, cost and `model_ms` are sums over them."""
-    agent_ms: int | None = None
+    agent_ms: _Count | None = None
     agent_limit: str | None = None
     """The limit that stopped the agent, even if its patch passed."""
     last_words: str | None = None
@@ -166,44 +174,41 @@ class Row:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Row":
         """Skips fields that it does not know. Raises ValueError, naming the field, for a row that makes no sense."""
-        # Under our own interned names, which Python matches to parameters far sooner than the parser's copies.
-        known = {name: value for name in _FIELDS if (value := data.get(name)) is not None}
-        for name, value in known.items():
-            if type(value) not in _TYPES[name]:
-                known[name] = _as_whole_number(name, value)
-        for name in ("run", "model", "case"):
-            if name not in known:
-                raise ValueError(f'it has no "{name}"')
-        if known.get("v", VERSION) > VERSION:
-            raise ValueError(f"it has format version {known['v']}, which needs a newer scar")
-        if "passed" not in known and "error" not in known:
-            raise ValueError('it has neither "passed" nor "error"')
-        for name in ("repairs", "dropped", "left_out", "failed_tests", "broken_tests", "skipped_tests"):
-            known[name] = tuple(map(str, known.get(name, ())))
-        if "failure_mode" in known:
-            known["failure_mode"] = FailureMode(known["failure_mode"])
-        if later := known.pop("feedback", None):
-            known["feedback"] = tuple(cls.from_json(row) for row in later if isinstance(row, dict))
-        return cls(**known)
+        try:
+            return _checked(msgspec.convert(_tidied(data), cls))
+        except msgspec.ValidationError as error:
+            name = re.findall(r"`(?:\$\.)?(\w+)[^`]*`", str(error))[-1]
+            if data.get(name) is None:
+                raise ValueError(f'it has no "{name}"') from None
+            raise ValueError(f'"{name}" cannot be {data[name]!r:.40}') from None
+
+    @classmethod
+    def from_line(cls, line: str) -> "Row":
+        """Raises ValueError for a line that is no row as scar writes it, which `from_json` may still read."""
+        return _checked(_DECODER.decode(line))
 
 
-def _as_whole_number(name: str, value: object) -> int:
-    """pandas writes 2.0 for 2 in any column that holds a null. Any other value of the wrong type is refused."""
-    if _TYPES[name] == {int} and isinstance(value, float) and value.is_integer():
-        return int(value)
-    raise ValueError(f'"{name}" cannot be {value!r:.40}')
+def _tidied(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Undoes what tools such as pandas do to rows: a null for each absent field, and 2.0 for 2."""
+    tidy = {name: value for name, value in data.items() if value is not None}
+    for name, value in tidy.items():
+        if isinstance(value, float) and (value.is_integer() or (name.endswith("_ms") and math.isfinite(value))):
+            tidy[name] = round(value)
+    if isinstance(tidy.get("feedback"), list):
+        tidy["feedback"] = [_tidied(row) for row in tidy["feedback"] if isinstance(row, dict)]
+    return tidy
 
 
-def _json_types(annotation: Any) -> set[type]:
-    kinds = annotation.__args__ if NoneType in getattr(annotation, "__args__", ()) else (annotation,)
-    as_json: dict[Any, set[type]] = {float: {int, float}, tuple: {list}, Mapping: {dict}, FailureMode: {str}}
-    origin = getattr(kinds[0], "__origin__", kinds[0])
-    return as_json.get(origin, {origin})
+def _checked(row: Row) -> Row:
+    if row.v > VERSION:
+        raise ValueError(f"it has format version {row.v}, which needs a newer scar")
+    if row.passed is None and row.error is None:
+        raise ValueError('it has neither "passed" nor "error"')
+    return row
 
 
+_DECODER = msgspec.json.Decoder(Row)
 _FIELDS = tuple(entry.name for entry in fields(Row))
-_TYPES = {entry.name: _json_types(entry.type) for entry in fields(Row)}
-_TYPES |= {name: {int, float} for name in _FIELDS if name.endswith("_ms")}
 _REPLY_FIELDS = tuple(entry.name for entry in fields(Reply) if entry.name in _FIELDS)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.cases.contract import LEDGER, RawContract, records_in
+from runner.declared import Count
 from runner.settings_file import SettingsTable
 from runner.workspace import Workspace
 
@@ -22,9 +23,10 @@ def place_of(line: int, ledger: Path, name: str, workspace: Workspace) -> dict[s
 
 def index_for(facts: SettingsTable, ledger: Path, name: str, workspace: Workspace) -> int:
     """As far below the record that it followed as it was; if that is gone, as far below the top."""
-    line, after = facts.integer("line", least=1) or 1, facts.table("after")
+    line: int = facts.get("line", Count) or 1
+    after = facts.table("after")
     now = next((record.line for record in records_in(ledger) if record.name == after.text("id")), None)
-    then = after.integer("line")
+    then: int | None = after.get("line", Count)
     if not now or not then or then >= line:
         now = then = 0
     retired_between = sum(then < other < line for other in _retired_lines(name, workspace))

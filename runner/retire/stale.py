@@ -2,11 +2,12 @@
 
 import datetime
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
 from runner.cases.case import Case, ContractCase, Slice
+from runner.declared import Count, Whole
 from runner.display.phrases import some
 from runner.hints import hint
 from runner.reports.context import ReportContext
@@ -15,7 +16,7 @@ from runner.reports.signals import REFERENCE
 from runner.results.labels import Finding, Label, subject_of
 from runner.results.row import Row
 from runner.retire.stale_evidence import Evidence, ModelScore, scores
-from runner.settings_file import SettingsTable
+from runner.settings_file import SettingsTable, keys_of
 from runner.text import counted, one_line
 
 
@@ -31,17 +32,14 @@ class Action(StrEnum):
 class StaleThresholds:
     """`[stale]` in scar.toml."""
 
-    models: int = 3
-    min_attempts: int = 1
-    min_failures: int = 2
-    max_age_days: int = 365
+    models: Count = 3
+    min_attempts: Count = 1
+    min_failures: Count = 2
+    max_age_days: Whole = 365
 
     @classmethod
     def read(cls, settings: SettingsTable) -> "StaleThresholds":
-        names = [entry.name for entry in fields(cls)]
-        table = settings.table("stale").only(*names)
-        given = {name: table.integer(name, least=0 if name == "max_age_days" else 1) for name in names}
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        return cls(**settings.table("stale").only(*keys_of(cls)).given(cls))
 
 
 @dataclass(frozen=True)

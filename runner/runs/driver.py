@@ -23,6 +23,7 @@ from runner.runs.buyer import Buyer
 from runner.runs.cost_cap import CostCap, how_far_over
 from runner.runs.options import RunOptions
 from runner.runs.schedule import Schedule
+from runner.runs.stored_plan import StoredPlan
 from runner.sandbox.sandbox import Sandbox
 from runner.solvers.choose import uses_agent
 from runner.text import counted
@@ -68,7 +69,7 @@ class Work:
     attempts: Sequence[Attempt]
     standing: Sequence[Row] = ()
     """Rows that the run already has, and that need no redoing."""
-    plan: Mapping[str, Any] = field(default_factory=dict)
+    plan: StoredPlan = field(default_factory=StoredPlan)
     """For the journal: what `--resume` needs to know."""
     rescored_from: str | None = None
     unasked: Mapping[str, int] = field(default_factory=dict)
@@ -120,7 +121,7 @@ def drive(work: Work, options: RunOptions, watcher: Watcher, journal: Journal | 
             rows = stack.enter_context(contextlib.closing(Appender(work.results)))
             beside = journal_path(work.results, work.run)
             journal = journal or stack.enter_context(contextlib.closing(Journal(beside, work.run)))
-            journal.write_plan({**work.plan, "results": work.results.name})
+            journal.write_plan(replace(work.plan, results=work.results.name).to_json())
         except StorageError as error:
             raise InputError(f"{error}; make room there, or name another file with --out") from None
         rows.mend()

@@ -18,9 +18,9 @@ from runner.results.row import Row
 from runner.runs.attempt import Attempt
 from runner.runs.driver import Work
 from runner.runs.options import RunOptions, options_for
-from runner.runs.plan import selections_in
 from runner.runs.resumable import plan_of
 from runner.runs.resume import stands
+from runner.runs.stored_plan import StoredPlan
 from runner.workspace import Workspace
 
 
@@ -65,10 +65,10 @@ def narrowed(source: Run, workspace: Workspace, selection: Selection) -> Run:
 
 def rescoring(source: Run, workspace: Workspace, run: str, results: Path) -> tuple[Work, list[Skipped]]:
     before = plan_of(source, workspace)[1]
-    plan = {"rescored_from": source.id, "selections": before.get("selections", [])}
+    plan = StoredPlan(rescored_from=source.id, selections=before.selections)
     if source.decide:
-        plan["options"] = before.get("options", {})  # Among them are the limits of its gate.
-    cases = _cases_for(selections_in(plan, workspace), workspace)
+        plan = replace(plan, options=before.options)  # Among them are the limits of its gate.
+    cases = _cases_for(plan.selections_in(workspace), workspace)
     attempts, skipped = [], {}
     for row in source.rows:
         case = cases.get(row.case)

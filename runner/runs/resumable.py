@@ -1,18 +1,20 @@
 """Finds the run that `--resume` means."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from runner.cases.find import Selection
 from runner.edit_format import SETTING, recorded_format
 from runner.errors import InputError
 from runner.jsonl import read_objects
 from runner.results.appender import is_claimed
-from runner.results.journal import SUFFIX, read_plan
+from runner.results.journal import SUFFIX
 from runner.results.read import Run, read_runs
 from runner.results.row import Row
+from runner.runs.stored_plan import StoredPlan
 from runner.text import shown
 from runner.workspace import Workspace
 
@@ -22,11 +24,11 @@ class ResumableRun:
     run: str
     results: Path
     journal: Path
-    plan: Mapping[str, Any]
+    plan: StoredPlan
 
     @property
     def models(self) -> set[str]:
-        return set(self.plan.get("models", ()))
+        return set(self.plan.models)
 
     @property
     def live(self) -> bool:
@@ -60,18 +62,18 @@ def named_run(workspace: Workspace, name: str, out: Path | None) -> ResumableRun
 
 
 def latest_run(
-    workspace: Workspace, out: Path | None, models: Sequence[str], selection: Mapping[str, Any] | None = None
+    workspace: Workspace, out: Path | None, models: Sequence[str], selection: Selection | None = None
 ) -> ResumableRun | None:
     """The latest with any of these models. One with all of them, and then one with this selection, comes first.
 
     None means that `out` holds no such run yet, so that one command can both start a run and finish it.
     """
     found = _runs_in(out.parent if out else workspace.results, out, workspace)
-    found = _preferring(found, lambda run: "rescored_from" not in run.plan)
+    found = _preferring(found, lambda run: not run.plan.rescored_from)
     if models:
         found = [run for run in found if run.models & set(models)]
     found = _preferring(found, lambda run: run.models >= set(models))
-    found = _preferring(found, lambda run: selection in run.plan.get("selections", ()))
+    found = _preferring(found, lambda run: selection in run.plan.selections)
     if not found and not out:
         of = f" of {' or '.join(models)}" if models else ""
         mend = "leave --resume out to start one, or name its file with --out"
@@ -79,11 +81,11 @@ def latest_run(
     return _latest(found) if found else None
 
 
-def plan_of(run: Run, workspace: Workspace) -> tuple[Path, Mapping[str, Any]]:
+def plan_of(run: Run, workspace: Workspace) -> tuple[Path, StoredPlan]:
     """A run's journal and its plan. A results file that was moved has left them behind, or else lost them."""
     places = [folder / f"{run.id}{SUFFIX}" for folder in (run.path.parent, workspace.results)]
     for journal in filter(os.path.isfile, places):
-        if plan := read_plan(journal):
+        if plan := StoredPlan.read(journal):
             return journal, plan
     return places[0], _plan_in_rows(run)
 
@@ -105,8 +107,8 @@ def _runs_in(folder: Path, only: Path | None, workspace: Workspace) -> list[Resu
     """Oldest first."""
     found = {}
     for journal in folder.glob(f"*{SUFFIX}"):
-        if plan := read_plan(journal):
-            results = folder / Path(str(plan.get("results"))).name
+        if plan := StoredPlan.read(journal):
+            results = folder / Path(plan.results).name
             if only is None or results.name == only.name:
                 found[journal.stem] = ResumableRun(journal.stem, results, journal, plan)
     # Rows hold their replies too, so a results file that has lost its journal is still worth resuming.
@@ -121,21 +123,26 @@ def _read(files: Sequence[Path]) -> list[Run]:
     return read_runs(filter(Path.is_file, files), lambda _: None)
 
 
-def _plan_in_rows(run: Run) -> dict[str, Any]:
+def _plan_in_rows(run: Run) -> StoredPlan:
     if run.rescored_from:
-        return {"rescored_from": run.rescored_from}
-    first, *others = [_flags_in(row) for row in run.rows if row.reply is not None] or [{}]
-    options = {name: value for name, value in first.items() if all(flags.get(name) == value for flags in others)}
+        return StoredPlan(rescored_from=run.rescored_from)
+    # Of a run that lacks rows, the rows cannot tell which cases it had.
+    cases = () if run.missing else tuple(sorted({row.case for row in run.rows}))
+    return StoredPlan(models=tuple(run.models), options=_options_in_rows(run), cases=cases, decide=run.decide)
+
+
+def _options_in_rows(run: Run) -> dict[str, Any]:
+    """Those on which all the answered rows agree."""
+    answered = [row for row in run.rows if row.reply is not None]
+    options = _flags_in(answered[0]) if answered else {}
+    for row in answered:
+        options = dict(options.items() & _flags_in(row).items())
     options["repeat"] = max(row.repeat for row in run.regular or run.rows)
     options["feedback"] = max(len(row.feedback) for row in run.rows)
-    edits = [row for row in run.rows if row.reply is not None and row.kind == "coding" and row.model != "reference"]
-    formats = {recorded_format(row.settings) for row in edits}
+    formats = {recorded_format(row.settings) for row in answered if row.kind == "coding" and row.model != "reference"}
     if len(formats) == 1:
         options[SETTING] = formats.pop().value
-    # Of a run that lacks rows, the rows cannot tell which cases it had.
-    cases = [] if run.missing else sorted({row.case for row in run.rows})
-    plan = {"models": run.models, "options": options, "cases": cases}
-    return plan | {"decide": run.decide} if run.decide else plan
+    return options
 
 
 def _flags_in(row: Row) -> dict[str, Any]:

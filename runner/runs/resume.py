@@ -80,7 +80,7 @@ def require_same_models(
     """Replies to other settings would pass as one model's. Until it has given one, its settings may be mended."""
     _require_same_formats(attempts, left, standing, resumed.run)
     answered = {one.model.name for one in left if one.stored} | {row.model for row in standing if row.reply is not None}
-    recorded = resumed.plan.get("asked_with", {})
+    recorded = resumed.plan.asked_with
     for model, now in asked_with(attempts).items():
         was = recorded.get(model, now) if model in answered else now
         pairs = {key: (was.get(key), now.get(key)) for key in (*was, *now)}

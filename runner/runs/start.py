@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from runner.cases.case import Case, ContractCase
 from runner.cases.examples import note_on_mixing
@@ -25,6 +25,7 @@ from runner.runs.plan import RunPlan, planned_cases
 from runner.runs.resumable import ResumableRun
 from runner.runs.resume import asked_with, require_same_models, what_is_left
 from runner.runs.sendable import check_prompts
+from runner.runs.stored_plan import StoredPlan
 from runner.solvers.agent_model import AgentModel, in_agent, split_name
 from runner.text import counted, shown
 from runner.workspace import Workspace
@@ -33,7 +34,7 @@ from runner.workspace import Workspace
 def start_run(
     plan: RunPlan, workspace: Workspace, out: Path | None, resumed: ResumableRun | None, watcher: Watcher
 ) -> RunResult:
-    if resumed and resumed.plan.get("python"):
+    if resumed and resumed.plan.python:
         raise InputError(f"{resumed.run}: this run was started from Python; resume it there, with resume=True")
     _require_resumable(resumed)
     cases = planned_cases(plan, workspace, resumed is not None, watcher.say)
@@ -46,25 +47,19 @@ def start_run(
 
 @contextlib.contextmanager
 def planned_models(plan: RunPlan, workspace: Workspace, cases: Sequence[Case]) -> Iterator[list[Model]]:
-    with contextlib.ExitStack() as stack:
-
-        def opened(names: Sequence[str], **variables: str) -> list[Model]:
-            environ = {**os.environ, **variables}
-            return stack.enter_context(open_models(names, plan.model_options, workspace, cases, environ))
-
-        parts = [split_name(name, workspace) for name in plan.models]
-        if twice := [name for name in plan.models if plan.models.count(name) > 1]:
-            raise InputError(f'the model "{twice[0]}" is given twice; give it once, and use --repeat to ask it again')
-        # A model that runs both alone and inside an agent is opened once, so that one limit holds for its calls.
-        names = list(dict.fromkeys(name for name, _ in parts if name not in plan.ids))
-        labelled = [one for label, id_ in plan.ids.items() for one in opened((), MODEL_ID=id_, MODEL_LABEL=label)]
-        by_name = {model.name: model for model in (*labelled, *(opened(names) if names or not labelled else []))}
+    parts = [split_name(name, workspace) for name in plan.models]
+    if twice := [name for name in plan.models if plan.models.count(name) > 1]:
+        raise InputError(f'the model "{twice[0]}" is given twice; give it once, and use --repeat to ask it again')
+    # A model that runs both alone and inside an agent is opened once, so that one limit holds for its calls.
+    names = list(dict.fromkeys(name for name, _ in parts))
+    with open_models(names, plan.model_options, workspace, cases, os.environ, plan.stored.ids) as opened:
+        by_name = dict(zip(names, opened, strict=True))
         yield [in_agent(by_name[name], agent, workspace) for name, agent in parts]
 
 
-def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None, plan: Mapping[str, Any]) -> Work:
+def new_work(attempts: Sequence[Attempt], workspace: Workspace, out: Path | None, plan: StoredPlan) -> Work:
     run = new_run_id()
-    plan = {**plan, "asked_with": asked_with(attempts)}
+    plan = replace(plan, asked_with=asked_with(attempts))
     return Work(run, workspace, out or workspace.results / f"{run}.jsonl", attempts, plan=plan)
 
 
@@ -72,7 +67,7 @@ def resume_run(
     resumed: ResumableRun,
     attempts: Sequence[Attempt],
     workspace: Workspace,
-    plan: Mapping[str, Any],
+    plan: StoredPlan,
     options: RunOptions,
     watcher: Watcher,
 ) -> RunResult:
@@ -80,14 +75,14 @@ def resume_run(
     with contextlib.closing(Journal(resumed.journal, resumed.run)) as journal:
         left, standing = what_is_left(attempts, resumed, journal, options, watcher.say)
         require_same_models(attempts, left, standing, resumed)
-        plan = {**plan, "asked_with": resumed.plan.get("asked_with", {}) | asked_with(attempts)}
+        plan = replace(plan, asked_with={**resumed.plan.asked_with, **asked_with(attempts)})
         return drive(Work(resumed.run, workspace, resumed.results, left, standing, plan), options, watcher, journal)
 
 
 def _require_resumable(resumed: ResumableRun | None) -> None:
-    if resumed and "rescored_from" in resumed.plan:
+    if resumed and resumed.plan.rescored_from:
         raise InputError(f"{resumed.run}: a rescored run is not resumed; run `scar rescore` again, which is free")
-    if resumed and "decide" in resumed.plan:
+    if resumed and resumed.plan.decide:
         command = hint("decide", options=("--resume", shown(resumed.results)))
         raise InputError(f"{resumed.run}: this is a run of `scar decide`; finish it with `{command}`")
 

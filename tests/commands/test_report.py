@@ -69,14 +69,14 @@ def test_it_says_which_runs_it_took_and_first_of_all_what_is_left_out(space):
 def test_odd_rows_are_reported_and_compared_in_every_format_with_no_workspace(tmp_path, monkeypatch, kind):
     from click.testing import CliRunner
 
-    from runner.commands import compare, main, report
+    from runner.commands import cli, compare, report
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "f.jsonl").write_text("\n".join(map(json.dumps, ODD_FILES[kind])))
     for format in FORMATS:
         for command, names, status in ((report, ["f.jsonl"], 0), (compare, ["f.jsonl", "f.jsonl", "--diff"], 3)):
             result = CliRunner().invoke(
-                command.command, [*names, "-f", format], catch_exceptions=False, **main.context_settings
+                command.command, [*names, "-f", format], catch_exceptions=False, **cli.context_settings
             )
             assert (result.exit_code, "None" in result.stdout) == (status, False), (format, result.stdout)
 

@@ -6,7 +6,7 @@ from runner.decide.gate import RULES
 from runner.decide.lines import GateStatus
 from runner.errors import InputError
 from runner.reports.context import CaseFacts, ReportContext
-from runner.reports.thresholds import GateThresholds, seconds_in
+from runner.reports.thresholds import Duration, GateThresholds
 from runner.results.labels import Finding, Label, Labels, subject_of
 from runner.settings_file import SettingsTable
 from tests.support.rows import changed, decision_on, row_of, run_of
@@ -138,12 +138,13 @@ def test_equal_rates_are_equal_whatever_floats_make_of_them():
 
 @pytest.mark.parametrize(("text", "seconds"), [("30", 30), (2.5, 2.5), ("2.5s", 2.5), ("800ms", 0.8), (" .5 s", 0.5)])
 def test_a_budget_is_in_seconds_or_has_a_unit(text, seconds):
-    assert seconds_in(text) == seconds
+    assert Duration(text) == seconds
 
 
 @pytest.mark.parametrize("text", ["", "0", "-1", "nan", "inf", "2m", "1,5", True, "9" * 400])
 def test_anything_else_is_no_budget(text):
-    assert seconds_in(text) is None
+    with pytest.raises(ValueError, match="a time above 0"):
+        Duration(text)
 
 
 def test_flags_beat_the_settings_file():

@@ -77,10 +77,10 @@ def test_blanks_round_a_key_are_stripped_and_no_key_sends_no_header():
     assert endpoint.requests[0]["model"] == model.name == "org/name:7b"
 
 
-def test_with_no_name_model_id_is_asked_and_model_label_names_it():
+def test_a_label_stands_for_its_id():
     with Endpoint("fix") as endpoint:
-        environ = {"MODEL_BASE_URL": endpoint.url, "MODEL_ID": "id-1", "MODEL_LABEL": "Candidate"}
-        with open_models([], ModelOptions(), workspace(), [], environ) as (model,):
+        environ = {"MODEL_BASE_URL": endpoint.url}
+        with open_models(["Candidate"], ModelOptions(), workspace(), [], environ, {"Candidate": "id-1"}) as (model,):
             model.ask(request())
     assert (model.name, endpoint.requests[0]["model"]) == ("Candidate", "id-1")
     assert not is_free(model)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from runner.declared import Texts
 from runner.errors import InputError
 from runner.globs import name_matches
 from runner.workspace import Workspace
@@ -21,9 +22,9 @@ class SecretPolicy:
     @classmethod
     def of(cls, workspace: Workspace) -> "SecretPolicy":
         table = workspace.settings.table("secrets").only("deny", "allow")
-        entries = enumerate(table.texts("deny") or (), 1)
+        entries = enumerate(table.get("deny", Texts) or (), 1)
         deny = tuple(_denied(entry, f'{table.where}: entry {number} of "secrets.deny"') for number, entry in entries)
-        return cls(deny, table.texts("allow") or ())
+        return cls(deny, table.get("allow", Texts) or ())
 
     @cached_property
     def terms(self) -> tuple[object, ...]:
