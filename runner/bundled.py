@@ -1,5 +1,6 @@
 """Where the files that ship with scar are: its code, the default Dockerfile, the example cases and CI recipes."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -14,8 +15,12 @@ def bundled(name: str) -> Path:
 
 
 @cache
-def code_digest(*globs: str) -> str:
-    """A hash of these files of the package, since two commits may bear one version number."""
+def code_digest() -> str:
+    """A hash of the package's code, for whatever is remembered of its work: two commits may bear one version number."""
     package = Path(__file__).parent
-    paths = [path for glob in globs for path in package.glob(glob)]
-    return digest({str(path.relative_to(package)): File(path.read_bytes().replace(b"\r\n", b"\n")) for path in paths})
+    code = {}
+    for folder, folders, names in os.walk(package):
+        folders[:] = [name for name in folders if name not in ("_bundled", "__pycache__")]
+        for path in (Path(folder, name) for name in names if not name.startswith(".")):
+            code[str(path.relative_to(package))] = File(path.read_bytes().replace(b"\r\n", b"\n"))
+    return digest(code)

@@ -36,7 +36,6 @@ _SMALL_FILES, _SMALL_BYTES = 32, 64 * KIB
 """A case within both is simply read, which is as quick as looking it up."""
 _SETTLED_NS = 2_000_000_000
 """The coarsest clock that a file system has."""
-_LOADER = ("cases/*.py", "patch/**/*.py", "*.py")
 _SIZE_TIMES_AND_INODE = attrgetter("st_size", "st_ctime_ns", "st_mtime_ns", "st_ino")
 _TREES = ("starter", "hidden", "helpers")
 
@@ -70,7 +69,7 @@ def indexed_case(path: Path, workspace: Workspace) -> CodingCase:
         return _with_solution_size(load_coding_case(path, workspace))
     cache, key = Cache(workspace.root, _KIND), hash_of(str(path))
     run_timeout = repr(workspace.settings.table("run").values.get("timeout"))
-    signature = hash_of(listing.signature, str(workspace.root), run_timeout, code_digest(*_LOADER))
+    signature = hash_of(listing.signature, str(workspace.root), run_timeout, code_digest())
     entry = cache.get(key, _Indexed)
     if entry is None or entry.signature != signature:
         whole = _hold(_load_next(path, workspace))

@@ -23,7 +23,7 @@ class SoundBefore:
         self._cache = Cache(workspace.root, "sound")
         self._sandbox = sandbox
         secrets = SecretPolicy.of(workspace).terms
-        self._rules = hash_of(most_mutants, secrets, code_digest("**/*.py", "inside/*.*"))
+        self._rules = hash_of(most_mutants, secrets, code_digest())
 
     def holds(self, entry: Case | Broken) -> bool:
         key = self._key(entry)

@@ -20,8 +20,6 @@ from runner.verdict.baseline import Baseline
 from runner.verify.controls import has_solution, run_controls, still_holds
 from runner.verify.job import spec_of
 
-_RULES = tuple(f"{folder}/**/*.py" for folder in ("languages", "patch", "sandbox", "verdict", "verify"))
-"""With the scripts in inside/, the code that could change a control's result."""
 _GOOD_FOR_SECONDS = 24 * 3600
 
 
@@ -35,7 +33,6 @@ class Baselines:
     def __init__(self, sandbox: Sandbox, workspace_root: Path) -> None:
         self._sandbox = sandbox
         self._cache = Cache(workspace_root, "controls")
-        self._rules = code_digest(*_RULES, "inside/*.*")
         self._known: dict[str, Baseline | CaseFault] = {}
         self._recalled: set[str] = set()
         self._fingerprints: dict[Spec, str] = {}
@@ -92,4 +89,4 @@ class Baselines:
         with self._fingerprinting:
             if spec not in self._fingerprints:
                 self._fingerprints[spec] = self._sandbox.fingerprint(spec)
-        return hash_of(judging_hash(case), self._fingerprints[spec], self._rules)
+        return hash_of(judging_hash(case), self._fingerprints[spec], code_digest())

@@ -49,8 +49,7 @@ def _key(case: Case, policy: SecretPolicy | None, *terms: object) -> str | None:
     """Of all that decides what is sent and what counts as a secret. None for a case that is not to be remembered."""
     if not (isinstance(case, CodingCase) and (files := signature_of(case))):
         return None
-    scanner = code_digest("*.py", "cases/**/*.py", "runs/sendable.py")
-    return hash_of(files, case.prompt, case.show, case.verifier.text, policy and policy.terms, terms, scanner)
+    return hash_of(files, case.prompt, case.show, case.verifier.text, policy and policy.terms, terms, code_digest())
 
 
 def _as_an_agent_reads(case: CodingCase) -> CodingCase:

@@ -105,14 +105,13 @@ class _Lease:
 _leases: dict[tuple[str, str], _Lease] = {}
 """By driver and worker, since one process may hold several workers."""
 _lock = threading.Lock()
-_WORKER_CODE = ("*.py", "sandbox/**/*.py", "inside/*.py", "inside/*.sh")
 
 
 @cache
 def version() -> str:
-    """With a hash of the code that workers run."""
+    """scar's version, with a hash of its code and of the default image's recipe."""
     recipe = read_text(bundled("Dockerfile")).encode()
-    return f"{__version__}+{digest({code_digest(*_WORKER_CODE): File(recipe)})[:8]}"
+    return f"{__version__}+{digest({code_digest(): File(recipe)})[:8]}"
 
 
 async def begin(settings: WorkerSettings, label: str, dask_worker: Any) -> str | WorkerFault | LeaseLapsed:
