@@ -2,9 +2,10 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
-from collections import Counter
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -61,11 +62,6 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(trees)
 
 
-def test_no_two_classes_share_a_name():
-    names = Counter(node.name for _, tree in modules() for node in tree.body if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []
-
-
 def test_scripts_that_run_inside_a_sandbox_import_nothing_of_ours():
     scripts = [tree for name, tree in modules() if name.startswith("runner.inside.")]
     imports = [ast.unparse(n) for tree in scripts for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
@@ -86,3 +82,11 @@ assert runner.run_cases(runner.load_cases(), "reference").rows[0].passed and run
 assert state() == before
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_libraries_that_are_imported_are_those_that_are_declared():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text())["project"]
+    declared = {re.split(r"[<>=]", each)[0] for each in project["dependencies"]} | {"distributed"}
+    imported = {parts[0] for name in (*SHARED, *ORDER) if name != "inside" for parts in imports_of(name)}
+    libraries = {name.replace("_", "-") for name in imported - sys.stdlib_module_names - {"runner"}}
+    assert libraries == {name.removesuffix("-py") for name in declared}

@@ -29,9 +29,7 @@ class SecretPolicy:
     @cached_property
     def terms(self) -> tuple[object, ...]:
         """All that decides what is a secret, for the key of a result that is remembered."""
-        from importlib.metadata import version
-
-        return [pattern.pattern for pattern in self.deny], self.allow, version("detect-secrets")
+        return [pattern.pattern for pattern in self.deny], self.allow
 
     def allows_file(self, path: str) -> bool:
         """A glob may match from any folder on, so that one line serves the repository, starter/ and hidden/."""

@@ -9,13 +9,14 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import docker
 from docker.errors import APIError
 
+from runner import files
 from runner.bundled import bundled
 from runner.errors import SandboxFault
 from runner.sandbox.docker import bootstrap, build_context, builder, mirror
@@ -229,21 +230,7 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-@contextmanager
-def _turn(tag: str, say: Say) -> Iterator[None]:
-    """One process builds a tag while the others wait for it. The lock goes with its holder, however that ends."""
-    from filelock import FileLock, Timeout
-
-    user = os.getuid() if hasattr(os, "getuid") else ""
-    lock = FileLock(Path(tempfile.gettempdir(), f"scar-{user}-{_hash(tag)}.lock"))
-    # Where no lock can be had, the worst that happens is the same image built twice.
-    with suppress(OSError):
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            say(f"Waiting for {tag}, which is already being built.")
-            lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def _turn(tag: str, say: Say) -> AbstractContextManager[None]:
+    """One process builds a tag while the others wait for it."""
+    lock = Path(tempfile.gettempdir(), f"scar-{os.getuid()}-{_hash(tag)}.lock")
+    return files.locked(lock, lambda: say(f"Waiting for {tag}, which is already being built."))

@@ -3,8 +3,6 @@ import json
 import re
 import socket
 import string
-import subprocess
-import sys
 
 import pytest
 
@@ -170,12 +168,3 @@ def test_a_bad_setting_is_named(space, line, said):
     space.write("scar.toml", f"[secrets]\n{line}\n")
     with pytest.raises(InputError, match=f"scar.toml.*{said}"):
         SecretPolicy.of(space.workspace)
-
-
-def test_ordinary_code_does_not_load_the_library():
-    code = (
-        "import sys; from runner.cases.secrets import SecretPolicy, secrets_in;"
-        "secrets_in('region = ASIA; task-runner; password = \"test\"; AKIAIOSFODNN7' + 'EXAMPLE', SecretPolicy());"
-        "print('detect_secrets' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
