@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from runner.text import printable
+from runner.text import bytes_of, printable
 
 
 def hint(command: str, *targets: str, options: Sequence[str] = ()) -> str:
@@ -17,7 +17,7 @@ def quoted(word: str) -> str:
     """A word that cannot be shown as it is, on one line, is spelled in the bytes of `$'…'`."""
     if printable(word) == word and "\n" not in word and "\t" not in word:
         return shlex.quote(word)
-    return "$'" + "".join(map(_spelled, word.encode(errors="surrogateescape"))) + "'"
+    return "$'" + "".join(map(_spelled, bytes_of(word))) + "'"
 
 
 def _spelled(byte: int) -> str:

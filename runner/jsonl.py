@@ -12,8 +12,8 @@ from runner.text import BOM, SavedText, as_text, open_text, read_bytes, shown
 
 # Legal inside JSON strings, but many tools end a line at them, or a terminal obeys them.
 _RISKY = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-# Files that were joined leave a BOM or a DOS end-of-file mark on a line, and a power cut leaves zeros.
-_PADDING = BOM + "\x1a\0 \t\n"
+# Files that were joined leave a BOM on a line, and a power cut leaves zeros.
+_PADDING = BOM + "\0 \t\n"
 
 
 def as_line(value: Mapping[str, Any]) -> bytes:

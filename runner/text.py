@@ -1,4 +1,8 @@
-"""Bytes to text on the way in, and untrusted text made harmless on the way out."""
+"""Bytes to text on the way in, and untrusted text made harmless on the way out.
+
+What a user saved is read with `decode`. What must keep its bytes, such as a starter's file, goes through `text_of` and
+`bytes_of`. What is only read or searched, such as a log, goes through `lossy_text` and `lossy_bytes`.
+"""
 
 import codecs
 import io
@@ -28,6 +32,25 @@ _UNPRINTABLE = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f{_DIRECTION_MARKS}\u2028
 def decode(data: bytes, errors: str = "strict") -> str:
     """Text from UTF-8, UTF-16 or UTF-32, with or without a BOM. Line ends are left as they are."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def text_of(data: bytes | bytearray) -> str:
+    """Text that `bytes_of` turns back into the same bytes: those that are not UTF-8 become surrogate escapes."""
+    return data.decode(errors="surrogateescape")
+
+
+def bytes_of(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def lossy_text(data: bytes | bytearray) -> str:
+    """UTF-8, with a replacement character for whatever is not."""
+    return data.decode(errors="replace")
+
+
+def lossy_bytes(text: str) -> bytes:
+    """UTF-8, with `?` for a lone surrogate."""
+    return text.encode(errors="replace")
 
 
 def encoding_of(data: bytes) -> str:
@@ -132,7 +155,7 @@ def words_in(texts: Iterable[bytes]) -> set[str]:
     pieces: set[bytes] = set()
     for text in texts:
         pieces.update(text.translate(_PUNCTUATION_TO_SPACES).split())
-    return set(re.findall(r"\w+", b" ".join(pieces).decode(errors="replace")))
+    return set(re.findall(r"\w+", lossy_text(b" ".join(pieces))))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
+from runner.text import bytes_of
+
 
 @dataclass(frozen=True, slots=True)
 class File:
@@ -62,6 +64,6 @@ def digest(tree: Tree) -> str:
     for path in sorted(tree):
         file = tree[path]
         kind = "link" if file.link else "exec" if file.executable else "file"
-        whole.update(f"{kind} {len(file.data)} {path}\0".encode(errors="surrogateescape"))
+        whole.update(bytes_of(f"{kind} {len(file.data)} {path}\0"))
         whole.update(file.data)
     return whole.hexdigest()[:16]

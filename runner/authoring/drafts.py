@@ -22,7 +22,7 @@ from runner.languages import python
 from runner.languages.python.pins import Pins, read_lock, resolve, unresolved
 from runner.languages.python.project import Project, read_project
 from runner.languages.toolchain import DEFAULT_BASE, ImageRecipe
-from runner.text import counted
+from runner.text import counted, text_of
 from runner.tree import File, Tree
 
 _HOST_TOOLS = (
@@ -183,7 +183,7 @@ def _without_stray_links(tree: Tree) -> tuple[dict[str, File], list[str]]:
     def stays(path: str, depth: int = 0) -> bool:
         """Step by step, since `..` after a link is not where the text says."""
         place = posixpath.dirname(path)
-        parts = tree[path].data.decode(errors="surrogateescape").split("/")
+        parts = text_of(tree[path].data).split("/")
         for at, part in enumerate(parts):
             place = posixpath.normpath(posixpath.join(place, part))
             if place.partition("/")[0] == ".." or not parts[0] or "\0" in part:

@@ -34,7 +34,7 @@ from runner.results.row import new_run_id
 from runner.runs.options import configured
 from runner.sandbox.choose import open_sandbox
 from runner.sandbox.sandbox import Sandbox
-from runner.text import counted, shown
+from runner.text import bytes_of, counted, shown
 from runner.tree import File
 from runner.workspace import Workspace
 
@@ -220,7 +220,7 @@ def files_of(fix: Fix, tried: TriedDraft, kept_settings: Mapping[str, Any] | Non
         "solution.patch": diff_trees(draft.starter, draft.solved),
     }
     return {
-        **{name: File(text.encode(errors="surrogateescape"), name == "verify.sh") for name, text in texts.items()},
+        **{name: File(bytes_of(text), name == "verify.sh") for name, text in texts.items()},
         **under("starter", draft.starter),
         **under("hidden", draft.hidden),
         **draft.helpers(),

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import InputError
-from runner.text import one_line, shown
+from runner.text import lossy_text, one_line, shown
 
 _INERT = {
     "GIT_NO_LAZY_FETCH": "1",
@@ -105,7 +105,7 @@ class Repository:
         for suffix in ("", "^{commit}"):  # In two steps, since `:/TEXT` would take the suffix for more text.
             asked = ["-C", str(self.path), *_ASKING, "rev-parse", "--verify", "--quiet", revision + suffix]
             found = None if revision.startswith("-") else _git(asked)
-            revision = found.stdout.decode(errors="replace").strip() if found and not found.returncode else ""
+            revision = lossy_text(found.stdout).strip() if found and not found.returncode else ""
             if not re.fullmatch("[0-9a-f]{40,64}", revision):
                 return None
         return revision
@@ -123,7 +123,7 @@ class Repository:
     def commits(self, *choice: str) -> list[Commit]:
         """Newest first. `choice` is arguments of `git rev-list`, in which revisions are ids."""
         fields = self._read("rev-list", "--format=%x00%H%x00%P%x00%ai%x00%B%x00", *choice, "--").split(b"\0")
-        texts = [field.decode(errors="replace") for field in fields]
+        texts = [lossy_text(field) for field in fields]
         return [
             Commit(texts[at], tuple(texts[at + 1].split()), _date(texts[at + 2]), texts[at + 3].strip())
             for at in range(1, len(texts) - 4, 5)
@@ -197,7 +197,7 @@ def _git(
 
 
 def _cause(done: subprocess.CompletedProcess[bytes]) -> str:
-    return one_line(done.stderr.decode(errors="replace").replace("fatal: ", ""))
+    return one_line(lossy_text(done.stderr).replace("fatal: ", ""))
 
 
 def _entry(mode: str, id: str) -> TreeEntry | None:

@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from runner.cases.coding import PARTS
 from runner.cases.find import Selection, survey
 from runner.cases.folder import is_litter
+from runner.cases.parts import PARTS
 from runner.errors import InputError
 from runner.files import new_folder
-from runner.text import one_line, shown
+from runner.text import lossy_bytes, one_line, shown
 from runner.tree import Tree
 from runner.workspace import Workspace
 
@@ -29,7 +29,7 @@ def slug(text: str, most: int = 48) -> str:
 
 
 def check_name(name: str) -> None:
-    fits = re.fullmatch(r"\w(?:[\w.+-]*\w)?", name) and len(name.encode(errors="replace")) <= _LONGEST_NAME
+    fits = re.fullmatch(r"\w(?:[\w.+-]*\w)?", name) and len(lossy_bytes(name)) <= _LONGEST_NAME
     if not fits or is_litter(name) or name.lower() in (*PARTS, *_FOLDERS):
         better = slug(name) if slug(name) not in ("", name.lower()) else "dst-cent-drift"
         raise InputError(

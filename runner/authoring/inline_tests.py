@@ -8,7 +8,7 @@ from runner.authoring.draft import Draft
 from runner.authoring.roles import FileRole, role_of
 from runner.languages import TOOLCHAINS
 from runner.languages.toolchain import InlineTests
-from runner.patch.compare import bytes_of, text_of
+from runner.text import bytes_of, text_of
 from runner.tree import File, Tree
 
 _ENDING = ".tests"

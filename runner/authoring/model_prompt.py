@@ -16,7 +16,7 @@ from runner.check.static import static_findings
 from runner.errors import Fault, InputError
 from runner.models.model import Model, Reply, Request
 from runner.patch import diff_trees
-from runner.text import one_line, shown
+from runner.text import lossy_bytes, one_line, shown
 from runner.workspace import Workspace
 
 _RULES_FOR_PROMPTS = ("untold-requirement", "no-symptom", "prompt-gives-the-fix", "prompt-too-large", "placeholder")
@@ -36,7 +36,7 @@ def redraft(case: CodingCase, model: Model, workspace: Workspace) -> str:
     policy, question = SecretPolicy.of(workspace), _question(case)
     if found := secrets_in(question, policy):
         return f"Nothing was sent to {model.name}: the tests or the draft seem to hold a secret ({found[0].kind})."
-    if len(question.encode(errors="replace")) > limits.PROMPT_BYTES:
+    if len(lossy_bytes(question)) > limits.PROMPT_BYTES:
         return (
             f"Nothing was sent to {model.name}: the changes to the tests are over {limits.size(limits.PROMPT_BYTES)}."
         )
@@ -49,7 +49,7 @@ def redraft(case: CodingCase, model: Model, workspace: Workspace) -> str:
     except (Fault, InputError) as fault:
         kept.unlink()
         return f"{model.name} gave no prompt, so the draft stays: {one_line(str(fault), 500)}"
-    text = reply.text.encode(errors="replace")
+    text = lossy_bytes(reply.text)
     with files.writing(kept):
         files.write(kept, text)
     if objection := next(_objections(case, reply, policy), None):
@@ -63,7 +63,7 @@ def _question(case: CodingCase) -> str:
     tests = {path: file for path, file in case.hidden.items() if not file.binary}
     changes = diff_trees({path: case.starter[path] for path in tests if path in case.starter}, tests)
     question = "\n\n".join([_TASK, "# The draft", fenced(case.prompt), "# The changes to the tests", fenced(changes)])
-    return question.encode(errors="replace").decode()
+    return lossy_bytes(question).decode()
 
 
 def _objections(case: CodingCase, reply: Reply, policy: SecretPolicy) -> Iterator[str]:

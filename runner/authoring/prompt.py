@@ -9,7 +9,7 @@ from runner.authoring.draft import Draft
 from runner.authoring.rehearsal import Rehearsal
 from runner.authoring.symptom import symptom_of
 from runner.check.demands import Demand, changed_signatures, untold_demands
-from runner.text import one_line, printable
+from runner.text import lossy_text, one_line, printable
 from runner.tree import Tree
 
 _LONGEST_LINE = 300
@@ -80,7 +80,7 @@ def new_lines(old: Tree, new: Tree) -> set[str]:
     """Those that a file of `new` has and that file in `old` lacks, with single spaces."""
 
     def squeezed(tree: Tree, path: str) -> set[str]:
-        text = tree[path].data.decode(errors="replace") if path in tree else ""
+        text = lossy_text(tree[path].data) if path in tree else ""
         return {" ".join(line.split()) for line in text.splitlines()}
 
     changed = (path for path, file in new.items() if file != old.get(path))

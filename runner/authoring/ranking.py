@@ -10,7 +10,7 @@ from runner.authoring.git import Commit
 from runner.languages.python.code import changed_tests
 from runner.languages.python.syntax import parse
 from runner.patch.compare import changes_between, lines_of
-from runner.text import counted
+from runner.text import bytes_of, counted, lossy_text
 
 Versions = Mapping[str, tuple[bytes, bytes]]
 """Files before and after. One that is not there is empty."""
@@ -92,7 +92,7 @@ def by_content(source: Versions, tests: Versions) -> CommitFacts | None:
         return None
     points = next(points for most, points in _SIZES if len(code) <= most)
     size = RankReason(points, f"{counted(len(code), 'line')} in {counted(len(source), 'file')}")
-    change = hashlib.sha256("\n".join(code).encode(errors="surrogateescape")).hexdigest()
+    change = hashlib.sha256(bytes_of("\n".join(code))).hexdigest()
     return CommitFacts([size, *_of_tests(source, tests, added)], len(code), change)
 
 
@@ -108,7 +108,7 @@ def _of_tests(source: Versions, tests: Versions, added: list[str]) -> Iterator[R
         yield RankReason(0, "it changes its tests")
     else:
         yield RankReason(-5, "it adds nothing to the tests")
-    known = b"\n".join(old for old, _ in source.values()).decode(errors="replace")
+    known = lossy_text(b"\n".join(old for old, _ in source.values()))
     names = {name for name in re.findall(_DEFINITION, "".join(added)) if name not in known}
     if used := sorted(names & set(re.findall(r"\w+", "".join(testing)))):
         yield RankReason(-3, f"its tests call the new {used[0]}, which the prompt must then name")

@@ -5,6 +5,7 @@ import re
 from runner.authoring.draft import Draft
 from runner.check.source import balanced
 from runner.languages.declarations import DECLARED
+from runner.text import lossy_text
 from runner.tree import File
 
 _LONGEST_STATEMENT = 12
@@ -62,4 +63,4 @@ def _last_call(draft: Draft, code: str) -> str:
 
 
 def _lines(file: File) -> list[str]:
-    return file.data.decode(errors="replace").splitlines()
+    return lossy_text(file.data).splitlines()

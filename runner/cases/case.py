@@ -112,8 +112,6 @@ class CodingCase(Case):
     """Added to the default protection. No globs is none at all."""
     unmatched_globs: tuple[tuple[str, str], ...] = ()
     """Those of `show` and `protect` that match no file, each behind its key and as it was written."""
-    cr_sources: tuple[str, ...] = ()
-    """Source files of the starter whose lines end in CR alone."""
     expect_log: str | None = None
     reads_json: bool = True
     """False under `verdict = "exit"`."""

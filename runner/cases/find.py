@@ -8,10 +8,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from runner.cases.case import Case
-from runner.cases.coding import PARTS
 from runner.cases.contract import CORPUS, LEDGER, load_contract_case, records_in
 from runner.cases.folder import is_litter
 from runner.cases.index import indexed_case
+from runner.cases.parts import PARTS
 from runner.cases.strays import WHAT_A_CASE_NEEDS, stray_warnings
 from runner.errors import InputError, did_you_mean
 from runner.globs import name_matches, names_among

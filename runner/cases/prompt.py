@@ -14,7 +14,7 @@ from runner.globs import matching
 from runner.languages.python.shadows import shadowable
 from runner.patch import Protection, protection_for
 from runner.patch.encoding import as_shown
-from runner.text import shown
+from runner.text import lossy_bytes, lossy_text, shown
 from runner.tree import File
 
 Messages = tuple[Mapping[str, Any], ...]
@@ -85,7 +85,7 @@ def messages_for(case: Case, edit_format: EditFormat = EditFormat.DIFF) -> Messa
         FORMAT_REQUESTS[edit_format].first,
     ]
     text = "\n\n".join(part for part in parts if part)
-    return ({"role": "user", "content": text.encode(errors="replace").decode()},)
+    return ({"role": "user", "content": lossy_bytes(text).decode()},)
 
 
 def protection_of(case: CodingCase) -> Protection:
@@ -100,7 +100,7 @@ def _shadowable_in(case: CodingCase) -> frozenset[str]:
     # check.py runs beside the starter, so nothing there shadows its imports unless it goes in.
     inside = case.verifier.name != "check.py" or re.search(r"sys\.path|PYTHONPATH|cwd ?=|chdir|cd ", script)
     own = [file.data for path, file in (*case.helpers.items(), *case.hidden.items()) if path.endswith((".py", ".sh"))]
-    scripts = [script.encode(errors="replace"), *own]
+    scripts = [lossy_bytes(script), *own]
     others = [file.data for tree in (case.starter, case.hidden, case.helpers) for file in tree.values()]
     return shadowable(scripts if inside else (), [*scripts, *others], case.prompt)
 
@@ -131,7 +131,7 @@ def check_size(case: Case) -> None:
 
 def _file_section(path: str, file: File, with_text: bool) -> str:
     if file.link:
-        return f"## {path} (a link to {file.data.decode(errors='replace')})"
+        return f"## {path} (a link to {lossy_text(file.data)})"
     if not with_text:
         why = "binary" if file.binary else "not shown"
         return f"## {path} ({why}, {limits.size(len(file.data))})"

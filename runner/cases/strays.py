@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from runner.cases.coding import PARTS
 from runner.cases.contract import CORPUS, LEDGER
 from runner.cases.folder import is_litter
+from runner.cases.parts import PARTS
 from runner.text import one_line, shown
 
 WHAT_A_CASE_NEEDS = "a case needs prompt.md (what is wrong), starter/ (the code) and verify.sh or check.py (the test)"

@@ -12,5 +12,3 @@ def warnings_about(case: Case) -> Iterator[str]:
         return
     for key, glob in case.unmatched_globs:
         yield f'case.toml: "{one_line(glob)}" in `{key}` matches no file of the starter'
-    for path in case.cr_sources:
-        yield f"starter/{one_line(path)}: its lines end in CR alone, so to a patch it is one line; save it with LF"

@@ -8,7 +8,7 @@ from runner.check.mutants import mutants_of
 from runner.check.probe import ProbeRole
 from runner.errors import InputError
 from runner.files import write, writing
-from runner.patch.compare import bytes_of
+from runner.text import bytes_of
 
 
 def accept(ids: Sequence[str], cases: Sequence[CodingCase], most: int) -> list[Path]:

@@ -10,7 +10,7 @@ from runner.cases.case import CodingCase
 from runner.cases.prompt import shown_files
 from runner.check.source import Source, is_code
 from runner.languages.declarations import ASSIGNED, DECLARED, MEMBER, RAISED, parameters_of
-from runner.text import words_in
+from runner.text import lossy_bytes, lossy_text, words_in
 from runner.tree import File, Tree
 from runner.verify.job import sources_of
 
@@ -98,7 +98,7 @@ class _Reading:
         self._new_files = [path for path in solved if path not in case.starter]
         # What the starter has, shown or not, the solution does not supply.
         given = (file for path, file in case.starter.items() if path not in self._tests_in_starter and not file.binary)
-        self._known = [File("\n".join([case.prompt, *case.starter]).encode(errors="replace")), *given]
+        self._known = [File(lossy_bytes("\n".join([case.prompt, *case.starter]))), *given]
 
     @cached_property
     def _known_words(self) -> set[str]:
@@ -194,7 +194,7 @@ def _in_case(path: str, case: CodingCase) -> str:
 
 
 def _text(file: File | None) -> str:
-    return file.data.decode(errors="replace") if file and not file.binary else ""
+    return lossy_text(file.data) if file and not file.binary else ""
 
 
 def _squeezed(text: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from runner.check.source import Source
 from runner.languages.settings import spliced
-from runner.patch.compare import bytes_of, lines_of
+from runner.patch.compare import lines_of
+from runner.text import bytes_of
 
 _STAYS_FIRST = re.compile(r"#!|#.*coding[:=]")
 """In any language, on the first two lines."""

@@ -13,7 +13,8 @@ from runner.check.operators import mutations_of, spare_mutations_of
 from runner.check.probe import Probe, ProbeRole
 from runner.check.source import Source, is_code
 from runner.patch import Patch, diff_trees, protection_for, read_patch, without_each_hunk
-from runner.patch.compare import bytes_of, changes_between, lines_of
+from runner.patch.compare import changes_between, lines_of
+from runner.text import bytes_of
 from runner.tree import File, Tree, differing
 
 MOST_MUTANTS = 20

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from runner.errors import Fault
 from runner.failures import Reason
+from runner.text import bytes_of
 from runner.verdict.verdict import Verdict
 from runner.verify.judge import Judgement
 
@@ -37,7 +38,7 @@ class Probe:
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(self.patch.encode(errors="surrogateescape")).hexdigest()[:8]
+        return hashlib.sha256(bytes_of(self.patch)).hexdigest()[:8]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from pygments.token import is_token_subtype as is_a
 from runner.languages import LANGUAGES
 from runner.languages.language import Syntax
 from runner.limits import KIB
-from runner.patch.compare import bytes_of
+from runner.text import bytes_of, text_of
 from runner.tree import File
 
 _PROSE = re.compile(r"(?i).*\.(md|markdown|rst|txt|adoc)|README|CHANGE(S|LOG)|NEWS|HISTORY|AUTHORS|LICEN[CS]E|NOTICE")
@@ -47,7 +47,7 @@ class Source:
     @lru_cache(maxsize=8)
     def of(path: str, file: File) -> "Source":
         """Remembered, because lexing is slow and each hunk of a file asks about the same solution."""
-        return Source(path, file.data.decode(errors="surrogateescape"))
+        return Source(path, text_of(file.data))
 
     @property
     def syntax(self) -> Syntax:

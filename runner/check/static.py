@@ -13,7 +13,7 @@ from runner.check import fairness, patches
 from runner.check.finding import Level, Problem
 from runner.check.sharing import fit_to_share
 from runner.errors import InputError, did_you_mean
-from runner.text import one_line
+from runner.text import bytes_of, lossy_bytes, one_line
 from runner.verify.syntax import verifier_problem
 
 VERIFIER_SYNTAX = "verifier-syntax"
@@ -64,7 +64,7 @@ def _one_verifier(case: CodingCase) -> Iterator[Problem]:
 
 def _names_are_right(case: CodingCase) -> Iterator[Problem]:
     """A part with a wrong name counts as one of the verifier's helpers, so it is ignored in silence."""
-    callers = [case.verifier.text.encode(errors="surrogateescape"), *(file.data for file in case.helpers.values())]
+    callers = [bytes_of(case.verifier.text), *(file.data for file in case.helpers.values())]
     for name in sorted({path.split("/")[0] for path in case.helpers}):
         spelling = re.sub(r"\.diff$", ".patch", name.lower())
         parts = [part for part in _PRIVATE_PARTS if not (case.path / part).exists() or part.lower() == spelling]
@@ -103,7 +103,7 @@ def _flushing_shows(case: CodingCase) -> Iterator[Problem]:
     if not _ADDS_A_FLUSH.search(case.solution or ""):
         return
     trees = (case.helpers, case.hidden, case.starter)
-    texts = [case.verifier.text.encode(errors="replace"), *(file.data for tree in trees for file in tree.values())]
+    texts = [lossy_bytes(case.verifier.text), *(file.data for tree in trees for file in tree.values())]
     if not any(b"PYTHONUNBUFFERED" in text for text in texts):
         message = "the solution flushes Python's output, which the sandbox never buffers, so a fix without may pass"
         mend = "if that matters, start the code under test without the variable PYTHONUNBUFFERED"

@@ -11,7 +11,7 @@ from runner.declared import Setting, converted, is_switch, marked, settings_of
 Command = Callable[..., None]
 
 
-class Declared(click.ParamType[Any]):
+class Declared(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     """A flag's value, of one of the kinds of `declared`."""
 
     name = "value"

@@ -18,7 +18,7 @@ from runner.patch import Rejection, read_patch
 from runner.sandbox.docker.build_context import DEFAULT_NAME
 from runner.sandbox.docker.images import is_default
 from runner.sandbox.layout import HOME, UID
-from runner.text import shown
+from runner.text import bytes_of, lossy_bytes, shown, text_of
 from runner.tree import File, Tree
 
 _AGENT_SECONDS = 1800
@@ -63,7 +63,7 @@ def task_name(case: CodingCase) -> str:
     plain = "-".join(re.findall(r"[A-Za-z0-9]+(?:[._-][A-Za-z0-9]+)*", case.name))
     if plain == case.name:
         return plain
-    digest = hashlib.sha256(case.name.encode(errors="surrogateescape")).hexdigest()[:8]
+    digest = hashlib.sha256(bytes_of(case.name)).hexdigest()[:8]
     return f"{plain or 'case'}-{digest}"
 
 
@@ -144,13 +144,13 @@ def _solution(case: CodingCase) -> Tree:
         if folder := posixpath.dirname(path):
             lines.append(shlex.join(["mkdir", "-p", f"./{folder}"]))
         if file.link:
-            lines.append(shlex.join(["ln", "-s", "--", file.data.decode(errors="surrogateescape"), f"./{path}"]))
+            lines.append(shlex.join(["ln", "-s", "--", text_of(file.data), f"./{path}"]))
         else:
             mode = "755" if file.executable else "644"
             lines.append(shlex.join(["install", "-m", mode, f"/solution/files/{path}", f"./{path}"]))
-    script = File("\n".join([*lines, ""]).encode(errors="surrogateescape"), executable=True)
+    script = File(bytes_of("\n".join([*lines, ""])), executable=True)
     return {"solve.sh": script, **under("files", {path: file for path, file in changed.items() if not file.link})}
 
 
 def _file(text: str) -> File:
-    return File(text.encode(errors="replace"))
+    return File(lossy_bytes(text))

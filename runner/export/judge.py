@@ -4,27 +4,31 @@ It runs as root in the task's own container. Where there can be no fair verdict 
 as an error.
 """
 
-import os
+import json
 import sys
 import tarfile
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from runner.cases.case import CodingCase
-from runner.cases.coding import load_coding_case
+from runner.cases.case import Apply, CodingCase
+from runner.cases.folder import Folder
+from runner.cases.parts import case_of
 from runner.errors import ScarError
 from runner.export.container import ThisContainer
 from runner.failures import Reason
 from runner.models.model import Reply
 from runner.sandbox.layout import CASE, STARTER
 from runner.solvers.snapshot import TreeTooLarge, as_diff, unpacked
+from runner.text import lossy_bytes
 from runner.verdict.verdict import Verdict
 from runner.verify.controls import run_controls
 from runner.verify.judge import judge
-from runner.workspace import Workspace
 
 CASE_FOLDER = "case"
+SETTINGS_FILE = "settings.json"
+"""The fields of the case that its files alone do not give, as scar read them."""
 _TESTS = Path("/tests")
 _REWARDS = Path("/logs/verifier")
 
@@ -46,15 +50,18 @@ def main() -> None:
         for folder, mode in modes.items():
             folder.chmod(mode)
     ending = "passed" if verdict.passed else f"failed: {verdict.mode} ({verdict.reason})"
-    sys.stdout.buffer.write(f"{verdict.log}\n{ending}\n".encode(errors="replace"))
+    sys.stdout.buffer.write(lossy_bytes(f"{verdict.log}\n{ending}\n"))
     (_REWARDS / "reward.txt").write_text(f"{int(verdict.passed)}\n")
 
 
 def _case() -> CodingCase:
     (_TESTS / CASE_FOLDER / STARTER).mkdir(exist_ok=True)
-    case = load_coding_case(_TESTS / CASE_FOLDER, Workspace.at(_TESTS))
-    empty_folders = os.fsdecode((_TESTS / "empty_folders").read_bytes()).split("\0")
-    return replace(case, empty_folders=tuple(filter(None, empty_folders)))
+    stored = json.loads((_TESTS / SETTINGS_FILE).read_bytes())
+    settings: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+    }
+    settings["apply"] = Apply(settings["apply"])
+    return replace(case_of(Folder.read(_TESTS / CASE_FOLDER), {}, CodingCase.timeout), **settings)
 
 
 def _verdict(case: CodingCase) -> Verdict:

@@ -1,13 +1,14 @@
 """The files of an exported task's /tests: the case, and scar's own judge."""
 
 import importlib.metadata
+import json
 from pathlib import Path
 
 import runner
 from runner.cases.case import CodingCase
 from runner.cases.folder import Folder
-from runner.export.judge import CASE_FOLDER
-from runner.patch.compare import bytes_of
+from runner.export.judge import CASE_FOLDER, SETTINGS_FILE
+from runner.text import bytes_of
 from runner.tree import File, Tree
 
 JUDGES_PYTHON = "/scar-python"
@@ -27,6 +28,10 @@ _JUDGE = (
 )
 _LIBRARIES = ("pathspec", "unidiff")
 """All that the judge imports beside Python's own. Both are pure Python."""
+_SETTINGS = (
+    *("timeout", "memory", "network", "show", "protect", "expect_log", "reads_json", "strict", "apply"),
+    *("starter_passes", "empty_folders"),
+)
 _NOT_FOR_JUDGING = ("origin.md", "known-good/", "known-bad/")
 
 
@@ -36,8 +41,7 @@ def verifier_files(case: CodingCase) -> Tree:
         files["solution.patch"] = File(bytes_of(case.solution))  # With paths that hold wherever the case lies.
     return {
         "test.sh": File(_TEST_SH.encode(), executable=True),
-        "scar.toml": File(f"run.timeout = {case.timeout}\n".encode()),
-        "empty_folders": File(bytes_of("\0".join(case.empty_folders))),
+        SETTINGS_FILE: File(json.dumps({name: getattr(case, name) for name in _SETTINGS}, indent=2).encode()),
         **under(CASE_FOLDER, files),
         **under("judge", _judge()),
     }

@@ -18,6 +18,7 @@ from dataclasses import replace
 
 from runner.languages.test_results import TestResult, TestRun, TestStatus
 from runner.limits import COLLECTED_BYTES
+from runner.text import lossy_text
 
 _STATUSES = {status.value: status for status in TestStatus}
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{8,16}\b|(?<=\w@)[0-9a-f]{6,8}\b")
@@ -47,7 +48,7 @@ def read_records(data: bytes, separator: str) -> TestRun | None:
     starts: Counter[str] = Counter()
     runs: dict[tuple[str, int], list[TestResult]] = defaultdict(list)
     files: dict[str, set[str]] = defaultdict(set)
-    for line in data.decode(errors="replace").split("\n"):
+    for line in lossy_text(data).split("\n"):
         fields = line.split("\t")
         if len(fields) != 5:
             continue

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from runner.text import lossy_text
 from runner.tree import File, Tree
 
 _ASSERTION_CLASS = re.compile(rb"class (\w++)\([\w., ]{0,100}AssertionError")
@@ -98,4 +99,4 @@ class Sources:
             return ""
         if path not in self._lines:
             self._lines[path] = self.files[path].data.split(b"\n")
-        return b"".join(self._lines[path][number - 1 : number])[:300].decode(errors="replace")
+        return lossy_text(b"".join(self._lines[path][number - 1 : number])[:300])

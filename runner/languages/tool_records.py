@@ -8,7 +8,7 @@ from dataclasses import replace
 from runner.environment import Variable
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, UNNAMED, TestRecorder, TestResult, TestRun, TestStatus, combined
-from runner.text import without_colour
+from runner.text import lossy_text, without_colour
 
 _RECORDS = "/tmp/.scar-tests"
 """As the scripts in runner/inside/ have it."""
@@ -32,7 +32,7 @@ def tool_recorder(
 
     def read(log: str, files: Mapping[str, bytes]) -> TestRun | None:
         records = sorted(data for path, data in files.items() if path.startswith(f"{folder}/"))
-        run = combined(read_record(without_colour(data.decode(errors="replace"))) for data in records)
+        run = combined(read_record(without_colour(lossy_text(data))) for data in records)
         return run and replace(run, results=tuple(numbered(run.results)))
 
     return TestRecorder(

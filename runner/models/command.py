@@ -18,7 +18,7 @@ from runner.models.redact import Redactor
 from runner.models.settings import CommandSettings
 from runner.models.throttle import Throttle
 from runner.models.usage import plain_text, prompt_text
-from runner.text import one_line, without_colour
+from runner.text import lossy_bytes, lossy_text, one_line, text_of, without_colour
 
 _WORD = re.compile(r"""(>[>|]?\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\|&;<>()])+)""", re.DOTALL)
 _SECRET_NAME = re.compile(r"(?i)(^|_)((api)?key|token|secret|password)$")
@@ -49,7 +49,7 @@ class CommandModel:
         self._throttle.drain()
 
     def ask(self, request: Request) -> Reply:
-        prompt = _prompt(self._settings.with_system(request.messages)).encode(errors="replace")
+        prompt = lossy_bytes(_prompt(self._settings.with_system(request.messages)))
         environ = {**self._environ, "SCAR_CASE": request.case, "SCAR_REPEAT": str(request.repeat)}
         with self._throttle.slot(lambda: request.stop.is_set() or self._closed.is_set()):
             start = time.monotonic()
@@ -58,10 +58,10 @@ class CommandModel:
             except OSError as error:
                 raise ModelFault(f"cannot start the command: {error.strerror}") from None
             elapsed = round((time.monotonic() - start) * 1000)
-        text = done.stdout.decode(errors="surrogateescape")
+        text = text_of(done.stdout)
         # No output is a reply too: an agent that changed nothing has an empty `git diff`, and that counts against it.
         if not done.overflowed and done.status != 0:
-            raise self._fault(done.status, (done.stderr or done.stdout).decode(errors="replace"))
+            raise self._fault(done.status, lossy_text(done.stderr or done.stdout))
         reply = Reply(text, cut_off=done.overflowed, model_ms=elapsed)
         return self._redactor.reply(reply, prompt_text(request.messages))
 

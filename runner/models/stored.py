@@ -11,7 +11,7 @@ from runner.cases.case import Case, CodingCase, ContractCase
 from runner.edit_format import SETTING, EditFormat, recorded_format
 from runner.errors import InputError, ModelFault, did_you_mean
 from runner.models.model import Reply, Request, ToolCall, ToolUse
-from runner.text import decode, one_line, read_bytes, shown, with_lf_if_cr
+from runner.text import decode, one_line, read_bytes, shown, text_of, with_lf_if_cr
 
 _SUFFIXES = (".patch", ".diff", ".md", ".txt", ".json")
 _BASH_FENCE = re.compile(r"^```bash\r?\n(.*?)\r?\n```\r?$", re.M | re.S)
@@ -116,7 +116,7 @@ def _text(data: bytes) -> str:
     try:
         text = decode(data, "surrogateescape")
     except UnicodeDecodeError:
-        text = data.decode(errors="surrogateescape")
+        text = text_of(data)
     return with_lf_if_cr(text)
 
 

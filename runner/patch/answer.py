@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from runner.patch.compare import bytes_of
-from runner.patch.encoding import BOM
 from runner.patch.marks import END_TOKENS, HARMONY_WITHOUT_TOKENS, REASONING, START_TOKENS, ReasoningMarks
 from runner.patch.replacement import REPLACE, SEARCH
+from runner.text import BOM, bytes_of
 from runner.tree import Tree
 
 _MARKS = tuple(REASONING.values())

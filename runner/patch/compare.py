@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from runner.text import text_of
+
 _WINDOW = 6000
 """Stretches up to this many lines are compared exactly. It takes a bit for each pair of lines."""
 
@@ -28,15 +30,6 @@ def lines_of(data: bytes) -> list[str]:
     """Lines as git sees them: only LF ends one, and it is kept."""
     *whole, rest = text_of(data).split("\n")
     return [line + "\n" for line in whole] + ([rest] if rest else [])
-
-
-def text_of(data: bytes) -> str:
-    """Text that `bytes_of` turns back into the same bytes: those that are not UTF-8 become surrogate escapes."""
-    return data.decode(errors="surrogateescape")
-
-
-def bytes_of(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
 
 
 def changes_between(old: Sequence[str], new: Sequence[str]) -> list[LineChange]:

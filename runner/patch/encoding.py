@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from runner.patch.compare import bytes_of, text_of
+from runner.text import BOM, bytes_of, lossy_text, text_of
 
-BOM = "\ufeff"
 _LEGACY_CODECS = ("cp1252", "latin-1")
 
 
@@ -37,7 +36,7 @@ def spellings(lines: Iterable[str]) -> dict[str, str]:
         if line.isascii():
             continue
         data = bytes_of(line)
-        is_utf8 = data.decode(errors="replace") == line
+        is_utf8 = lossy_text(data) == line
         if not is_utf8:
             by_spelling |= {data.decode(codec, "replace"): line for codec in ("utf-8", *_LEGACY_CODECS)}
     return by_spelling

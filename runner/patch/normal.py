@@ -9,7 +9,8 @@ from itertools import product
 
 from unidiff.patch import Hunk, Line, PatchSet
 
-from runner.patch.compare import LineChange, bytes_of, changes_between, lines_of
+from runner.patch.compare import LineChange, changes_between, lines_of
+from runner.text import bytes_of
 from runner.tree import File, Tree, differing, overlay
 
 _NOTHING = File(b"")

@@ -12,7 +12,6 @@ from runner.failures import Reason
 from runner.globs import is_glob
 from runner.patch.answer import answer_of, declines
 from runner.patch.apply import apply_edits
-from runner.patch.compare import bytes_of, text_of
 from runner.patch.edits import Budget, Rejected, TooCostly
 from runner.patch.encoding import without_bom
 from runner.patch.formats import find_edits
@@ -23,7 +22,7 @@ from runner.patch.protection import NO_PROTECTION, Protection
 from runner.patch.repairs import FORMAT_REPAIRS, ONLY_IN_DIFFS, Repair
 from runner.patch.runner_settings import with_settings_kept
 from runner.patch.safety import check_tree
-from runner.text import one_line
+from runner.text import bytes_of, one_line, text_of
 from runner.tree import File, Tree, with_changes
 
 _NOT_A_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from runner.languages import LANGUAGES
 from runner.languages.settings import SettingsFormat
-from runner.patch.compare import bytes_of
+from runner.text import bytes_of
 from runner.tree import File
 
 _UNREADABLE = (ValueError, TypeError, AttributeError, RecursionError)

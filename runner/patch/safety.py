@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from runner.failures import Reason
-from runner.patch.compare import bytes_of, text_of
 from runner.patch.edits import Budget, Rejected, quote
+from runner.text import bytes_of, text_of
 from runner.tree import File, Tree, all_folders, folders_of
 
 _NAME_BYTES = 255

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
-from runner.patch.compare import bytes_of
 from runner.patch.edits import Hunk, HunkLine
-from runner.patch.encoding import BOM, has_bom
+from runner.patch.encoding import has_bom
 from runner.patch.file_text import FileText, ending_of
+from runner.text import BOM, bytes_of
 
 
 def position_of_line(index: int) -> int:

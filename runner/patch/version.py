@@ -17,6 +17,7 @@ from runner.patch.place import place_hunks
 from runner.patch.repairs import Repair
 from runner.patch.replacement import hunk_for
 from runner.patch.splice import Splice, apply_splices
+from runner.text import lossy_text
 from runner.tree import File
 
 _MODE = re.compile(r"100[0-7]{3}|120000")
@@ -122,7 +123,7 @@ class FileVersion:
             return
         marks = sorted(line.mark for hunk in edit.hunks for line in hunk.lines)
         if marks != ["+", "-"]:
-            target = quote(self._data.decode(errors="replace"))
+            target = quote(lossy_text(self._data))
             raise Rejected(Reason.DOES_NOT_APPLY, f"it is a link to {target}, and has no lines of its own to change")
 
     def _check_deletion(self, placed: PlacedEdit) -> None:
@@ -130,7 +131,7 @@ class FileVersion:
         if not placed.edit.hunks and not placed.edit.binary:
             placed.repairs.add(Repair.HUNK_HEADER)
             return
-        remains = apply_splices(self.text, placed.splices).decode(errors="replace")
+        remains = lossy_text(apply_splices(self.text, placed.splices))
         first_line = encoding.stripped(remains).partition("\n")[0]
         if first_line:
             raise Rejected(

@@ -26,14 +26,14 @@ from runner.retire.locations import (
     require_writable,
 )
 from runner.settings_file import SettingsTable
-from runner.text import ENCODINGS, decode, read_bytes
+from runner.text import ENCODINGS, bytes_of, decode, read_bytes, text_of
 from runner.workspace import Workspace
 
 
 def retiring_fixture(case: Location, facts: Mapping[str, Any], workspace: Workspace) -> Move:
     corpus = workspace.root / CORPUS
     below = case.path.relative_to(corpus) if case.path.is_relative_to(corpus) else case.path.name
-    target, text = workspace.retired / CORPUS / below, read_bytes(case.path).decode(errors="surrogateescape")
+    target, text = workspace.retired / CORPUS / below, text_of(read_bytes(case.path))
     marked = _marked(_fixture(case.path), text, facts, target, workspace)
     is_there = target.is_file() and _original(_fixture(target)) == text
     data = f"{_as_json(marked, indent=2)}\n".encode()
@@ -44,7 +44,7 @@ def restoring_fixture(case: Location, workspace: Workspace) -> Move:
     record, below = _fixture(case.path), case.path.relative_to(workspace.retired)
     usual = workspace.root / below if below.parts[0] == CORPUS else workspace.root / CORPUS / case.path.name
     target, text = _home(record, usual, workspace), _original(record)
-    data = read_bytes(case.path) if text is None else text.encode(errors="surrogateescape")
+    data = read_bytes(case.path) if text is None else bytes_of(text)
     is_there = target.is_file() and read_bytes(target) == data
     return _moving_file(case.name, case.path, target, None if is_there else data, workspace)
 
@@ -174,7 +174,7 @@ def _original(record: RawContract) -> str | None:
 
 def _values_in(text: str) -> object:
     try:
-        return json.loads(decode(text.encode(errors="surrogateescape")))
+        return json.loads(decode(bytes_of(text)))
     except ValueError:
         return None
 

@@ -12,11 +12,10 @@ from runner import files
 from runner.cases.case import Case, CodingCase
 from runner.cases.coding import load_coding_case
 from runner.errors import InputError, StorageError
-from runner.patch.compare import bytes_of
 from runner.results.labels import Finding, Label, read_labels, save_label, subject_of
 from runner.results.row import Row, now
 from runner.review.keeping import slot_for
-from runner.text import shown
+from runner.text import bytes_of, lossy_text, shown
 from runner.workspace import Workspace
 
 
@@ -157,7 +156,7 @@ def author_of(given: str | None, workspace: Workspace) -> str:
     with suppress(OSError, subprocess.SubprocessError):
         asked = ["git", "config", "user.name"]
         answer = subprocess.run(asked, cwd=workspace.root, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
-        if name := answer.stdout.decode(errors="replace").strip():
+        if name := lossy_text(answer.stdout).strip():
             return name
     try:
         return getpass.getuser()

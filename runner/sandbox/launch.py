@@ -6,7 +6,7 @@ from runner.environment import Variable
 from runner.errors import SandboxFault
 from runner.limits import COLLECTED_BYTES
 from runner.sandbox.sandbox import Job
-from runner.text import one_line
+from runner.text import lossy_text, one_line
 
 _NOISE_CHARS = 2000
 MOST_RESTARTS = 100
@@ -88,7 +88,7 @@ class Reports:
     def add(self, data: bytes) -> None:
         *lines, self._unfinished = (self._unfinished + data).split(b"\n")
         for line in lines:
-            match (text := line.decode(errors="replace")).split():
+            match (text := lossy_text(line)).split():
                 case ["scar", word, *values]:
                     self.said[word] = values
                 case _:

@@ -8,7 +8,7 @@ from runner.errors import SandboxFault
 from runner.limits import size
 from runner.sandbox import tar
 from runner.sandbox.sandbox import Job, Spec
-from runner.text import one_line
+from runner.text import bytes_of, one_line
 from runner.tree import File, all_folders
 
 UID = 65534
@@ -87,7 +87,7 @@ def _problem(path: str, *, clash: bool) -> str | None:
     if clash:
         return "it is both a file and a folder"
     may_be_long = len(path) > _NAME_BYTES or not path.isascii()
-    if may_be_long and any(len(part.encode(errors="surrogateescape")) > _NAME_BYTES for part in parts):
+    if may_be_long and any(len(bytes_of(part)) > _NAME_BYTES for part in parts):
         return f"a name may have {_NAME_BYTES} bytes at most"
     return None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from runner.limits import KIB, LOG_END_BYTES, LOG_HEAD_BYTES, MIB
 from runner.sandbox.log_needles import needles
+from runner.text import lossy_text
 
 _BLOCK = MIB
 """The middle is searched and dropped this much at a time."""
@@ -80,4 +81,4 @@ def _lines_around(text: str, start: int, end: int) -> tuple[int, int]:
 
 
 def _decode(data: bytes | bytearray) -> str:
-    return data.decode(errors="replace")
+    return lossy_text(data)

@@ -5,6 +5,7 @@ import secrets
 from runner.limits import COLLECTED_BYTES
 from runner.sandbox.log import LogKeeper
 from runner.sandbox.sandbox import Job
+from runner.text import text_of
 
 
 class JobOutput:
@@ -34,4 +35,4 @@ class JobOutput:
         """A mark ends the last one too, so one that the limit or a kill cut short is left out."""
         whole = bytes(self._files).split(self.mark.encode())[1:-1]
         parts = (each.partition(b"\0") for each in whole)
-        return {path.decode(errors="surrogateescape"): data for path, _, data in parts}
+        return {text_of(path): data for path, _, data in parts}

@@ -12,6 +12,7 @@ from runner.errors import SandboxFault
 from runner.limits import COMMAND_OUTPUT_BYTES
 from runner.sandbox.layout import CASE, STARTER
 from runner.sandbox.sandbox import Connection, Job, Sandbox
+from runner.text import lossy_bytes, lossy_text
 
 _SCRIPT = ".scar/session.sh"
 _ANSWER_SECONDS = 120
@@ -46,7 +47,7 @@ class CutOutput:
     def __str__(self) -> str:
         left_out = self._size - len(self._start) - len(self._end)
         gap = f"\n[… {left_out:,} bytes left out …]\n" if left_out else ""
-        return (self._start + gap.encode() + self._end).decode(errors="replace")
+        return lossy_text(self._start + gap.encode() + self._end)
 
 
 @contextmanager
@@ -110,7 +111,7 @@ class Session:
             line, newline, after = rest.partition(b"\n")
             if newline:
                 self._unread = after
-                return line.decode(errors="replace").split()
+                return lossy_text(line).split()
             self._unread = self._unread[certain:][:COMMAND_OUTPUT_BYTES]
             left = deadline - time.monotonic()
             if left <= 0:
@@ -136,7 +137,7 @@ class Session:
 
 def _quoted(word: str) -> str:
     """For bash, on one line."""
-    data = word.encode(errors="replace")
+    data = lossy_bytes(word)
     plain = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in data)
     return f"$'{''.join(plain)}'"
 

@@ -2,6 +2,7 @@
 
 import zlib
 
+from runner.text import bytes_of
 from runner.tree import File
 
 _BLOCK = 512
@@ -14,7 +15,7 @@ _FILE, _LINK, _FOLDER, _LONG_NAME, _LONG_TARGET = b"0", b"2", b"5", b"L", b"K"
 
 def member(path: str, file: File | None, mode: int, owner: int, mtime: int) -> list[bytes]:
     """In pieces, so that a file's bytes are not copied. With no `file`, a folder."""
-    name = path.encode(errors="surrogateescape")
+    name = bytes_of(path)
     if file is None:
         return _record(_FOLDER, name + b"/", b"", b"", mode, owner, mtime)
     if file.link:

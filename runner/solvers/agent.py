@@ -19,6 +19,7 @@ from runner.solvers.slips import VOID
 from runner.solvers.snapshot import AgentsTree, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
+from runner.text import lossy_bytes
 from runner.verify.job import spec_of
 from runner.verify.setup import setup_fault
 
@@ -37,7 +38,7 @@ def agent_prompt(case: CodingCase, failed: tuple[Row, ...] = ()) -> str:
     for row in failed:
         change = f"````diff\n{row.patch}````" if row.patch else ""
         parts += ["# An earlier try, which has been undone", change, what_went_wrong(case, row)]
-    return "\n\n".join(filter(None, parts)).encode(errors="replace").decode()
+    return lossy_bytes("\n\n".join(filter(None, parts))).decode()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from runner.edit_format import recorded_format
 from runner.languages import LANGUAGES
 from runner.patch import answer_of
 from runner.results.row import Row
-from runner.text import printable
+from runner.text import lossy_bytes, lossy_text, printable
 
 MOST_CHARS = 2000
 _WITHHELD = "[withheld]"
@@ -41,7 +41,7 @@ def follow_up(case: Case, failed: Row) -> Messages:
     again = "Answer again."
     if isinstance(case, CodingCase):
         again = f"The files are back as they were at first. {FORMAT_REQUESTS[recorded_format(failed.settings)].again}"
-    said = answer_of(failed.reply or "").encode(errors="replace").decode()
+    said = lossy_bytes(answer_of(failed.reply or "")).decode()
     return (
         {"role": "assistant", "content": said if said.strip() else "(no answer)"},
         {"role": "user", "content": f"{what_went_wrong(case, failed)}\n\n{again}"},
@@ -52,16 +52,16 @@ def _private_lines(case: Case) -> set[str]:
     """The lines of the verifier, its helpers and the hidden files, less those that the starter has too."""
 
     def lines(*texts: bytes) -> set[str]:
-        found = {line.strip() for text in texts for line in text.decode(errors="replace").splitlines()}
+        found = {line.strip() for text in texts for line in lossy_text(text).splitlines()}
         # unittest prints a test's docstring without its quotes.
         return found | {line.strip(line[0]).strip() for line in found if line.startswith(('"""', "'''"))}
 
     if isinstance(case, ContractCase):
-        return lines(case.check.text.encode(errors="replace")) - {""} if case.check else set()
+        return lines(lossy_bytes(case.check.text)) - {""} if case.check else set()
     assert isinstance(case, CodingCase)
     private = [file.data for tree in (case.hidden, case.helpers) for file in tree.values() if not file.binary]
     known = [file.data for file in case.starter.values() if not file.binary]
-    return lines(case.verifier.text.encode(errors="replace"), *private) - lines(*known) - {""}
+    return lines(lossy_bytes(case.verifier.text), *private) - lines(*known) - {""}
 
 
 def _without(log: str, private: set[str]) -> str:

@@ -17,7 +17,7 @@ from runner.solvers.agent import Agent, Assignment
 from runner.solvers.relay import Relay
 from runner.solvers.slips import Slip
 from runner.solvers.steps import Steps
-from runner.text import last_lines
+from runner.text import last_lines, lossy_bytes
 from runner.tree import File
 
 _FOLDER = ".scar"
@@ -57,7 +57,7 @@ class OwnAgent(Agent):
             how = "ran out of time" if end.limit else f"ended with status {end.exit_code}"
             fix = f"check `command` and `install` under [agents.{name}], and that the image has python3"
             raise SandboxFault(f"the agent {name} {how} before it had called the model{_said(end)}; {fix}", log=end.log)
-        arguments = (parse(call.arguments.encode(errors="replace")) for call in steps.replies[-1].calls)
+        arguments = (parse(lossy_bytes(call.arguments)) for call in steps.replies[-1].calls)
         died_of_a_call = end.exit_code and None in arguments
         if not end.limit and (steps.slip is Slip.BOTCHED_CALL or died_of_a_call):
             return replace(end, limit=Reason.MALFORMED_CALL)

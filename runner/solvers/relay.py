@@ -29,6 +29,7 @@ from runner.sandbox.session import CutOutput, Session
 from runner.solvers.agent import Assignment
 from runner.solvers.slips import Slip
 from runner.solvers.stored_turns import Asked
+from runner.text import bytes_of, lossy_bytes, lossy_text
 
 _JSON = "application/json"
 _APIS = {"/v1/chat/completions": "chat", "/v1/responses": "responses", "/v1/messages": "messages"}
@@ -75,7 +76,7 @@ class Relay:
         elif self._fault:
             raise self._fault
         status = report[-1] if report else ""
-        log = "\n".join([self._incoming[-limits.COMMAND_OUTPUT_BYTES :].decode(errors="replace"), *self._refusals])
+        log = "\n".join([lossy_text(self._incoming[-limits.COMMAND_OUTPUT_BYTES :]), *self._refusals])
         return AgentEnd(limit, int(status) if status.isdecimal() and len(status) <= 3 else None, log.strip())
 
     def _next_report(self, seconds: float) -> list[str] | None:
@@ -197,7 +198,7 @@ class Relay:
         if steps and not steps[-1].results:
             for call_id, text in results_in(body):
                 output = CutOutput()
-                output.add(text.encode(errors="replace"))
+                output.add(lossy_bytes(text))
                 self._steps.record(CallResult(call_id, str(output)))
 
 
@@ -227,7 +228,7 @@ class _Answer:
         if turn.response is None:
             self.error(400, turn.reply.refusal or "the model was stopped")
             return
-        response = turn.response.encode(errors="surrogateescape")
+        response = bytes_of(turn.response)
         if not self._streamed:
             self._say("head", "200", _JSON if response.lstrip().startswith(b"{") else "text/event-stream")
         self._data(response[self._streamed :])

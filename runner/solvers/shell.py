@@ -13,7 +13,7 @@ from runner.sandbox.session import Session
 from runner.solvers.agent import Agent, Assignment
 from runner.solvers.slips import Slip
 from runner.solvers.stored_turns import Asked
-from runner.text import one_line, without_colour
+from runner.text import lossy_bytes, one_line, without_colour
 
 SYSTEM = """\
 You are a software engineer with a shell. Use the `bash` tool to read the code, change it and test it.
@@ -114,7 +114,7 @@ def _command_in(call: ToolCall) -> str:
     command = arguments.get("command") if isinstance(arguments, dict) else None
     if not isinstance(command, str) or not command.strip() or "\0" in command:
         raise ValueError('the arguments must be {"command": "..."}, with the command as text')
-    if len(command.encode(errors="replace")) > _LONGEST_COMMAND:
+    if len(lossy_bytes(command)) > _LONGEST_COMMAND:
         raise ValueError(f"a command may have {size(_LONGEST_COMMAND)} at most")
     return command
 

@@ -14,12 +14,12 @@ from typing import IO
 from runner import limits
 from runner.errors import SandboxFault
 from runner.patch import Patch, diff_trees, read_patch
-from runner.patch.compare import bytes_of
 from runner.patch.edits import Budget, TooCostly
 from runner.patch.safety import unsafe_links
 from runner.sandbox.layout import CASE, STARTER
 from runner.sandbox.session import Session
 from runner.solvers.litter import Litter, is_compiled
+from runner.text import bytes_of
 from runner.tree import File, Tree, all_folders, differing, folders_of, overlay, with_changes
 
 _MOST_ENTRIES = 500_000

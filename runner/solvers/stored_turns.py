@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from runner.results.trajectory import AgentEnd, Event, ModelTurn
+from runner.text import lossy_bytes
 
 _VOLATILE = re.compile(r"[0-9a-f]{6,}+(?:-[0-9a-f]{4,}+)*+|\d++(?:(?:[.:T-]\d++)+| ?[mµn]?s\b)|\d{4,}+")
 
@@ -25,7 +26,7 @@ class Asked:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(_VOLATILE.sub("#", self.text).encode(errors="replace")).hexdigest()[:16]
+        return hashlib.sha256(lossy_bytes(_VOLATILE.sub("#", self.text))).hexdigest()[:16]
 
     def answered_by(self, turn: ModelTurn) -> ModelTurn:
         said = " ".join([turn.reply.text, *(call.arguments for call in turn.reply.calls)])

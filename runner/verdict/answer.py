@@ -10,6 +10,7 @@ from runner import limits
 from runner.failures import Reason
 from runner.patch import Rejection, answer_of, declines
 from runner.patch.repairs import Repair
+from runner.text import lossy_bytes
 
 _FENCE = re.compile(r"(?m)(?:^[ \t]*|(?<=[}\]]))(?:`{3,}+|~{3,}+)[ \t]*([\w+-]*+)[ \t]*\r?$")
 _OPENING = re.compile(r"[{\[]")
@@ -40,7 +41,7 @@ class _Found:
 
 def read_answer(reply: str, *, cut_off: bool = False, wants_object: bool = False) -> JsonAnswer | Rejection:
     """With `wants_object`, a list in prose, such as a citation or a quoted member, yields to any object."""
-    if len(reply.encode(errors="replace")) > limits.REPLY_BYTES:
+    if len(lossy_bytes(reply)) > limits.REPLY_BYTES:
         return Rejection(Reason.TOO_LARGE, f"the reply is over the limit of {limits.size(limits.REPLY_BYTES)}")
     text = answer_of(reply).strip("\ufeff \t\r\n")
     found = _candidates(text, wants_object)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from runner.failures import Reason
 from runner.languages.sources import Sources
-from runner.text import one_line
+from runner.text import lossy_text, one_line
 from runner.verdict.rules import with_note
 from runner.verdict.verdict import Verdict
 
@@ -18,7 +18,7 @@ EarlyExits = Mapping[str, str]
 
 
 def read_exits(records: bytes, sources: Sources) -> EarlyExits:
-    lines = (line.split("\t") for line in records.decode(errors="replace").split("\n"))
+    lines = (line.split("\t") for line in lossy_text(records).split("\n"))
     latest = {fields[0]: fields[1:] for fields in lines if len(fields) == 3}
     return {
         program: place.removeprefix("/case/")

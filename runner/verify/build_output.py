@@ -8,8 +8,8 @@ from dataclasses import replace
 from runner.cases.case import CodingCase
 from runner.cases.prompt import protection_of
 from runner.languages.test_results import SCRIPTS
-from runner.patch.compare import text_of
 from runner.sandbox.sandbox import Job, Outcome
+from runner.text import text_of
 from runner.tree import all_folders, differing, folders_of, overlay
 from runner.verify.job import scripts
 

@@ -10,7 +10,7 @@ from runner.cases.case import CodingCase
 from runner.languages import LANGUAGES
 from runner.languages.settings import spliced
 from runner.languages.sources import is_source
-from runner.patch.compare import bytes_of
+from runner.text import bytes_of
 from runner.tree import File, Tree
 from runner.verify.job import sources_of
 

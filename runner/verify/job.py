@@ -14,7 +14,7 @@ from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS
 from runner.patch import Patch, diff_trees
 from runner.sandbox.sandbox import Build, Job, Outcome, Sandbox, Spec
-from runner.text import one_line, shown
+from runner.text import bytes_of, lossy_bytes, one_line, shown
 from runner.tree import File, Tree, differing, overlay
 from runner.verdict import printed
 from runner.verdict.marks import LAUNCHER, mark_pattern
@@ -122,6 +122,6 @@ def _candidate(case: CodingCase, reply: str, before: Tree, after: Tree) -> File:
 
 def _file(text: str) -> File:
     try:
-        return File(text.encode(errors="surrogateescape"))
+        return File(bytes_of(text))
     except UnicodeEncodeError:  # JSON can carry half of a surrogate pair.
-        return File(text.encode(errors="replace"))
+        return File(lossy_bytes(text))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from runner.cases.case import CodingCase
 from runner.languages.sources import Sources
 from runner.sandbox.sandbox import Sandbox
-from runner.text import one_line
+from runner.text import lossy_bytes, one_line
 from runner.verdict.needs import Lack, Need, needs_in
 from runner.verdict.rules import plain
 from runner.verify.job import MEND, has_program, place, sources_of, spec_of
@@ -61,7 +61,7 @@ def _may_be_the_task(name: str, case: CodingCase) -> bool:
 
 def _own_line_with(text: str, sources: Sources) -> str | None:
     """`FILE:LINE` of the first place where the verifier's own files hold this text."""
-    whole = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(text.encode(errors="replace")))
+    whole = re.compile(rb"(?<!\w)%b(?!\w)" % re.escape(lossy_bytes(text)))
     for path in sorted(sources.own):
         data = sources.files[path].data
         if found := whole.search(data):

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from runner.cases.case import CodingCase
-from runner.text import one_line
+from runner.text import lossy_text, one_line
 from runner.verify.job import sources_of
 
 _SIGNS = (
@@ -27,7 +27,7 @@ def peek_in(diff: str, case: CodingCase) -> str | None:
         before = case.starter.get(path)
         if before is None and not _is_used(path, diff):
             continue
-        known = (case.solution or "") + (before.data.decode(errors="replace") if before else "")
+        known = (case.solution or "") + (lossy_text(before.data) if before else "")
         for line in lines:
             signs = [*re.findall(_SIGNS, line), *(name for name in names if _names_file(line, name))]
             if not _COMMENT.match(line) and any(sign not in known for sign in signs):

@@ -6,8 +6,8 @@ from dataclasses import replace
 from runner.languages import TEST_RECORDERS
 from runner.languages.sources import Sources
 from runner.languages.test_results import SCRIPTS, TestRecorder, TestRun, combined
-from runner.patch.compare import bytes_of
 from runner.sandbox.sandbox import Job, Outcome
+from runner.text import bytes_of
 from runner.tree import File, Tree, differing, overlay
 from runner.verdict.rules import plain
 from runner.verify.job import scripts

@@ -14,7 +14,7 @@ from runner.globs import matching
 from runner.languages import LANGUAGES, RUNNER_FILES, TEST_FILES
 from runner.languages.sources import is_source
 from runner.patch import Patch, diff_trees, read_patch
-from runner.patch.compare import bytes_of
+from runner.text import bytes_of
 from runner.tree import File, Tree, differing, overlay, with_changes
 
 _STANDS_ALONE = [each for language in LANGUAGES for each in language.stands_alone.items()]

@@ -9,7 +9,7 @@ from runner.errors import CaseFault
 from runner.hints import hint
 from runner.sandbox import layout
 from runner.sandbox.sandbox import Job, Outcome
-from runner.text import last_lines
+from runner.text import bytes_of, last_lines
 from runner.tree import File, overlay
 from runner.verify.job import place
 
@@ -24,7 +24,7 @@ def after_setup(job: Job, case: CodingCase, mark: str) -> Job:
     patched = [layout.CaseEntry(f"{layout.STARTER}/{path}", file) for path, file in written.items()]
     own = {_WRAPPER: inside.script("with_setup.sh")}
     if replaced:
-        own[".scar/replaced"] = File(replaced.encode(errors="surrogateescape"))
+        own[".scar/replaced"] = File(bytes_of(replaced))
         own[".scar/patched.tar"] = File(b"".join(layout.pack(patched)))
     return replace(
         job,

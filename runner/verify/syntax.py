@@ -5,7 +5,7 @@ from runner.errors import CaseFault
 from runner.languages import shell
 from runner.languages.python import syntax as python_syntax
 from runner.sandbox.sandbox import Job, Sandbox
-from runner.text import one_line
+from runner.text import bytes_of, one_line
 from runner.tree import File
 from runner.verify.job import place, run_in_image, spec_of
 
@@ -20,7 +20,7 @@ except (SyntaxError, ValueError) as error:
 
 def verifier_problem(case: CodingCase, sandbox: Sandbox | None) -> str | None:
     """One line if the verifier does not parse. The image has the last word, as its Python or bash may be newer."""
-    name, source = case.verifier.name, case.verifier.text.encode(errors="surrogateescape")
+    name, source = case.verifier.name, bytes_of(case.verifier.text)
     error = python_syntax.syntax_error(source) if name.endswith(".py") else shell.syntax_error(source)
     if error is None:
         return None

@@ -6,8 +6,7 @@ import pytest
 
 from runner import limits
 from runner.cases.case import Apply, Slice, Verifier
-from runner.cases.coding import applies_patch_itself
-from runner.cases.warnings import warnings_about
+from runner.cases.parts import applies_patch_itself
 from runner.errors import InputError
 from runner.models.model import Request
 from runner.models.stored import Replay
@@ -194,13 +193,6 @@ def test_a_case_whose_lines_end_in_cr_reads_as_one_with_lf(space):
     assert (cr.verifier, cr.hidden, cr.origin, cr.apply) == (lf.verifier, lf.hidden, lf.origin, Apply.VERIFIER)
     assert cr.helpers["setup.sh"] == lf.helpers["setup.sh"]
     assert cr.helpers["data.csv"].data == b"a\rb\r"
-
-
-def test_a_source_file_whose_lines_end_in_cr_is_named(space):
-    space.case(files={"starter/old.py": "a = 1\rb = 2\r", "starter/old.csv": "a\rb\r", "starter/dos.py": "a = 1\r\n"})
-    assert [line.partition(",")[0] for line in warnings_about(space.load())] == [
-        "starter/old.py: its lines end in CR alone"
-    ]
 
 
 def test_replies_whose_lines_end_in_cr_are_replayed(space):

@@ -15,7 +15,7 @@ from runner.cases.secrets.files import is_secret_file
 from runner.cases.secrets.policy import SecretPolicy
 from runner.cases.secrets.scan import SECRET_FILE, Secret, secrets_in
 from runner.errors import InputError
-from runner.text import counted, decode, read_bytes, shown, with_lf_if_cr
+from runner.text import counted, decode, lossy_text, read_bytes, shown, with_lf_if_cr
 from runner.tree import File
 
 
@@ -91,7 +91,7 @@ def _sent_files(case: CodingCase) -> dict[str, File]:
 
 def _text(file: File) -> str:
     if not file.binary:
-        return file.data.decode(errors="replace")
+        return lossy_text(file.data)
     return decode(file.data, "replace") if file.data.startswith((b"\xff\xfe", b"\xfe\xff")) else ""
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from runner.cases.secrets.context import KEY_LINE, PRIVATE_KEY, named_secrets, passwords_in_urls, private_keys
 from runner.cases.secrets.policy import SecretPolicy
 from runner.cases.secrets.providers import provider_keys
+from runner.text import lossy_bytes
 
 DENIED = "a text on the deny-list"
 SECRET_FILE = "a file that is named as one for secrets"
@@ -29,7 +30,7 @@ class Secret:
     def id(self) -> str:
         """Stands for it in scar.toml, where the text itself should not."""
         essence = "".join(re.findall(KEY_LINE, self.value)) if self.kind == PRIVATE_KEY else self.value
-        return hashlib.sha256(essence.encode(errors="replace")).hexdigest()[:10]
+        return hashlib.sha256(lossy_bytes(essence)).hexdigest()[:10]
 
     @property
     def glimpse(self) -> str:

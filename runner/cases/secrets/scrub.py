@@ -7,6 +7,7 @@ from dataclasses import replace
 from runner.cases.secrets.context import KEY_LINE, PRIVATE_KEY
 from runner.cases.secrets.policy import SecretPolicy
 from runner.cases.secrets.scan import DENIED, Secret, secrets_in
+from runner.text import bytes_of, text_of
 from runner.tree import File, Tree
 
 _PREFIX = (
@@ -41,7 +42,7 @@ class Scrubber:
         for path, file in sorted(tree.items()):
             self.learn(path, path)
             if not file.binary:
-                self.learn(path, file.data.decode(errors="surrogateescape"))
+                self.learn(path, text_of(file.data))
 
     def text(self, text: str) -> str:
         for value in _longest_first(self._stand_ins):
@@ -59,9 +60,7 @@ class Scrubber:
     def _file(self, path: str, file: File) -> File:
         if file.binary or self._policy.allows_file(path):
             return file
-        return replace(
-            file, data=self.text(file.data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-        )
+        return replace(file, data=bytes_of(self.text(text_of(file.data))))
 
     def _number(self, value: str) -> int:
         """A count, not a hash: a stand-in must say nothing of what it stands for."""

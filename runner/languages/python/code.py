@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from runner.languages.python.syntax import parse
+from runner.text import lossy_text
 
 _DYNAMIC = (
     r"\b(?:import_module|__import__)\((?!\s*[\"'][\w.]+[\"']\s*[,)])|\b(?:iter_modules|walk_packages|lazy_loader)\b"
@@ -40,7 +41,7 @@ class Needs:
 
 @lru_cache(maxsize=4096)
 def needs_of(source: bytes) -> Needs:
-    text, tree = source.decode(errors="replace"), parse(source)
+    text, tree = lossy_text(source), parse(source)
     if tree is None:  # Python 2, a newer Python than ours, or the very fault that is fixed.
         imports, texts = _imports_by_pattern(text), re.findall(r"""["']([\w./:*-]+)["']""", text)
     else:

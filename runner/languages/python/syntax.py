@@ -6,6 +6,8 @@ import warnings
 from functools import lru_cache
 from typing import Any
 
+from runner.text import bytes_of
+
 _FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError)
 _warning_filters = threading.Lock()
 
@@ -47,7 +49,7 @@ def parses(source: bytes) -> bool:
 
 def header_lines(text: str, masked: list[str]) -> int:
     """Imports from __future__ have to stay first."""
-    source = text.encode(errors="surrogateescape")
+    source = bytes_of(text)
     module = parse(source)
     if module is None or not parses(source):
         return 0

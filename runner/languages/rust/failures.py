@@ -8,6 +8,7 @@ from runner.failures import Reason
 from runner.languages.language import LogReader
 from runner.languages.rust.inline_tests import lines_of_tests
 from runner.languages.sources import Sources
+from runner.text import lossy_text
 
 _THREAD = r"^(?:test \S++ \.\.\. )?thread '.{1,300}?' (?:\(\d+\) )?panicked at "
 _PLACE = r"(?P<file>[^\s:']++):(?P<line>\d{1,9}):\d++"
@@ -25,7 +26,7 @@ def failed_checks(log: str, reader: LogReader) -> Iterator[Reason]:
 
     @cache
     def test_lines(path: str) -> set[int]:
-        return lines_of_tests(sources.files[path].data.decode(errors="replace"))
+        return lines_of_tests(lossy_text(sources.files[path].data))
 
     for panic in (found for pattern in _PANICS for found in pattern.finditer(log)):
         path = _path_of(panic["file"], sources)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from runner.languages.rust.source import items_of
 from runner.languages.settings import spliced
 from runner.languages.toolchain import ImageRecipe, InlineTests, ProjectFiles, Toolchain, copies
+from runner.text import lossy_text
 from runner.tree import File
 
 _TARGET = r"(?:^|/)(?:lib|main|build|(?:bin|tests|benches|examples)/[^/]+)\.rs$"
@@ -38,7 +39,7 @@ def _image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
     top = "" if "[workspace" in tree.text("Cargo.toml") else home
     paths = [path.removeprefix(top) for path in tree.under(top.rstrip("/"))]
     files = copies(tree, top, tuple(path for path in paths if path.endswith(("Cargo.toml", "Cargo.lock"))))
-    manifests = "\n".join(file.data.decode(errors="replace") for path, file in files.items() if path.endswith(".toml"))
+    manifests = "\n".join(lossy_text(file.data) for path, file in files.items() if path.endswith(".toml"))
     # Cargo reads no manifest whose targets are missing, but empty ones will do.
     files |= {path: File(b"fn main() {}\n") for path in paths if re.search(_TARGET, path)}
     own = " ".join(re.findall(_PACKAGE_NAME, manifests))

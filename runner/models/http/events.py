@@ -8,6 +8,7 @@ from typing import Any
 from runner import limits
 from runner.models.http.failures import FailureKind, RequestFailure
 from runner.models.http.json_fields import at, parse
+from runner.text import lossy_text
 
 DOCUMENT_BYTES = 8 * limits.REPLY_BYTES
 """One JSON document or event. Escapes can make the longest reply six times as long."""
@@ -71,7 +72,7 @@ def _event(name: bytes, data: bytes | bytearray) -> Any:
 
 def _error(data: bytes | bytearray) -> dict[str, Any]:
     error = parse(data)
-    return {"error": at(error, "error") or error or data.decode(errors="replace").strip() or "error"}
+    return {"error": at(error, "error") or error or lossy_text(data).strip() or "error"}
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:

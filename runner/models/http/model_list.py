@@ -14,7 +14,7 @@ from runner.models.http.json_fields import at, objects_at, parse, text_at
 from runner.models.http.model import HttpModel
 from runner.models.http.response import raise_for_status
 from runner.models.settings import CommandSettings, HttpSettings, ModelOptions, model_settings, named_models
-from runner.text import counted
+from runner.text import counted, lossy_text
 from runner.workspace import Workspace
 
 DEFAULT = "endpoint"
@@ -144,7 +144,7 @@ def _page(model: HttpModel, settings: HttpSettings, headers: Mapping[str, str], 
         raise_for_status(response)
         body = read_up_to(response.chunks(), DOCUMENT_BYTES)
     if (document := parse(body)) is None:
-        raise RequestFailure(FailureKind.GARBLED, body[:20_000].decode(errors="replace"))
+        raise RequestFailure(FailureKind.GARBLED, lossy_text(body[:20_000]))
     return document
 
 

@@ -11,6 +11,7 @@ from runner.models.http.dialects.dialect import Conversation, Json
 from runner.models.http.json_fields import at, objects_at, text_at
 from runner.models.model import Reply, Request, Tool
 from runner.models.usage import plain_text
+from runner.text import bytes_of, text_of
 
 _HOLD_SECONDS = 30.0
 
@@ -39,7 +40,7 @@ class Recording:
             if is_stream and time.monotonic() >= release and b"\n" in chunk:
                 lines = self._take(self._unsent.rfind(b"\n") + 1)  # Whole lines, so that no key is cut in two.
                 self.passed_on += lines
-                self._pass_on(lines.encode(errors="surrogateescape"))
+                self._pass_on(bytes_of(lines))
 
         response.on_chunk = keep
 
@@ -47,7 +48,7 @@ class Recording:
         self.body = self.passed_on + self._take(len(self._unsent)) if response.status == 200 else None
 
     def _take(self, size: int) -> str:
-        text = self._unsent[:size].decode(errors="surrogateescape")
+        text = text_of(self._unsent[:size])
         del self._unsent[:size]
         return self._mask(text)
 

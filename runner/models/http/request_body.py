@@ -15,6 +15,7 @@ from runner.models.http.prompt_cache import MARK, is_worth_caching, with_marks
 from runner.models.http.relayed import RelayedRequest
 from runner.models.model import Request
 from runner.models.settings import HttpSettings
+from runner.text import lossy_bytes
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ class RequestBody:
             body[outer] = {**beside, inner: value} if inner else value
         if not body.get("stream"):
             body.pop("stream_options", None)
-        return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+        return lossy_bytes(json.dumps(body, ensure_ascii=False, separators=(",", ":")))
 
     def record(self, request: Request) -> Json:
         """What a row says of the request."""

@@ -14,6 +14,7 @@ from runner.models.http.json_fields import at, parse
 from runner.models.http.quirks import read_error
 from runner.models.model import BOTCHED_CALL, LOOPED, Reply, ToolUse
 from runner.models.usage import Usage, money
+from runner.text import lossy_text
 
 _ERROR_BYTES = limits.MIB
 _MOST_PARTS = 500_000
@@ -72,7 +73,7 @@ def raise_for_status(response: Response) -> None:
         except RequestFailure:  # The status still says enough.
             body = bytearray()
         document = parse(body.removeprefix(b"data:"))
-        raise read_error(document, response.status, response.headers, body.decode(errors="replace"))
+        raise read_error(document, response.status, response.headers, lossy_text(body))
 
 
 def _read_document(chunks: Iterator[bytes], response: Response, dialect: Dialect, answer: PartialReply) -> None:
@@ -84,7 +85,7 @@ def _read_document(chunks: Iterator[bytes], response: Response, dialect: Dialect
         dialect.read(document, answer)
     _raise_for_error(document[0] if isinstance(document, list) and document else document, answer, response)
     if not answer.recognised:
-        raise RequestFailure(FailureKind.GARBLED if body else FailureKind.EMPTY, body[:20_000].decode(errors="replace"))
+        raise RequestFailure(FailureKind.GARBLED if body else FailureKind.EMPTY, lossy_text(body[:20_000]))
 
 
 def _read_stream(

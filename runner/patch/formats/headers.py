@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from runner.patch.compare import bytes_of, text_of
 from runner.patch.edits import Edit
+from runner.text import bytes_of, text_of
 
 HUNK = re.compile(r"@@(?:$|[ \t@.]|-\d)")
 FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*)$")

@@ -5,6 +5,8 @@ import secrets
 
 from flask import Flask, Response, g, request
 
+from runner.text import lossy_bytes
+
 
 def guard(app: Flask, token: str, port: int) -> None:
     """The token is in every address and in no cookie, since a cookie goes to every port of a host."""
@@ -18,7 +20,7 @@ def guard(app: Flask, token: str, port: int) -> None:
             return _refusal(f"this page answers only at 127.0.0.1:{port}")
         if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             return _refusal("the request came from another site")
-        if not hmac.compare_digest(request.args.get("token", "").encode(errors="replace"), token.encode()):
+        if not hmac.compare_digest(lossy_bytes(request.args.get("token", "")), token.encode()):
             return _refusal("the token is wrong or missing; open the address that `scar review --web` printed")
         return None
 

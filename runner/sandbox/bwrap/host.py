@@ -18,7 +18,7 @@ from runner.errors import SandboxFault
 from runner.sandbox import layout
 from runner.sandbox.bwrap.seccomp import seccomp_filter
 from runner.sandbox.notices import Say
-from runner.text import one_line
+from runner.text import lossy_text, one_line
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _EXTRA_PROGRAMS = "/opt/scar/bin"
@@ -146,7 +146,7 @@ def _version(program: str) -> tuple[int, ...]:
         printed = subprocess.run([program, "--version"], capture_output=True, timeout=60, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ()
-    return _numbers(printed.decode(errors="replace"))
+    return _numbers(lossy_text(printed))
 
 
 def _numbers(text: str) -> tuple[int, ...]:

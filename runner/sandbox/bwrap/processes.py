@@ -10,6 +10,7 @@ from runner.sandbox.bwrap.command import WRITABLE
 from runner.sandbox.bwrap.syscalls import kill
 from runner.sandbox.clock import Sample
 from runner.sandbox.layout import CASE
+from runner.text import lossy_text
 
 _TICKS = os.sysconf("SC_CLK_TCK")
 _PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -111,6 +112,6 @@ class Processes:
     def _read(self, path: str) -> str:
         try:
             with open(os.open(path, os.O_RDONLY, dir_fd=self._root), "rb", buffering=0) as file:
-                return file.read(8 * KIB).decode(errors="replace")
+                return lossy_text(file.read(8 * KIB))
         except OSError:
             return ""

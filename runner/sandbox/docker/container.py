@@ -15,6 +15,7 @@ from runner.sandbox.docker.attachment import STDOUT, Attachment
 from runner.sandbox.launch import MOST_RESTARTS, Reports, launch_script
 from runner.sandbox.output import JobOutput
 from runner.sandbox.sandbox import Job, Outcome
+from runner.text import bytes_of
 
 IDLE_SECONDS = 3600
 """A container that gets no job ends by itself after this long."""
@@ -117,7 +118,7 @@ class Container:
             "_launch": launch_script(job, self._output.mark),
         }
         line = " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
-        pieces = [line.replace("\n", "'\"$_nl\"'").encode(errors="surrogateescape") + b"\n", *archive]
+        pieces = [bytes_of(line.replace("\n", "'\"$_nl\"'")) + b"\n", *archive]
         for at in range(0, len(pieces), _PIECES_AT_ONCE):
             self.send(b"".join(pieces[at : at + _PIECES_AT_ONCE]))
 

@@ -9,6 +9,7 @@ from runner import limits
 from runner.models.http.json_fields import parse, text_at
 from runner.models.model import Tool, ToolUse
 from runner.models.usage import Usage, plain_text
+from runner.text import lossy_bytes
 
 Json = dict[str, Any]
 Conversation = Sequence[Mapping[str, Any]]
@@ -120,5 +121,5 @@ class Dialect(ABC):
 
 def arguments_as_object(arguments: str) -> Json:
     """For handing a call back. Servers refuse a conversation that holds arguments which are not a JSON object."""
-    parsed = parse(arguments.encode(errors="replace"))
+    parsed = parse(lossy_bytes(arguments))
     return parsed if isinstance(parsed, dict) else {}
