@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,16 +12,16 @@ from runner.cases.case import Case
 from runner.cases.find import Selection, find_cases
 from runner.errors import InputError
 from runner.models.model import Model, Reply, Request
-from runner.models.resolve import ModelOptions, open_models
+from runner.models.resolve import ModelOptions
 from runner.models.usage import count, money
 from runner.results.destination import require_fit_for_rows
 from runner.results.read import Run, find_runs, history, read_runs
 from runner.runs.driver import Watcher, drive
 from runner.runs.options import RunOptions, options_for
 from runner.runs.resumable import latest_run
-from runner.runs.start import attempts_of, new_work, resume_run
+from runner.runs.start import attempts_of, models_named, new_work, resume_run
 from runner.runs.stored_plan import StoredPlan
-from runner.solvers.agent_model import in_agent, split_name
+from runner.solvers.agent_model import in_agent, with_agent
 from runner.workspace import Workspace
 
 PathLike = str | os.PathLike[str]
@@ -53,13 +53,7 @@ def run_cases(
     if results:
         require_fit_for_rows(results, home)
     options = options or options_for(home, {"sandbox": os.environ.get("SCAR_SANDBOX") or None})
-    parts = [split_name(model, home) for model in models if isinstance(model, str)]
-    names = list(dict.fromkeys(name for name, _ in parts))
-    with contextlib.ExitStack() as stack:
-        opened = stack.enter_context(open_models(names, ModelOptions(), home, chosen, os.environ)) if names else []
-        by_name = dict(zip(names, opened, strict=True))
-        all_models = [in_agent(by_name[name], agent or options.agent, home) for name, agent in parts]
-        all_models += [in_agent(_Timed(model), options.agent, home) for model in models if not isinstance(model, str)]
+    with _opened(models, chosen, options.agent, home) as all_models:
         _require_distinct("case", [case.name for case in chosen])
         _require_distinct("model", names := [model.name for model in all_models])
         attempts = attempts_of(chosen, all_models, home, options, Watcher())
@@ -74,6 +68,20 @@ def run_cases(
     if ending.stopped_by and ending.missing:
         _warn(f"run {ending.run.id} stopped early: {ending.stopped_by}")
     return next((run for run in read_runs([ending.run.path], _warn) if run.id == ending.run.id), ending.run)
+
+
+@contextlib.contextmanager
+def _opened(
+    models: Sequence[Model | str], cases: Sequence[Case], agent: str | None, home: Workspace
+) -> Iterator[list[Model]]:
+    """Opens the models that are given by name, and puts every model in its agent."""
+    own = [in_agent(_Timed(model), agent, home) for model in models if not isinstance(model, str)]
+    names = [with_agent(model, agent, home) for model in models if isinstance(model, str)]
+    if not names:
+        yield own
+        return
+    with models_named(names, ModelOptions(), home, cases) as named:
+        yield [*named, *own]
 
 
 def read_results(run: PathLike | None = None, *, workspace: PathLike | None = None) -> list[Run]:

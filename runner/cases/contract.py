@@ -137,6 +137,10 @@ def load_contract_case(record: RawContract, workspace: Workspace) -> ContractCas
         from runner.cases.schemas import load_schema
 
         case = replace(case, schema=load_schema(_expectation(table), record.path, workspace))
+    return _with_hashes(case)
+
+
+def _with_hashes(case: ContractCase) -> ContractCase:
     asked = hash_of(case.messages)
     rules = (sorted(case.requires), case.types, case.values, sorted(case.must_not), case.strict)
     parts = (case.schema and case.schema.hash, case.check and case.check.text)

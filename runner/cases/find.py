@@ -173,10 +173,13 @@ def _places(path: Path, workspace: Workspace, above: tuple[Path, ...] = (), in_c
         yield Place(path.name, path, partial(indexed_case, path, workspace))
         return
     for name in names:
-        holds_retired_cases = name == "retired" and not is_case_folder(path / name)
-        if name.startswith(".") or is_litter(name) or holds_retired_cases:
-            continue
-        yield from _places(path / name, workspace, (*above, path.resolve()), in_corpus or path.name == CORPUS)
+        if not _is_passed_over(path / name):
+            yield from _places(path / name, workspace, (*above, path.resolve()), in_corpus or path.name == CORPUS)
+
+
+def _is_passed_over(path: Path) -> bool:
+    holds_retired_cases = path.name == "retired" and not is_case_folder(path)
+    return path.name.startswith(".") or is_litter(path.name) or holds_retired_cases
 
 
 def _records(path: Path, workspace: Workspace) -> Iterator[Place]:

@@ -19,15 +19,18 @@ def stray_warnings(root: Path, within: Path | None = None) -> list[str]:
     """A line for each such folder, unless a case links to a file in it. `within` narrows the search to one folder."""
     homes = [root / "tasks", root / "scars"]
     scope = Path(os.path.abspath(within or root))
-    groups = [home for home in homes if home.is_relative_to(scope)]
     if any(home in scope.parents for home in homes) and not _has_a_case(scope):
-        groups = [scope]
-    strays = [stray for group in groups for stray in _strays_in(group)]
+        strays = list(_strays_in(scope))
+    else:
+        strays = [stray for home in homes if home.is_relative_to(scope) for stray in _strays_in(home)]
     if not strays:
         return []
     shared = [Path(os.path.realpath(path)) for home in homes for path in _links_in(home)]
-    unused = [stray for stray in strays if not any(target.is_relative_to(stray.resolve()) for target in shared)]
-    return [_warning(stray) for stray in unused]
+    return [_warning(stray) for stray in strays if not _holds_any(stray, shared)]
+
+
+def _holds_any(folder: Path, paths: list[Path]) -> bool:
+    return any(path.is_relative_to(folder.resolve()) for path in paths)
 
 
 def _strays_in(group: Path) -> Iterator[Path]:

@@ -14,7 +14,7 @@ from runner.workspace import Workspace
 Completer = Callable[[click.Context, click.Parameter, str], list[Any]]
 
 
-def _offering(words: "Callable[[Workspace], Iterable[str]]", *, paths: bool) -> Completer:
+def _offering(words: Callable[[Workspace], Iterable[str]], *, paths: bool) -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
 
         with contextlib.suppress(ScarError):
@@ -25,12 +25,12 @@ def _offering(words: "Callable[[Workspace], Iterable[str]]", *, paths: bool) -> 
     return complete
 
 
-def _case_names(workspace: "Workspace", *, retired: bool) -> Iterable[str]:
+def _case_names(workspace: Workspace, *, retired: bool) -> Iterable[str]:
 
     return (name for name, case in cases_by_name(workspace).items() if case.retired is retired)
 
 
-def _run_ids(workspace: "Workspace") -> Iterable[str]:
+def _run_ids(workspace: Workspace) -> Iterable[str]:
     return (path.stem for path in workspace.results.glob("*.jsonl"))
 
 

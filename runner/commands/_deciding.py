@@ -58,10 +58,10 @@ def prepare(
             resumed, selection, rows = to_resume(resume, workspace, selection, rows, terms.asked if terms else ())
         if resumed:
             terms = _resumed_terms(resumed, terms)
-        if terms is None:
+        elif terms:
+            terms = replace(terms, repeat=max(least, terms.repeat), max_repeats=max(least, terms.max_repeats))
+        else:
             raise InputError(f"{rows}: it holds no run to resume; give OLD and NEW to start one")
-        if not resumed and least > terms.repeat:
-            terms = replace(terms, repeat=least, max_repeats=max(least, terms.max_repeats))
         terms = with_flags(terms, flags, begun=resumed is not None)
         for_plan = {name: value for name, value in flags.items() if name not in _NOT_OPTIONS}
         for_plan |= {"models": terms.asked, "agent": None, "repeat": terms.repeat}  # The names say which agent.

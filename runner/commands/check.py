@@ -36,7 +36,7 @@ from runner.workspace import Workspace
 @shared.allow_network_option
 @shared.json_option
 def command(
-    selection: "Selection",
+    selection: Selection,
     static: bool,
     strict: bool,
     changed: bool,
@@ -59,7 +59,6 @@ def command(
       scar check --static
       scar check scars/2026-04_dst-cent-drift --strict
     """
-
     if static and changed:
         raise InputError("--changed remembers only full checks, so it cannot go with --static; leave one of them out")
     workspace = Workspace.find()
@@ -78,16 +77,21 @@ def command(
         shared.print_json(view.as_json(reports))
     elif reports:
         click.echo(view.as_text(reports, strict=strict, most_mutants=most))
+    raise SystemExit(_status(reports, strict))
+
+
+def _status(reports: Sequence[CaseReport], strict: bool) -> Exit:
     if any(report.fails(strict=strict) for report in reports):
-        raise SystemExit(Exit.FAILED)
-    raise SystemExit(Exit.INCOMPLETE if any(report.level is Level.ERROR for report in reports) else Exit.DONE)
+        return Exit.FAILED
+    if any(report.level is Level.ERROR for report in reports):
+        return Exit.INCOMPLETE
+    return Exit.DONE
 
 
 def _tried(
-    entries: "Sequence[Case | Broken]", options: "RunOptions", most: int, remember_in: "Workspace | None"
-) -> "list[CaseReport]":
+    entries: Sequence[Case | Broken], options: RunOptions, most: int, remember_in: "Workspace | None"
+) -> list[CaseReport]:
     """With `remember_in`, the cases that were sound before get no report."""
-
     cases = [entry for entry in entries if isinstance(entry, Case)]
     try:
         with sandbox_for(cases, options, f"check-{new_run_id()}", shared.say) as sandbox:

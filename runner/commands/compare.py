@@ -17,7 +17,7 @@ from runner.workspace import Workspace
 @click.option("--by-name", is_flag=True, help="Also compare a case for which only one run has a hash.")
 @formats.output_options
 @formats.gate_options
-def command(baseline: str, candidate: str, selection: "Selection", output: formats.Output, **flags: Any) -> None:
+def command(baseline: str, candidate: str, selection: Selection, output: formats.Output, **flags: Any) -> None:
     """Compare a candidate with a baseline, case by case: exit 0 to promote, 1 to hold, and 3 if it cannot say.
 
     Each is a run's id, a results file, or a model's name for its latest verdicts on every live case. Where a run or a
@@ -30,5 +30,4 @@ def command(baseline: str, candidate: str, selection: "Selection", output: forma
       scar compare baseline.jsonl candidate.jsonl --margin 10 --format markdown
       scar compare both.jsonl#old-model both.jsonl#new-model
     """
-
     raise SystemExit(compared((baseline, candidate), selection, Workspace.find(), flags, output))

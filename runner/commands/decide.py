@@ -34,7 +34,7 @@ from runner.workspace import Workspace
 def command(
     old: str | None,
     new: str | None,
-    selection: "Selection",
+    selection: Selection,
     source: str | None,
     resume: str | None,
     dry_run: bool,
@@ -59,23 +59,23 @@ def command(
       scar decide --resume --accept CASE
       scar decide --from RUN --format markdown
     """
-
     workspace = Workspace.find()
     if old and not new and resume:
         # In `--resume OLD NEW`, the flag has taken the first name for its own.
         old, new, resume = resume, old, ""
     if source is not None:
-        if old or resume is not None or dry_run or rows or selection != Selection():
+        if any((old, resume is not None, dry_run, rows, selection != Selection())):
             raise click.UsageError(
                 "--from reads a whole stored run, so it takes no models, cases, --resume or --dry-run."
             )
         raise SystemExit(deciding.from_rows(source, workspace, flags, output))
     if not new and (old or resume is None):
         raise click.UsageError("Give two models, as in: scar decide old-model new-model")
-    if rows:
-        require_fit_for_rows(Path(rows), workspace)
+    results = Path(rows) if rows else None
+    if results:
+        require_fit_for_rows(results, workspace)
     names = (old, new) if old and new else None
-    prepared = deciding.prepare(names, selection, resume, Path(rows) if rows else None, workspace, flags)
+    prepared = deciding.prepare(names, selection, resume, results, workspace, flags)
     if dry_run:
         deciding.print_estimate(prepared, workspace, output)
         raise SystemExit(Exit.DONE)

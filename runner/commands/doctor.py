@@ -29,7 +29,6 @@ def command(sandbox: str | None, cluster: str | None, base_url: str | None, no_e
       scar doctor
       scar doctor --sandbox bwrap --json
     """
-
     findings = []
     for finding in examine(
         sandbox=sandbox,

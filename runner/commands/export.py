@@ -21,7 +21,7 @@ from runner.workspace import Workspace
 )
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Where the tasks go.")
 @click.option("--default-image", metavar="IMAGE", help="Start from this image, rather than build the default one.")
-def command(selection: "Selection", out: Path, default_image: str | None) -> None:
+def command(selection: Selection, out: Path, default_image: str | None) -> None:
     """Write a task for each coding case, in a folder of its name. It runs without scar. Nothing is overwritten.
 
     \b
@@ -29,7 +29,6 @@ def command(selection: "Selection", out: Path, default_image: str | None) -> Non
       scar export --format harbor --out ../harbor-tasks
       harbor run -p ../harbor-tasks -a oracle
     """
-
     if default_image is not None and not re.fullmatch(r"\w[\w./:@-]*", default_image):
         raise InputError(f'--default-image: "{default_image}" is not the name of an image')
     found = find_cases(Workspace.find(), selection)

@@ -11,7 +11,7 @@ from runner.display.terminal import table
 from runner.errors import Exit, InputError, SandboxFault
 from runner.limits import size
 from runner.sandbox.docker.engine import connect
-from runner.sandbox.docker.inventory import ImageState, ListedImage, inventory, remove
+from runner.sandbox.docker.inventory import ImageEntry, ImageState, inventory, remove
 from runner.setup.case_images import images_of, make_ready
 from runner.solvers.agent_settings import known_agents
 from runner.text import counted
@@ -27,7 +27,7 @@ from runner.workspace import Workspace
 @click.option("--unused", is_flag=True, help="With --prune: also images that this workspace does not use.")
 @json_option
 def command(
-    selection: "Selection", only_default: bool, rebuild: bool, only_list: bool, prune: bool, unused: bool, as_json: bool
+    selection: Selection, only_default: bool, rebuild: bool, only_list: bool, prune: bool, unused: bool, as_json: bool
 ) -> None:
     """Build the cases' Docker images ahead of time, and list them.
 
@@ -39,8 +39,28 @@ def command(
       scar image scars/2026-04_dst-cent-drift --rebuild
       scar image --prune
     """
-
     selected = selection != Selection()
+    _require_one_task(selected, only_default, rebuild, only_list, prune, unused)
+    cases, installs = [], {}
+    if not only_default:
+        cases = _cases(replace(selection, retired=prune), required=selected or unused)
+        installs = {name: agent.install for name, agent in known_agents(Workspace.find()).items() if agent.install}
+    with closing(connect()) as client:
+        problems = [] if only_list or prune else make_ready(client, cases, say, rebuild=rebuild)
+        if prune:
+            _prune(client, inventory(client, images_of(cases), installs), unused)
+        entries = inventory(client, images_of(cases), installs)
+    if selected or only_default:
+        entries = [entry for entry in entries if entry.state in ("ready", "missing")]
+    _print(entries, as_json)
+    for problem in problems:
+        say(f"error: {problem}")
+    raise SystemExit(Exit.BAD_INPUT if problems else Exit.DONE)
+
+
+def _require_one_task(
+    selected: bool, only_default: bool, rebuild: bool, only_list: bool, prune: bool, unused: bool
+) -> None:
     if rebuild + only_list + prune > 1:
         raise click.UsageError("give only one of --rebuild, --list and --prune")
     if unused and not prune:
@@ -50,28 +70,9 @@ def command(
     if only_default and selected:
         raise click.UsageError("--default takes no choice of cases")
 
-    cases = [] if only_default else _cases(replace(selection, retired=prune), required=selected or unused)
-    agents = {} if only_default else known_agents(Workspace.find())
-    installs = {name: agent.install for name, agent in agents.items() if agent.install}
-    with closing(connect()) as client:
-        problems = [] if only_list or prune else make_ready(client, cases, say, rebuild=rebuild)
-        if prune:
-            _prune(client, inventory(client, images_of(cases), installs), unused)
-        entries = inventory(client, images_of(cases), installs)
-    if selected or only_default:
-        entries = [entry for entry in entries if entry.state in ("ready", "missing")]
-    if as_json:
-        print_json([asdict(entry) | {"created": entry.created and entry.created.isoformat()} for entry in entries])
-    else:
-        _print_table(entries)
-    for problem in problems:
-        say(f"error: {problem}")
-    raise SystemExit(Exit.BAD_INPUT if problems else Exit.DONE)
 
-
-def _cases(selection: "Selection", *, required: bool) -> "list[Case]":
+def _cases(selection: Selection, *, required: bool) -> list[Case]:
     """Away from any workspace there is still the default image to build."""
-
     workspace = Workspace.find()
     try:
         survey(workspace, selection)
@@ -82,7 +83,7 @@ def _cases(selection: "Selection", *, required: bool) -> "list[Case]":
     return find_cases(workspace, selection)
 
 
-def _prune(client: "APIClient", entries: "list[ListedImage]", unused: bool) -> None:
+def _prune(client: APIClient, entries: list[ImageEntry], unused: bool) -> None:
 
     doomed = [
         entry
@@ -102,7 +103,10 @@ def _prune(client: "APIClient", entries: "list[ListedImage]", unused: bool) -> N
         say("nothing to remove")
 
 
-def _print_table(entries: "list[ListedImage]") -> None:
+def _print(entries: list[ImageEntry], as_json: bool) -> None:
+    if as_json:
+        print_json([asdict(entry) | {"created": entry.created and entry.created.isoformat()} for entry in entries])
+        return
 
     rows = [
         (
@@ -120,7 +124,7 @@ def _print_table(entries: "list[ListedImage]") -> None:
         say("\nTo remove the outdated ones: scar image --prune")
 
 
-def _users_of(entry: "ListedImage") -> str | None:
+def _users_of(entry: ImageEntry) -> str | None:
 
     if entry.cases[2:]:
         return counted(len(entry.cases), "case")

@@ -27,7 +27,6 @@ def command(folder: str, empty: bool, remove_examples: bool, ci: str | None) -> 
       scar init --remove-examples
       scar init --ci github
     """
-
     # A folder that is named is meant. With none, the command may have been typed anywhere inside the workspace.
     root = Workspace.root_of(Path.cwd()) if folder == "." else Path(folder)
     exists = is_workspace(root)

@@ -39,7 +39,6 @@ def command(
     Example:
       scar label 3f9a1c verifier-too-strict --note "any fair rounding is right" --keep
     """
-
     workspace = Workspace.find()
     runs = find_runs(name, workspace, shared.say) if name else history(workspace, shared.say)
     row = find_attempt(runs, attempt)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
@@ -15,30 +16,20 @@ from runner.workspace import Workspace
 @shared.selection_options
 @click.option("--retired", is_flag=True, help="List retired cases too.")
 @shared.json_option
-def command(selection: "Selection", retired: bool, as_json: bool) -> None:
+def command(selection: Selection, retired: bool, as_json: bool) -> None:
     """List the workspace's cases. One that does not load is named on stderr, and makes the exit status 2.
 
     \b
     Example:
       scar list --family time --json
     """
-
     workspace = Workspace.find()
     found = survey(workspace, replace(selection, retired=retired))
     cases = [case for case in found if isinstance(case, Case)]
     if as_json:
-        keys = ("name", "kind", "family", "slice", "date", "source", "retired")
-        shared.print_json(
-            [
-                {"case": case.name, **{key: getattr(case, key) for key in keys}}
-                | {"path": shown(case.path), "case_hash": case.hash}
-                for case in cases
-            ]
-        )
+        shared.print_json([_as_json(case) for case in cases])
     elif cases:
-        # A ledger holds many cases, as a folder does. A fixture's own file would only say its name again.
-        homes = (c.path if c.path.suffix.lower() == ".jsonl" and c.path.is_file() else c.path.parent for c in cases)
-        rows = ((c.name, shown(home), c.kind, c.family, c.slice, c.date) for c, home in zip(cases, homes, strict=True))
+        rows = ((case.name, shown(_home(case)), case.kind, case.family, case.slice, case.date) for case in cases)
         click.echo(table(("case", "in", "kind", "family", "slice", "date"), rows, left=6))
     for warning in left_out(workspace, selection):
         shared.say(warning)
@@ -46,3 +37,14 @@ def command(selection: "Selection", retired: bool, as_json: bool) -> None:
     for case in broken:
         shared.say(f"error: {case.problem}")
     raise SystemExit(Exit.BAD_INPUT if broken else Exit.DONE)
+
+
+def _as_json(case: Case) -> dict[str, object]:
+    facts = {key: getattr(case, key) for key in ("name", "kind", "family", "slice", "date", "source", "retired")}
+    return {"case": case.name, **facts, "path": shown(case.path), "case_hash": case.hash}
+
+
+def _home(case: Case) -> Path:
+    """The ledger or the folder that holds the case among others."""
+    is_in_ledger = case.path.suffix.lower() == ".jsonl" and case.path.is_file()
+    return case.path if is_in_ledger else case.path.parent

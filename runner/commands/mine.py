@@ -39,7 +39,6 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
       scar mine ~/src/billing --cut 10
       scar mine ~/src/billing --since 2025 --limit 30 --json
     """
-
     if wanted:
         _cut(repo, limit, since, wanted, as_json, flags)
         return

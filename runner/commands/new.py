@@ -74,7 +74,6 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
       scar new slow-export --from-commit HEAD --repo ../app --test 'make test' --include 'fixtures/*.csv'
       scar new amount-as-text --contract --prompt 'Extract the payment: ...' --requires amount --type amount=int,float
     """
-
     record = {key: flags.pop(key) for key in _FOR_CONTRACTS}
     for_commits = [
         flag for key, flag in _FOR_COMMITS.items() if flags[key] is not False and flags[key] not in (None, ())

@@ -28,7 +28,6 @@ def command(names: tuple[str, ...], output: formats.Output, latency_budget: floa
       scar report old-model new-model --out report.html
       scar report results/*.jsonl --format csv
     """
-
     workspace = Workspace.find()
     limits = GateThresholds.read(workspace.settings, {"latency_budget": latency_budget})
     with reading(workspace) as results:

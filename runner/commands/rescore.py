@@ -26,9 +26,7 @@ from runner.workspace import Workspace
 @shared.out_option
 @shared.judging_options
 @shared.json_option
-def command(
-    name: str, selection: "Selection", only_changed: bool, out: str | None, as_json: bool, **flags: Any
-) -> None:
+def command(name: str, selection: Selection, only_changed: bool, out: str | None, as_json: bool, **flags: Any) -> None:
     """Judge a run's stored replies again with today's verifiers, as a new run. No model is called.
 
     RUN is a run's id, a results file, or a model's name for its latest finished run. A case whose prompt or starter
@@ -40,7 +38,6 @@ def command(
       scar rescore my-model
       scar rescore my-model scars/ --family time
     """
-
     workspace = Workspace.find()
     if out:
         require_fit_for_rows(Path(out), workspace)

@@ -19,5 +19,4 @@ def command(targets: tuple[str, ...]) -> None:
     Example:
       scar restore fizzbuzz
     """
-
     restore(Workspace.find(), targets, lambda line: click.echo(one_line(line, 2000)))

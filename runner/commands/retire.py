@@ -31,7 +31,6 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
       scar retire pager --why "every model passes it"
       scar retire --stale
     """
-
     if not targets and not stale:
         raise InputError("no case given; name one, or go through the stale ones with --stale")
     if not (why or "").strip() and (why is not None or not stale):
@@ -44,7 +43,7 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
         retire(workspace, reasons, lambda cases: staleness_of(workspace, cases).for_the_record, _tell)
 
 
-def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes: bool) -> None:
+def _offer(workspace: Workspace, selection: Selection, why: str | None, yes: bool) -> None:
 
     cases = live_cases(workspace, selection)
     staleness = staleness_of(workspace, cases)
@@ -65,18 +64,18 @@ def _offer(workspace: "Workspace", selection: "Selection", why: str | None, yes:
     raise SystemExit(Exit.BAD_INPUT if refused else Exit.DONE)
 
 
-def _target_for(item: "StaleCase") -> str:
+def _target_for(item: StaleCase) -> str:
     return str(item.case.path) if item.case.path.is_dir() else item.case.name
 
 
-def _safe(items: "list[StaleCase]") -> "list[StaleCase]":
+def _safe(items: list[StaleCase]) -> list[StaleCase]:
     for item in items:
         if not item.safe:
             shared.say(f"kept {item.case.name} ({', '.join(sign.rule for sign in item.signs)}): it needs a look")
     return [item for item in items if item.safe]
 
 
-def _agreed(items: "list[StaleCase]") -> "Iterator[list[StaleCase]]":
+def _agreed(items: list[StaleCase]) -> "Iterator[list[StaleCase]]":
     """One at a time, so that each yes takes effect before the next question."""
     for item in items:
         answer = _ask(item)
@@ -86,9 +85,8 @@ def _agreed(items: "list[StaleCase]") -> "Iterator[list[StaleCase]]":
             yield [item]
 
 
-def _ask(item: "StaleCase") -> str:
+def _ask(item: StaleCase) -> str:
     """y, n or q. Not click's prompt, which makes the end of piped answers an error."""
-
     click.echo("\n" + item_text(item, commands=False), err=True)
     while True:
         click.echo("Retire it? [y]es, [N]o, [q]uit: ", nl=False, err=True)

@@ -57,14 +57,8 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
       scar review my-model --web
       scar review --list --json --family time
     """
-
-    listing = flags["as_list"] or flags["as_json"]
-    if flags["web"] and listing:
-        raise click.UsageError("--web serves the queue and --list prints it; give one of them.")
-    if not flags["web"] and (flags["port"] is not None or flags["no_open"]):
-        raise click.UsageError("--port and --no-open go with --web.")
-    if flags["passes"] and modes:
-        raise click.UsageError("--mode picks failures and --passes picks passes; give one of them.")
+    wants_list = flags["as_list"] or flags["as_json"]
+    _require_one_task(wants_list, modes, flags)
     workspace = Workspace.find()
     chosen = (*FailureMode, None) if "all" in modes else tuple(map(FailureMode, modes or _MODES[:1]))
     wanted = QueueFilter(
@@ -77,17 +71,8 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
         passes=flags["passes"],
     )
     data = open_queue(workspace, (*names, *runs), wanted, shared.say)
-    with_labelled = flags["labelled"] or flags["everything"]
-    items = list(data.unlabelled)
-    if flags["everything"]:
-        items += data.labelled
-    elif flags["labelled"]:
-        items = list(data.labelled)
-    if not items:
-        shared.say(why_empty(data, wanted))
-    if not with_labelled and (dispute := disputes(data)):
-        shared.say(dispute)
-    if not flags["web"] and (listing or not items or not _has_terminal()):
+    items = _items(data, wanted, flags["labelled"], flags["everything"])
+    if not flags["web"] and (wants_list or not items or not _has_terminal()):
         _list(items, data, flags["as_json"])
         return
     labeller = Labeller(workspace, data.cases, author_of(flags["author"], workspace))
@@ -98,13 +83,37 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
         _read(review)
 
 
+def _require_one_task(wants_list: bool, modes: tuple[str, ...], flags: dict[str, Any]) -> None:
+    if flags["web"] and wants_list:
+        raise click.UsageError("--web serves the queue and --list prints it; give one of them.")
+    if not flags["web"] and (flags["port"] is not None or flags["no_open"]):
+        raise click.UsageError("--port and --no-open go with --web.")
+    if flags["passes"] and modes:
+        raise click.UsageError("--mode picks failures and --passes picks passes; give one of them.")
+
+
+def _items(data: ReviewData, wanted: QueueFilter, labelled: bool, everything: bool) -> list[QueueItem]:
+    """Chooses the items to show, and says why if there are none."""
+    if everything:
+        items = [*data.unlabelled, *data.labelled]
+    elif labelled:
+        items = list(data.labelled)
+    else:
+        items = list(data.unlabelled)
+    if not items:
+        shared.say(why_empty(data, wanted))
+    if not (labelled or everything) and (dispute := disputes(data)):
+        shared.say(dispute)
+    return items
+
+
 def _has_terminal() -> bool:
 
     streams = (sys.stdin, sys.stdout)
     return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
-def _list(items: "Sequence[QueueItem]", data: "ReviewData", as_json: bool) -> None:
+def _list(items: Sequence[QueueItem], data: ReviewData, as_json: bool) -> None:
 
     if as_json:
         shared.print_json([listing.as_json(item, data) for item in items])
@@ -114,7 +123,7 @@ def _list(items: "Sequence[QueueItem]", data: "ReviewData", as_json: bool) -> No
         shared.say(f"\n{counted(len(items), 'item')}. {how}")
 
 
-def _read(review: "ReviewSession") -> None:
+def _read(review: ReviewSession) -> None:
 
     from runner.review.views.terminal import Screen
 
@@ -127,7 +136,7 @@ def _read(review: "ReviewSession") -> None:
             shared.say("\n".join(review.summary()))
 
 
-def _serve(review: "ReviewSession", data: "ReviewData", workspace: "Workspace", port: int, open_browser: bool) -> None:
+def _serve(review: ReviewSession, data: ReviewData, workspace: Workspace, port: int, open_browser: bool) -> None:
     from runner.review.views.server import serve
     from runner.review.views.web import Site
 

@@ -40,7 +40,7 @@ from runner.workspace import Workspace
 @shared.running_options
 @shared.json_option
 def command(
-    selection: "Selection", out: str | None, resume: str | None, dry_run: bool, as_json: bool, **flags: Any
+    selection: Selection, out: str | None, resume: str | None, dry_run: bool, as_json: bool, **flags: Any
 ) -> None:
     """Ask each model for a fix to each case, verify it in a fresh sandbox, and append a row to results/.
 
@@ -55,7 +55,6 @@ def command(
       scar run -m new-model --agent shell
       scar run --resume
     """
-
     workspace = Workspace.find()
     resumed, results = None, Path(out) if out else None
     if results:
@@ -75,7 +74,7 @@ def command(
     raise SystemExit(status_of(ending) or _gate(ending, plan.fail_under))
 
 
-def _print_prompts(prompts: "list[tuple[str, Messages]]", as_json: bool) -> None:
+def _print_prompts(prompts: list[tuple[str, Messages]], as_json: bool) -> None:
 
     if as_json:
         shared.print_json([{"case": name, "messages": messages} for name, messages in prompts])
@@ -86,7 +85,7 @@ def _print_prompts(prompts: "list[tuple[str, Messages]]", as_json: bool) -> None
     shared.say(f"dry run: {counted(len(prompts), 'prompt')}, and nothing was sent")
 
 
-def _gate(ending: "RunResult", least: float | None) -> Exit:
+def _gate(ending: RunResult, least: float | None) -> Exit:
 
     tallies = {model: tally(ending.run.of(model).rows) for model in ending.run.models}
     below = {model: counts for model, counts in tallies.items() if least and (counts.rate or 0) < least - 1e-9}

@@ -41,7 +41,6 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
       scar shell page-count-off-by-one --attempt 3fa9c1
       echo verify | scar shell page-count-off-by-one --patch my.patch
     """
-
     if patch_file and attempt:
         raise InputError("--patch and --attempt each say what to apply; give one of them")
     workspace = Workspace.find()
@@ -65,9 +64,8 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
     raise SystemExit(status)
 
 
-def _read(patch_file: str | None, case: "CodingCase") -> str | None:
+def _read(patch_file: str | None, case: CodingCase) -> str | None:
     """One of the case's own patches may be named from its folder, and is read as the case reads it."""
-
     if patch_file is None:
         return None
     own = {"solution.patch": case.solution, **case.known_good, **case.known_bad}
@@ -78,7 +76,7 @@ def _read(patch_file: str | None, case: "CodingCase") -> str | None:
     return with_lf_if_cr(decode(read_bytes(Path(patch_file)), "surrogateescape"))
 
 
-def _diff_of(attempt: str, runs: tuple[str, ...], case: "CodingCase", workspace: "Workspace") -> str:
+def _diff_of(attempt: str, runs: tuple[str, ...], case: CodingCase, workspace: Workspace) -> str:
 
     with reading(workspace) as results:
         row = find_attempt(results.find_all(runs) if runs else results.history, attempt)

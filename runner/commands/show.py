@@ -48,7 +48,6 @@ def command(
       scar show 3fa9c1 --run candidate.jsonl
       scar show 3fa9c1 --format atif > trajectory.json
     """
-
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"--json and --format {format} ask for two formats; give one of them.")
     workspace = Workspace.find()
@@ -70,9 +69,8 @@ def command(
         click.echo(for_terminal(blocks), nl=False)
 
 
-def _loaded(place: "Place") -> "Case | None":
+def _loaded(place: Place) -> Case | None:
     """A case that does not load still has its history."""
-
     try:
         return place.load()
     except InputError as error:
@@ -80,9 +78,8 @@ def _loaded(place: "Place") -> "Case | None":
         return None
 
 
-def _retirement(case: "Case") -> "Retirement | None":
+def _retirement(case: Case) -> Retirement | None:
     """A damaged record hides nothing else."""
-
     try:
         return retirement_of(case)
     except InputError as error:
@@ -90,9 +87,8 @@ def _retirement(case: "Case") -> "Retirement | None":
         return None
 
 
-def _meant(name: str, attempt: str | None, runs: "Sequence[Run]", cases: "Collection[str]") -> "tuple[str, Row | None]":
+def _meant(name: str, attempt: str | None, runs: Sequence[Run], cases: Collection[str]) -> tuple[str, Row | None]:
     """The case, and the attempt if one was named."""
-
     known = {*cases, *(row.case for run in runs for row in run.rows)}
     if name not in known and os.path.isdir(name):
         name = os.path.basename(os.path.abspath(name))
@@ -100,11 +96,15 @@ def _meant(name: str, attempt: str | None, runs: "Sequence[Run]", cases: "Collec
     if name in known:
         its = [replace(run, rows=tuple(row for row in run.rows if row.case == name)) for run in runs]
         return name, None if attempt is None else find_attempt(its, attempt)
-    ids = (one.attempt for run in runs for row in run.rows for one in (row, *row.feedback))
-    if attempt is None and any(
-        each == name or (len(name) >= _SHORTEST_PREFIX and each.startswith(name)) for each in ids
-    ):
+    if attempt is None and _is_an_attempt(name, runs):
         row = find_attempt(runs, name)
         return row.case, row
     fix = "`scar list` shows the cases, and --run FILE looks in a file outside results/"
     raise InputError(f"{name}: no such case or attempt{did_you_mean(name, known)}; {fix}")
+
+
+def _is_an_attempt(name: str, runs: Sequence[Run]) -> bool:
+    ids = [one.attempt for run in runs for row in run.rows for one in row.tries]
+    if len(name) < _SHORTEST_PREFIX:
+        return name in ids
+    return any(each.startswith(name) for each in ids)

@@ -11,7 +11,7 @@ from runner.workspace import Workspace
 @click.command()
 @shared.selection_options
 @shared.json_option
-def command(selection: "Selection", as_json: bool) -> None:
+def command(selection: Selection, as_json: bool) -> None:
     """List the cases that need a look, each with its evidence from results/ and what to do next.
 
     To retire: solved by the last three models, or old. To fix: never passed, a flaky verifier, a pass labelled wrong,
@@ -23,7 +23,6 @@ def command(selection: "Selection", as_json: bool) -> None:
       scar stale
       scar stale scars/ --json
     """
-
     workspace = Workspace.find()
     limits = StaleThresholds.read(workspace.settings)
     cases = live_cases(workspace, selection)

@@ -92,14 +92,22 @@ def estimate_blocks(question: Question, it: Estimate) -> Iterator[Block]:
         yield Paragraph(f"{terms.baseline} has {counted(it.stored, 'stored try', 'stored tries')}, which come first.")
     rows = [["calls", *(f"{count:,}" for count in totals["calls"].values())]]
     if totals["cost"]:
-        rows.append(
-            ["cost, USD", *(f"{amount:,.2f}" if amount >= 1 else f"{amount:.2g}" for amount in totals["cost"].values())]
-        )
+        rows.append(["cost, USD", *map(_dollars, totals["cost"].values())])
     yield Table(["", "at least", "likely", "at most"], rows)
     yield Paragraph('"Likely" is for two models that are alike. Each case that is really worse takes more.')
     if it.most_steps:
         steps = counted(max(it.most_steps.values()), "model call")
         yield Paragraph(f"In an agent, each of these calls is a whole try, of up to {steps} (--max-steps).")
+    yield from _notes_on_cost(it)
+    if not question.rule.goal:
+        yield Paragraph(f"What it can see: {what_it_can_see(question.rule)}.")
+
+
+def _dollars(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.2g}"
+
+
+def _notes_on_cost(it: Estimate) -> Iterator[Block]:
     unpriced = [model for model, each in it.cost_a_call.items() if each is None]
     if names := " or ".join(model for model in unpriced if model not in it.most_steps):
         yield Paragraph(f"The cost is not known: neither prices in scar.toml nor earlier rows give it for {names}.")
@@ -110,5 +118,3 @@ def estimate_blocks(question: Question, it: Estimate) -> Iterator[Block]:
             f"The cost goes by a model's earlier rows, or else by replies of {_REPLY_TOKENS:,} tokens. "
             "--max-cost sets a limit."
         )
-    if not question.rule.goal:
-        yield Paragraph(f"What it can see: {what_it_can_see(question.rule)}.")

@@ -12,6 +12,7 @@ from runner.decide.suspects import SuspectStatus
 from runner.display.phrases import some
 from runner.reports.comparison import Shift
 from runner.reports.notices import resume_command, shortfall
+from runner.results.read import Run
 from runner.results.sides import outages
 from runner.text import counted
 
@@ -44,25 +45,34 @@ def decide(findings: Findings) -> Decision:
 
 
 def _complete(it: Findings) -> Answer:
-    standing, context = it.standing, it.comparison.context
+    context = it.comparison.context
     runs = {"run": it.run} if it.run else {side: column.run for side, column in it.sides.items()}
-    short = {side: run for side, run in runs.items() if not run.complete}
-    lacks = "; ".join(f"the {side} is incomplete: {shortfall(run)}" for side, run in short.items())
-    if lacks and standing.is_settled and not (standing.meets_goal and any(run.missing for run in short.values())):
-        return Answer(GateStatus.WARN, f"{lacks}, but no verdict in their place could undo the answer")
-    if lacks or standing.lacks_verdicts:
-        resumes = (resume_command(run, context) for run in short.values())
-        lacks = lacks or f"the rule needs {counted(len(standing.wanted), 'attempt')} that the run does not have"
-        return Answer(GateStatus.OPEN, lacks, it.resume or next(filter(None, resumes), decide_command(it)))
+    if short := {side: run for side, run in runs.items() if not run.complete}:
+        return _incomplete(it, short)
+    if it.standing.lacks_verdicts:
+        words = f"the rule needs {counted(len(it.standing.wanted), 'attempt')} that the run does not have"
+        return Answer(GateStatus.OPEN, words, it.resume or decide_command(it))
     if damaged := sum(context.damaged.get(path, 0) for path in {run.path for run in runs.values()}):
         words = f"no attempt is known to be missing, but {counted(damaged, 'line')} could not be read"
         return Answer(GateStatus.WARN, words)
     if it.run:
-        return Answer(GateStatus.OK, wording.attempts_made(it.run, standing))
+        return Answer(GateStatus.OK, wording.attempts_made(it.run, it.standing))
     if context.passed_over:
         words = f"both runs are complete, but {context.passed_over[-1].id} is newer, and unfinished"
         return Answer(GateStatus.WARN, words)
     return Answer(GateStatus.OK, "both runs are complete")
+
+
+def _incomplete(it: Findings, short: Mapping[str, Run]) -> Answer:
+    """The line for runs that have errors or lack attempts, by their sides."""
+    lacks = "; ".join(f"the {side} is incomplete: {shortfall(run)}" for side, run in short.items())
+    is_promoted_early = it.standing.meets_goal and any(run.missing for run in short.values())
+    if it.standing.is_settled and not is_promoted_early:
+        return Answer(GateStatus.WARN, f"{lacks}, but no verdict in their place could undo the answer")
+    command = it.resume
+    for run in short.values():
+        command = command or resume_command(run, it.comparison.context)
+    return Answer(GateStatus.OPEN, lacks, command or decide_command(it))
 
 
 def _coverage(it: Findings) -> Answer:

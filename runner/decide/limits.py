@@ -1,11 +1,13 @@
 """The gate's lines in which chance has no part: the user's own limits, and what the rows show as they stand."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from runner.decide.findings import Findings, is_scripted
 from runner.decide.lines import Answer, GateStatus
 from runner.decide.settling import decide_command
 from runner.display.phrases import duration, percent, some
+from runner.reports.comparison import Pair
 from runner.text import counted
 
 
@@ -90,16 +92,25 @@ def _repairs(it: Findings) -> Answer | None:
     pairs = it.comparison.pairs
     if not pairs or any(side.run.legacy for side in it.sides.values()):
         return None
-    usual = {repair for pair in pairs for row in pair.before.rows for repair in row.repairs}
-    new: dict[str, set[str]] = {}
-    for pair in pairs:
-        excused = usual if any(row.repairs for row in pair.before.rows) else set()
-        if needed := {repair for row in pair.after.rows for repair in row.repairs} - excused:
-            new[pair.case] = needed
+    new = _new_repairs(pairs)
     if not new:
         return Answer(GateStatus.OK, "its replies need no new repairs")
-    kinds = dict(Counter(repair for repairs in new.values() for repair in sorted(repairs)).most_common())
+    counts = Counter(repair for repairs in new.values() for repair in sorted(repairs))
+    kinds = [kind for kind, _ in counts.most_common()]
     return Answer(GateStatus.WARN, f"its replies newly need repairs ({some(kinds)}) in {some(new, 3)}")
+
+
+def _new_repairs(pairs: Sequence[Pair]) -> dict[str, set[str]]:
+    """By case: the kinds that the baseline never needed, or any where it needed none."""
+    usual = {repair for pair in pairs for row in pair.before.rows for repair in row.repairs}
+    new = {}
+    for pair in pairs:
+        needed = {repair for row in pair.after.rows for repair in row.repairs}
+        if any(row.repairs for row in pair.before.rows):
+            needed -= usual
+        if needed:
+            new[pair.case] = needed
+    return new
 
 
 def _fail_under(it: Findings) -> Answer | None:

@@ -120,7 +120,7 @@ def _text(data: bytes) -> str:
     return with_lf_if_cr(text)
 
 
-def _from_lines(path: Path, wanted: str | None) -> dict[Slot, Reply]:
+def _replies_by_model(path: Path) -> dict[str, dict[Slot, Reply]]:
     models: dict[str, dict[Slot, Reply]] = {}
     for where, record in _records(path):
         case, repeat, text = record.get("case"), record.get("repeat"), record.get("reply")
@@ -133,6 +133,12 @@ def _from_lines(path: Path, wanted: str | None) -> dict[Slot, Reply]:
             models.setdefault(str(record.get("model") or ""), {})[case, repeat] = _reply(text or "", record)
     if not models:
         raise InputError(f'{shown(path)}: no line has a "reply"; write each as {{"case": "NAME", "reply": "…"}}')
+    return models
+
+
+def _from_lines(path: Path, wanted: str | None) -> dict[Slot, Reply]:
+    """The replies of the wanted model in a file of JSON lines, or of its only model."""
+    models = _replies_by_model(path)
     listed = one_line(", ".join(model or "(none)" for model in models))
     if wanted is None and len(models) > 1:
         raise InputError(f"{shown(path)}: holds several models ({listed}); pick one with replay:{shown(path)}#MODEL")

@@ -9,7 +9,7 @@ from functools import cached_property
 from runner.display.phrases import some
 from runner.reports.context import ReportContext
 from runner.reports.flips import Flips
-from runner.reports.grid import Cell, Column
+from runner.reports.grid import Cell, Column, cells_of
 from runner.reports.notices import Notice, notices_of
 from runner.reports.report import ErrorGroup, Part, errors_of, parts_of, same_replies
 from runner.reports.signals import REFERENCE
@@ -194,26 +194,35 @@ def _judging_hashes(pair: Pair) -> set[str]:
     return {row.judging_hash for row in (*pair.before.rows, *pair.after.rows) if row.judging_hash}
 
 
-def _relapses(old: Column, new: Column, pairs: Sequence[Pair], context: ReportContext) -> Iterator[Relapse]:
-    """Any model may have had the failure. Only these two can have fixed it: what a third can do is no promise."""
+def _relapses(old: Column, new: Column, pairs: Sequence[Pair], context: ReportContext) -> list[Relapse]:
+    """Finds the candidate's failures that an earlier run had, and a later one fixed.
+
+    Any model may have had the failure. Only these two can have fixed it: what a third can do is no promise.
+    """
     failing = {pair.case: pair.after.hashes for pair in pairs if pair.after.failed}
     if not failing:
-        return iter(())
+        return []
     failed: dict[str, Row] = {}
     found: dict[str, Relapse] = {}
     for run in _runs_before(old.run, new.run, context):
-        column = Column("", run.models[0], replace(run, rows=tuple(row for row in run.rows if row.case in failing)))
         # Nothing is known to have come before a run whose rows have no times.
-        can_fix = column.model in (old.model, new.model) and run.time
-        for case, cell in column.cells.items():
-            case_has_changed = len((cell.hashes | failing[case]) - {None}) > 1
-            if case_has_changed or not cell.judged or column.model == REFERENCE:
-                continue
+        can_fix = run.models[0] in (old.model, new.model) and run.time
+        for case, cell in _verdicts_on(failing, run):
             if cell.failed:
                 failed[case] = cell.telling
             elif case in failed and failed[case].run != run.id and can_fix:
                 found[case] = Relapse(case, failed.pop(case), cell.rows[0], context.case(case).source)
-    return (found[case] for case in sorted(found))
+    return [found[case] for case in sorted(found)]
+
+
+def _verdicts_on(hashes: Mapping[str, set[str | None]], run: Run) -> Iterator[tuple[str, Cell]]:
+    """A model's cells in a run for these cases, in these versions."""
+    if run.models[0] == REFERENCE:
+        return
+    for case, cell in cells_of(row for row in run.rows if row.case in hashes).items():
+        versions = (cell.hashes | hashes[case]) - {None}
+        if cell.judged and len(versions) <= 1:
+            yield case, cell
 
 
 def _runs_before(baseline: Run, candidate: Run, context: ReportContext) -> list[Run]:
@@ -243,7 +252,10 @@ def _differences(baseline: Run, candidate: Run, shared: set[str]) -> Iterator[Di
         if only_one_has_an_agent and what in _OF_ONE_WAY_OF_SOLVING:
             continue
         old, new = before.get(what, set()), after.get(what, set())
-        if old != new and ((old and new) or (what not in _RECORDED and not baseline.legacy and not candidate.legacy)):
+        may_be_unrecorded = what in _RECORDED or baseline.legacy or candidate.legacy
+        if may_be_unrecorded and not (old and new):
+            continue
+        if old != new:
             yield Difference(what, some(sorted(old)) or "not set", some(sorted(new)) or "not set")
 
 

@@ -29,9 +29,9 @@ class Flips:
 
     def flaky(self, rows: Iterable[Row]) -> list[Row]:
         """Those of these attempts whose patch has also had the other verdict."""
-        return (
-            [row for row in rows if row.passed is not None and self._trial(row) in self._flaky] if self._flaky else []
-        )
+        if not self._flaky:
+            return []
+        return [row for row in rows if row.passed is not None and self._trial(row) in self._flaky]
 
     def blame(self, cell: Cell) -> Blame:
         if self.flaky(cell.rows):

@@ -32,12 +32,15 @@ def shortfall(run: Run) -> str:
 
 
 def notices_of(columns: Sequence[Column], context: ReportContext) -> list[Notice]:
-    notices = [notice for column in columns for notice in _of_column(column, context)]
+    notices: list[Notice] = []
+    for column in columns:
+        notices += [*_of_gaps(column, context), *_of_rows(column, context), *_of_model(column)]
     notices += [*_of_cases(columns, context), *_unproven(columns, context)]
     return sorted(dict.fromkeys(notices), key=lambda notice: not notice.grave)
 
 
-def _of_column(column: Column, context: ReportContext) -> Iterator[Notice]:
+def _of_gaps(column: Column, context: ReportContext) -> Iterator[Notice]:
+    """What the figures leave out."""
     run, model = column.run, column.model
     if not run.complete:
         message = f"Incomplete: {model} in run {run.id}: {shortfall(run)}."
@@ -48,6 +51,11 @@ def _of_column(column: Column, context: ReportContext) -> Iterator[Notice]:
             yield Notice("newer-unfinished-run", message, resume_command(newer, context))
     if damaged := context.damaged.get(run.path):
         yield Notice("damaged-lines", f"Skipped {counted(damaged, 'damaged line')} of {run.path.name}.")
+
+
+def _of_rows(column: Column, context: ReportContext) -> Iterator[Notice]:
+    """How the rows came about, where that is not the usual way."""
+    run, model = column.run, column.model
     if run.rescored_from:
         yield Notice("rescored", f"Run {run.id} judges the replies of run {run.rescored_from} again; it paid for none.")
     if any(row.settings.get("no_controls") for row in run.rows):
@@ -60,10 +68,18 @@ def _of_column(column: Column, context: ReportContext) -> Iterator[Notice]:
             f"{model} had {counted(extra, 'extra repeat')} of cases that looked worse: in the cost, and in no rate."
         )
         yield Notice("extra-repeats", message, context.command("decide", options=("--from", context.name_of(run))))
-    yield from (Notice(rule, message) for rule, message in format_notes(model, run.regular))
-    yield from (Notice("setting-dropped", note) for note in settings_not_applied(model, run.rows))
+
+
+def _of_model(column: Column) -> Iterator[Notice]:
+    """How the model was asked, and what its endpoint did with that."""
+    run, model = column.run, column.model
+    for rule, message in format_notes(model, run.regular):
+        yield Notice(rule, message)
+    for note in settings_not_applied(model, run.rows):
+        yield Notice("setting-dropped", note)
     if not run.rescored_from:
-        yield from (Notice("prompt-cache", note) for note in cache_use(model, run.rows))
+        for note in cache_use(model, run.rows):
+            yield Notice("prompt-cache", note)
     if run.legacy:
         yield Notice(
             "legacy",
@@ -103,7 +119,7 @@ def _unproven(columns: Sequence[Column], context: ReportContext) -> Iterator[Not
     for run in (*context.history, *(column.run for column in columns)):
         for row in run.rows:
             is_current = row.case in unproven and row.case_hash == context.case(row.case).hash
-            if is_current and any(one.passed for one in (row, *row.feedback)):
+            if is_current and any(one.passed for one in row.tries):
                 unproven.remove(row.case)
     if unproven:
         yield Notice(

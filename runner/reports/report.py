@@ -87,15 +87,20 @@ def same_replies(one: Column, other: Column, original: dict[str, str]) -> bool:
 
 
 def errors_of(columns: Iterable[Column]) -> tuple[ErrorGroup, ...]:
-    places_by_error: dict[str, list[tuple[str, str]]] = {}
+    """Groups the attempts that ended in an error by its message, the commonest first."""
+    places: dict[str, list[tuple[str, str]]] = {}
     for column in columns:
-        for row in column.run.rows if column.run.errors else ():
-            if failed := next((one for one in (row, *row.feedback) if one.passed is None), None):
-                places_by_error.setdefault(failed.error or "", []).append((column.title, row.case))
-    return tuple(
-        ErrorGroup(message, tuple(dict(places)), tuple(sorted({case for _, case in places})), len(places))
-        for message, places in sorted(places_by_error.items(), key=lambda item: -len(item[1]))
-    )
+        if not column.run.errors:
+            continue
+        for row in column.run.rows:
+            errors = [one.error or "" for one in row.tries if one.passed is None]
+            if errors:
+                places.setdefault(errors[0], []).append((column.title, row.case))
+    groups = []
+    for message, its in places.items():
+        titles, cases = zip(*its, strict=True)
+        groups.append(ErrorGroup(message, tuple(dict.fromkeys(titles)), tuple(sorted(set(cases))), len(its)))
+    return tuple(sorted(groups, key=lambda group: -group.attempts))
 
 
 def _between_parts(parts: Sequence[Part]) -> Iterator[Notice]:

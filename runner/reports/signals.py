@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from runner.display.phrases import amount, between, duration, percent, some
@@ -32,6 +32,10 @@ class Signal:
     move: str
     command: str | None = None
     cases: tuple[str, ...] = ()
+
+    def also_of(self, model: str, cases: Sequence[str]) -> "Signal":
+        models = dict.fromkeys([*self.models, model])
+        return replace(self, models=tuple(models), cases=tuple(dict.fromkeys([*self.cases, *cases])))
 
 
 @dataclass(frozen=True)
@@ -92,27 +96,38 @@ def _false_claim(subject: Subject) -> Iterator[Observation]:
 
 
 def _agent_against_alone(subject: Subject) -> Iterator[Observation]:
-    """On the cases that the agent worked on and the same model also answered alone, in the same version."""
+    """Sets a model in an agent beside the same model alone."""
     model = subject.column.model.removesuffix(f"+{subject.summary.agent}")
-    column = next((column for column, _ in reversed(subject.others) if column.model == model), None)
-    if column is None:
+    columns = {column.model: column for column, _ in subject.others}
+    if model not in columns:
         return
-    inside, alone = {}, {}
-    for case, cell in subject.column.cells.items():
-        other = column.cells.get(case, Cell())
-        if cell.judged and other.judged and cell.hashes == other.hashes and any(row.agent for row in cell.rows):
-            inside[case], alone[case] = cell, other
+    inside, alone = _shared_cells(subject.column, columns[model])
     if not inside:
         return
-    better = [case for case in inside if (inside[case].rate or 0) > (alone[case].rate or 0)]
-    worse = [case for case in inside if (inside[case].rate or 0) < (alone[case].rate or 0)]
-    changes = [f"{word} on {some(cases)}." for word, cases in (("Better", better), ("Worse", worse)) if cases]
+    gains = {case: (inside[case].rate or 0) - (alone[case].rate or 0) for case in inside}
+    better = [case for case, gain in gains.items() if gain > 0]
+    worse = [case for case, gain in gains.items() if gain < 0]
+    changes = []
+    if better:
+        changes.append(f"Better on {some(better)}.")
+    if worse:
+        changes.append(f"Worse on {some(worse)}.")
     yield Observation(
         f"On {counted(len(inside), 'shared case')}, {model} passes {_rate_and_price(alone, subject.context)} alone, "
         f"and {_rate_and_price(inside, subject.context)} in {subject.summary.agent}.",
         " ".join(changes) or "No case is passed more or less often.",
         cases=[*better, *worse],
     )
+
+
+def _shared_cells(of_agent: Column, of_model: Column) -> tuple[dict[str, Cell], dict[str, Cell]]:
+    """Each column's cells for the cases that the agent worked on and the model answered alone, in one version."""
+    inside, alone = {}, {}
+    for case, cell in of_agent.cells.items():
+        other = of_model.cells.get(case, Cell())
+        if cell.judged and other.judged and cell.hashes == other.hashes and any(row.agent for row in cell.rows):
+            inside[case], alone[case] = cell, other
+    return inside, alone
 
 
 def _rate_and_price(cells: dict[str, Cell], context: ReportContext) -> str:
@@ -287,28 +302,17 @@ RULES: dict[str, Callable[[Subject], Iterator[Observation]]] = {
 
 
 def signals_of(parts: Sequence[tuple[Column, Summary]], context: ReportContext, limit_ms: float | None) -> list[Signal]:
-    """In the order of the rules. What holds word for word of several columns is said once."""
+    """Applies each rule, in order, to each column. What holds word for word of several columns is said once."""
     flips = Flips([column.run for column, _ in parts], context)
-    subjects = [
-        Subject(
-            column, summary, [p for p in parts if p[0].model not in (column.model, REFERENCE)], context, flips, limit_ms
-        )
-        for column, summary in parts
-        if summary.score.cases
-    ]
-    found: dict[tuple[str, str, str, str | None], dict[str, Sequence[str]]] = {}
+    subjects = []
+    for column, summary in parts:
+        others = [part for part in parts if part[0].model not in (column.model, REFERENCE)]
+        if summary.score.cases:
+            subjects.append(Subject(column, summary, others, context, flips, limit_ms))
+    signals: dict[Signal, Signal] = {}
     for name, rule in RULES.items():
         for subject in subjects:
             for seen in rule(subject):
-                found.setdefault((name, seen.message, seen.move, seen.command), {})[subject.column.title] = seen.cases
-    return [
-        Signal(
-            name,
-            tuple(cases),
-            message,
-            move,
-            command,
-            tuple(dict.fromkeys(case for each in cases.values() for case in each)),
-        )
-        for (name, message, move, command), cases in found.items()
-    ]
+                wording = Signal(name, (), seen.message, seen.move, seen.command)
+                signals[wording] = signals.get(wording, wording).also_of(subject.column.title, seen.cases)
+    return list(signals.values())

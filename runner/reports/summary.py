@@ -14,6 +14,7 @@ from runner.reports.stats import percentile, wilson
 from runner.results.claims import false_claim
 from runner.results.labels import Finding
 from runner.results.row import Row
+from runner.results.tally import tally
 
 NO_MODE = "fail"
 """The outcome of a failure whose row names no mode."""
@@ -114,29 +115,31 @@ class Summary:
 
 
 def summarise(column: Column, context: ReportContext, *, paid: bool = True) -> Summary:
-    """`paid` is false where another column has the same replies, and answers for their cost."""
+    """Works out a column's figures. `paid` is false where another column has the same replies, and their cost."""
     rows, cells = column.run.regular, list(column.cells.values())
     judged = [row for row in rows if row.passed is not None]
     failed = [row for row in judged if not row.passed]
-    labels = Counter(label.label for label in map(context.labels.standing, failed) if label)
-    sizes = [row.diff_size for row in judged if row.diff_size is not None]
+    counts = tally(rows)
+    with_feedback = None
+    if counts.passed_with_feedback is not None:
+        with_feedback = Share(counts.passed_with_feedback, counts.judged)
     return Summary(
         score=score_of(cells),
         families=scores_by(cells, lambda cell: cell.family),
         slices=scores_by(cells, lambda cell: cell.slice),
         modes=_count_modes(failed),
-        labels={finding: labels[finding] for finding in Finding if labels[finding]},
-        with_feedback=_with_feedback(judged),
-        median_diff=statistics.median(sizes) if sizes else None,
+        labels=_count_labels(failed, context),
+        with_feedback=with_feedback,
+        median_diff=counts.median_diff,
         diff_to_reference=_to_reference(judged, context),
-        clean_diffs=_clean([row for row in judged if _offers_diff(row)]),
-        clean_json=_clean([row for row in judged if _offers_json(row)]),
-        repairs=dict(Counter(repair for row in judged for repair in row.repairs).most_common()),
+        clean_diffs=_clean(filter(_offers_diff, judged)),
+        clean_json=_clean(filter(_offers_json, judged)),
+        repairs=_count_repairs(judged),
         latency=latency_of(rows),
         spending=spending_of(column.run.rows, context.prices.get(column.model)) if paid else Spending(),
         agent=next((row.agent for row in rows if row.agent), None),
         per_attempt=per_attempt(judged, context.prices),
-        false_claims=Share(sum(bool(false_claim(row)) for row in failed), sum(bool(row.agent) for row in failed)),
+        false_claims=_false_claims(failed),
         wrong_passes=sum(bool(context.labels.wrong_pass(row)) for row in judged),
     )
 
@@ -198,41 +201,53 @@ def latency_of(rows: Sequence[Row]) -> Latency:
 
 
 def spending_of(rows: Sequence[Row], prices: Prices | None) -> Spending:
-    rows = [row for row in rows if not row.reused_from]  # Another run paid for those.
-    tries = [*rows, *(later for row in rows for later in row.feedback)]
-    known = []
-    unpriced = 0
+    tries = [one for row in rows if not row.reused_from for one in row.tries]  # Another run paid for reused rows.
+    costs, unpriced = [], 0
     for row in tries:
         cost = cost_of(row, prices)
-        was_answered = row.passed is not None or row.reply is not None
         if cost is not None:
-            known.append(cost)
-        elif was_answered:
+            costs.append(cost)
+        elif row.passed is not None or row.reply is not None:
             unpriced += 1
-    tokens_in = [row.tokens_in for row in tries if row.tokens_in is not None]
-    tokens_out = [row.tokens_out for row in tries if row.tokens_out is not None]
     return Spending(
-        sum(tokens_in) if tokens_in else None,
-        sum(tokens_out) if tokens_out else None,
-        total_cost(known),
-        unpriced,
-        total_cost(row.abandoned_cost for row in rows),
+        tokens_in=_total(row.tokens_in for row in tries),
+        tokens_out=_total(row.tokens_out for row in tries),
+        cost=total_cost(costs),
+        unpriced=unpriced,
+        abandoned=total_cost(row.abandoned_cost for row in tries),
     )
+
+
+def _total(counts: Iterable[int | None]) -> int | None:
+    """The sum of those that are known. None if none is."""
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
 
 
 def cost_of(row: Row, prices: Prices | None) -> float | None:
     return row.cost if row.cost is not None or not prices else cost(Usage(row.tokens_in, row.tokens_out), prices)
 
 
-def _with_feedback(judged: Sequence[Row]) -> Share | None:
-    if not any(row.feedback for row in judged):
-        return None
-    return Share(sum(any(one.passed for one in (row, *row.feedback)) for row in judged), len(judged))
+def _count_labels(failed: Sequence[Row], context: ReportContext) -> dict[Finding, int]:
+    counts = Counter(label.label for label in map(context.labels.standing, failed) if label)
+    return {finding: counts[finding] for finding in Finding if counts[finding]}
+
+
+def _count_repairs(judged: Sequence[Row]) -> dict[str, int]:
+    counts = Counter(repair for row in judged for repair in row.repairs)
+    return dict(counts.most_common())
+
+
+def _false_claims(failed: Sequence[Row]) -> Share:
+    of_agents = [row for row in failed if row.agent]
+    return Share(sum(bool(false_claim(row)) for row in of_agents), len(of_agents))
 
 
 def _to_reference(judged: Sequence[Row], context: ReportContext) -> float | None:
+    if not context.cases:
+        return None
     ratios = []
-    for row in judged if context.cases else ():
+    for row in judged:
         case = context.case(row.case)
         # Today's solution is no yardstick for a patch to another starter.
         if row.diff_size is not None and case.reference_size and row.input_hash in (None, case.input_hash):
@@ -263,5 +278,7 @@ def _unreadable(row: Row) -> bool:
     return row.reason in _UNREADABLE
 
 
-def _clean(offered: Sequence[Row]) -> Share:
-    return Share(sum(not row.repairs and not _unreadable(row) for row in offered), len(offered))
+def _clean(offered: Iterable[Row]) -> Share:
+    """The share of these replies that could be read with no repair."""
+    is_clean = [not row.repairs and not _unreadable(row) for row in offered]
+    return Share(sum(is_clean), len(is_clean))

@@ -31,7 +31,7 @@ class StoredReply:
 
 
 @dataclass(frozen=True)
-class Purchases:
+class JournalContents:
     replies: list[StoredReply]
     """In the order of their arrival."""
     paid: defaultdict[Key, float]
@@ -82,9 +82,9 @@ class Journal:
         """Those that were kept so, once the journal has been read."""
         return self._stray_steps.get(trajectory, ())
 
-    def read(self, warn: Callable[[str], None]) -> Purchases:
+    def read(self, warn: Callable[[str], None]) -> JournalContents:
         self._take_back(warn)
-        bought = Purchases([], defaultdict(float))
+        bought = JournalContents([], defaultdict(float))
         for number, entry in read_objects(self.path, warn):
             try:
                 self._take_in(entry, bought)
@@ -92,7 +92,7 @@ class Journal:
                 warn(f"{shown(self.path)}:{number}: skipped a damaged line: it is not a stored reply")
         return bought
 
-    def _take_in(self, entry: Mapping[str, Any], bought: Purchases) -> None:
+    def _take_in(self, entry: Mapping[str, Any], bought: JournalContents) -> None:
         if "trajectory" in entry:
             self._stray_steps[entry["trajectory"]].append(entry["line"])
         elif "cost" in entry:

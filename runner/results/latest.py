@@ -29,19 +29,24 @@ def latest_verdicts(history: Sequence[Run], model: str, suite: Mapping[str, str]
     An unfinished run stands only for cases that no finished one has.
     """
     parts = _by_precedence(history, model)
-    knows_suite = any(row.case in suite for part in parts for row in part.rows)
-    sources: dict[str, Run] = {}
-    for part in parts:
-        for row in part.regular:
-            is_current = row.case in suite and row.case_hash in (suite[row.case], None)
-            if is_current or not knows_suite:
-                sources[row.case] = part
+    sources = _source_of_each_case(parts, suite)
     used = [part for part in parts if any(source is part for source in sources.values())]
     if not used:
         return None
     if len(used) == 1 and all(row.case in sources for row in used[0].rows):
         return used[0]
     return _joined([(part, [row for row in part.regular if sources.get(row.case) is part]) for part in used])
+
+
+def _source_of_each_case(parts: Sequence[Run], suite: Mapping[str, str]) -> dict[str, Run]:
+    knows_suite = any(row.case in suite for part in parts for row in part.rows)
+    sources = {}
+    for part in parts:
+        for row in part.regular:
+            is_current = row.case in suite and row.case_hash in (suite[row.case], None)
+            if is_current or not knows_suite:
+                sources[row.case] = part
+    return sources
 
 
 def _by_precedence(history: Sequence[Run], model: str) -> list[Run]:

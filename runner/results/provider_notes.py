@@ -22,7 +22,7 @@ def settings_not_applied(model: str, rows: Sequence[Row]) -> Iterator[str]:
 
 
 def cache_use(model: str, rows: Sequence[Row]) -> Iterator[str]:
-    tries = [one for row in rows for one in (row, *row.feedback)]
+    tries = [one for row in rows for one in row.tries]
     cached = sum(one.tokens_cached or 0 for one in tries)
     saving = sum(one.cache_saving or 0 for one in tries)
     if not cached and not saving:

@@ -269,6 +269,9 @@ class Results:
             return [self.latest(name)]
         if _is_file(by_id):
             return self._file(by_id)
+        return self._by_start_of_id(name)
+
+    def _by_start_of_id(self, name: str) -> list[Run]:
         runs = [run for run in self.history if run.id == name]
         runs = runs or [run for run in self.history if name and run.id.startswith(name)]
         if len(runs) > 1:
@@ -323,7 +326,7 @@ def find_runs(name: str, workspace: Workspace, warn: Warn) -> list[Run]:
 
 def find_attempt(runs: Iterable[Run], name: str) -> Row:
     """The attempt with this id, or the only one whose id begins so. A further try's id finds that try."""
-    rows = [one for run in runs for row in run.rows for one in (row, *row.feedback) if one.attempt.startswith(name)]
+    rows = [one for run in runs for row in run.rows for one in row.tries if one.attempt.startswith(name)]
     found = {row.attempt: row for row in rows}
     if name and name in found:
         return found[name]

@@ -114,6 +114,11 @@ class Row:
         return self.model, self.case, self.repeat
 
     @property
+    def tries(self) -> tuple["Row", ...]:
+        """This try, and the further ones after feedback."""
+        return self, *self.feedback
+
+    @property
     def outcome(self) -> str:
         """`pass`, `error`, or the failure mode."""
         if self.passed is None:
@@ -125,7 +130,7 @@ class Row:
     @property
     def paid(self) -> float:
         """For the attempt: its further tries and its abandoned ones too."""
-        return sum(row.cost or 0 for row in (self, *self.feedback))
+        return sum(row.cost or 0 for row in self.tries)
 
     @property
     def own_cost(self) -> float | None:
@@ -152,7 +157,7 @@ class Row:
         names = [name for name in _REPLY_FIELDS if name != "cost"]
         return tuple(
             Reply(row.reply, fault=row.reply_fault, cost=row.own_cost, **{name: getattr(row, name) for name in names})
-            for row in (self, *self.feedback)
+            for row in self.tries
             if row.reply is not None
         )
 

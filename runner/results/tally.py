@@ -26,17 +26,26 @@ class Tally:
 
 
 def tally(attempts: Iterable[Row]) -> Tally:
-    """Extra repeats are left out, unless they are errors."""
-    rows = [row for row in attempts if not row.extra or row.passed is None]
-    judged = [row for row in rows if row.passed is not None]
+    """Counts the attempts. Extra repeats are left out, unless they are errors."""
+    judged, errors = [], 0
+    for row in attempts:
+        if row.passed is None:
+            errors += 1
+        elif not row.extra:
+            judged.append(row)
     modes = Counter(row.failure_mode for row in judged)
     sizes = [row.diff_size for row in judged if row.diff_size is not None]
-    in_the_end = sum(any(one.passed for one in (row, *row.feedback)) for row in judged)
     return Tally(
-        passed=sum(bool(row.passed) for row in judged),
+        passed=[row.passed for row in judged].count(True),
         judged=len(judged),
-        errors=len(rows) - len(judged),
+        errors=errors,
         modes={mode: modes[mode] for mode in FailureMode},
         median_diff=statistics.median(sizes) if sizes else None,
-        passed_with_feedback=in_the_end if any(row.feedback for row in judged) else None,
+        passed_with_feedback=_passed_at_any_try(judged),
     )
+
+
+def _passed_at_any_try(judged: list[Row]) -> int | None:
+    if not any(row.feedback for row in judged):
+        return None
+    return sum(any(one.passed for one in row.tries) for row in judged)

@@ -54,12 +54,13 @@ def location_named(target: str, locations: list[Location], workspace: Workspace,
     if len(wanted) > 1:
         where = " and ".join(location.where for location in wanted[:3])
         raise InputError(f"{target}: {where} have that name; rename one, or name it by its place: {wanted[-1].where}")
-    has_moved = [each for each in locations if each.retired != retired and _file_name(each) == Path(target).name]
-    if wanted or found or has_moved:
-        return (wanted or found or has_moved)[0]
-    hint = did_you_mean(
-        os.path.basename(target), (location.name for location in locations if location.retired == retired)
-    )
+    if found:
+        return (wanted or found)[0]
+    for location in locations:
+        if location.retired != retired and _file_name(location) == Path(target).name:
+            return location  # It has moved already.
+    names = [location.name for location in locations if location.retired == retired]
+    hint = did_you_mean(os.path.basename(target), names)
     kind, listing = ("retired case", "scar list retired") if retired else ("case", "scar list")
     raise InputError(f"{target}: no such {kind}{hint}; `{listing}` shows them")
 

@@ -142,7 +142,7 @@ def _old(it: _Subject) -> RuleMatch | None:
 
 def _never_passed(it: _Subject) -> RuleMatch | None:
     rows = [row for its in it.attempts.values() for row in its]
-    if len(rows) < it.limits.min_failures or any(one.passed for row in rows for one in (row, *row.feedback)):
+    if len(rows) < it.limits.min_failures or any(one.passed for row in rows for one in row.tries):
         return None
     evidence = f"no pass in {counted(len(rows), 'attempt')} ({some(map(str, scores(it.attempts)))})"
     solution = [row.passed for row in it.evidence.current(it.case) if row.model == REFERENCE]
@@ -166,7 +166,7 @@ def _flaky(it: _Subject) -> RuleMatch | None:
 def _labelled(finding: Finding, it: _Subject) -> RuleMatch | None:
     """A label stands while its patch still fails. But an unclear case is mended by changing what the model is asked."""
     same_question = {row.case_hash for row in it.evidence.judged(it.case) if row.input_hash == it.case.input_hash}
-    tries = (one for row in it.evidence.current(it.case) for one in (row, *row.feedback))
+    tries = (one for row in it.evidence.current(it.case) for one in row.tries)
     found: list[tuple[Label, Row]] = []
     for row in {subject_of(one): one for one in tries if one.passed is False}.values():
         label = it.context.labels.standing(row)
@@ -180,7 +180,7 @@ def _labelled(finding: Finding, it: _Subject) -> RuleMatch | None:
 
 def _too_lax(it: _Subject) -> RuleMatch | None:
     """A label stands while today's verifier passes its patch."""
-    tries = (one for row in it.evidence.current(it.case) for one in (row, *row.feedback))
+    tries = (one for row in it.evidence.current(it.case) for one in row.tries)
     passes = {subject_of(one): one for one in tries if one.passed}.values()
     found = [(label, row) for row in passes if (label := it.context.labels.wrong_pass(row))]
     return _of_labels(found, "pass", "passes") if found else None

@@ -154,7 +154,7 @@ class AttemptHistory:
         if row.model != _NO_BASELINE and self._shows_change(row):
             for model in (row.model, None):
                 self._attempts.setdefault((row.case, row.case_hash, model), {}).setdefault(place, []).append(row)
-        for one in (row, *row.feedback):
+        for one in row.tries:
             if one.passed and _has_answer(one) and self._is_current(one):
                 self._latest_pass[one.case, subject_of(one)] = one
 

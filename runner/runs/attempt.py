@@ -1,5 +1,6 @@
 """One attempt: have the model solve the case, apply its patch, run the verifier, and say what happened."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -96,12 +97,7 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
         if reply is None:
             reply = context.solve(replace(attempt, case=case), failed)
             row = _with_reply(row, reply, options)
-        judgement = judge(case, reply, context.sandbox, baseline, strict=options.strict)
-        if judgement.verification and not judgement.verdict.passed:
-            renewed = _baseline(case, context, after_a_failure=True)
-            if renewed is not baseline:
-                judgement = judge(case, reply, context.sandbox, renewed, strict=options.strict)
-        return _judged(row, case, with_agents_ending(judgement, reply))
+        return _judged(row, case, _judgement(case, reply, baseline, context))
     except StorageError:
         raise
     except Cancelled as why:
@@ -117,9 +113,18 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
     except Exception as error:  # A bug, ours or in the user's own Model, must cost one attempt and not the run.
         if is_out_of_memory(error):
             return replace(row, error=OUT_OF_MEMORY)
-        import traceback
-
         return replace(row, error=one_line(f"unexpected {error!r}"), log_tail=_tail(traceback.format_exc()))
+
+
+def _judgement(case: Case, reply: Reply, baseline: Baseline | None, context: RunContext) -> Judgement:
+    """Judges the reply. After a failure the controls may be run again, and the reply then judged by the new ones."""
+    strict = context.options.strict
+    judgement = judge(case, reply, context.sandbox, baseline, strict=strict)
+    if judgement.verification and not judgement.verdict.passed:
+        renewed = _baseline(case, context, after_a_failure=True)
+        if renewed is not baseline:
+            judgement = judge(case, reply, context.sandbox, renewed, strict=strict)
+    return with_agents_ending(judgement, reply)
 
 
 def as_error(row: Row, fault: Fault) -> Row:

@@ -14,7 +14,7 @@ from runner.results.row import Key, Row
 from runner.results.trajectory import TrajectoryFile, trajectory_name
 from runner.runs import preflight
 from runner.runs.attempt import Attempt
-from runner.runs.cost_cap import Bill, CostCap
+from runner.runs.cost_cap import Bill, Budget
 from runner.runs.options import RunOptions
 from runner.runs.schedule import Schedule
 from runner.sandbox.sandbox import Sandbox
@@ -31,7 +31,7 @@ class Buyer:
     sandbox: Sandbox | None
     journal: Journal
     schedule: Schedule
-    cap: CostCap
+    cap: Budget
     asking: Callable[[int], None]
     """Is told the number of calls under way."""
     reuses_prompts: bool

@@ -31,7 +31,7 @@ class Bill:
     """Once it has ended, with the steps that an earlier command paid for."""
 
 
-class CostCap:
+class Budget:
     def __init__(self, options: RunOptions, standing: Iterable[Row], schedule: Schedule) -> None:
         self._options, self._schedule = options, schedule
         self._spent = 0.0

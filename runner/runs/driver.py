@@ -20,7 +20,7 @@ from runner.runs import preflight
 from runner.runs.attempt import Attempt, RunContext, as_error, as_judged, run_attempt
 from runner.runs.baselines import Baselines
 from runner.runs.buyer import Buyer
-from runner.runs.cost_cap import CostCap, how_far_over
+from runner.runs.cost_cap import Budget, how_far_over
 from runner.runs.options import RunOptions
 from runner.runs.schedule import Schedule
 from runner.runs.stored_plan import StoredPlan
@@ -153,7 +153,7 @@ class _Driver:
             sandbox,
             journal,
             self._schedule,
-            CostCap(options, work.standing, self._schedule),
+            Budget(options, work.standing, self._schedule),
             watcher.asking,
             reuses_prompts=options.repeat > 1 or options.feedback > 0 or bool(work.reserve),
         )

@@ -115,10 +115,10 @@ def stands(row: Row | None, attempt: Attempt, options: RunOptions) -> bool:
     if row is None or not row.was_judged_by(attempt.case.hash, judging_hash(attempt.case)):
         return False
     judged_by = {name: row.settings[name] for name in JUDGING_FLAGS if name in row.settings}
-    cut_short = (row, *row.feedback)[-1].passed is False and len(row.feedback) < options.feedback
+    cut_short = row.tries[-1].passed is False and len(row.feedback) < options.feedback
     return not _has_error(row) and judged_by == judging_settings(options) and not cut_short
 
 
 def _has_error(row: Row) -> bool:
     """At its first try, or a later one."""
-    return any(one.passed is None for one in (row, *row.feedback))
+    return any(one.passed is None for one in row.tries)

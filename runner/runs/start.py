@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from runner.cases.warnings import warnings_about
 from runner.errors import InputError
 from runner.hints import hint
 from runner.models.model import Model
-from runner.models.resolve import is_free, open_models
+from runner.models.resolve import ModelOptions, is_free, open_models
 from runner.models.stored import Reference
 from runner.results.journal import Journal
 from runner.results.row import new_run_id
@@ -45,15 +46,26 @@ def start_run(
         return drive(new_work(attempts, workspace, out, plan.stored), plan.options, watcher)
 
 
-@contextlib.contextmanager
-def planned_models(plan: RunPlan, workspace: Workspace, cases: Sequence[Case]) -> Iterator[list[Model]]:
-    parts = [split_name(name, workspace) for name in plan.models]
+def planned_models(plan: RunPlan, workspace: Workspace, cases: Sequence[Case]) -> AbstractContextManager[list[Model]]:
     if twice := [name for name in plan.models if plan.models.count(name) > 1]:
         raise InputError(f'the model "{twice[0]}" is given twice; give it once, and use --repeat to ask it again')
+    return models_named(plan.models, plan.model_options, workspace, cases, plan.stored.ids)
+
+
+@contextlib.contextmanager
+def models_named(
+    names: Sequence[str],
+    options: ModelOptions,
+    workspace: Workspace,
+    cases: Sequence[Case],
+    ids: Mapping[str, str] = {},
+) -> Iterator[list[Model]]:
+    """Opens these models, each inside the agent that its name ends in, if any."""
+    parts = [split_name(name, workspace) for name in names]
     # A model that runs both alone and inside an agent is opened once, so that one limit holds for its calls.
-    names = list(dict.fromkeys(name for name, _ in parts))
-    with open_models(names, plan.model_options, workspace, cases, os.environ, plan.stored.ids) as opened:
-        by_name = dict(zip(names, opened, strict=True))
+    plain_names = list(dict.fromkeys(name for name, _ in parts))
+    with open_models(plain_names, options, workspace, cases, os.environ, ids) as opened:
+        by_name = dict(zip(plain_names, opened, strict=True))
         yield [in_agent(by_name[name], agent, workspace) for name, agent in parts]
 
 

@@ -16,7 +16,7 @@ from runner.sandbox.session import Session, open_session
 from runner.solvers.agent_model import AgentModel
 from runner.solvers.feedback import what_went_wrong
 from runner.solvers.slips import VOID
-from runner.solvers.snapshot import AgentsTree, TreeTooLarge, as_diff, snapshot_of
+from runner.solvers.snapshot import Snapshot, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
 from runner.text import lossy_bytes
@@ -80,7 +80,7 @@ class Agent(ABC):
             try:
                 left = _agents_own(session, case, job, set_up)
             except TreeTooLarge:
-                left, end = AgentsTree(case.starter), replace(end, limit=Reason.TOO_LARGE)
+                left, end = Snapshot(case.starter), replace(end, limit=Reason.TOO_LARGE)
         steps.record(end)
         diff, left_out = as_diff(left, case.starter)
         if not diff and (fault := self.excuse(end, steps)):
@@ -116,10 +116,10 @@ class Agent(ABC):
         """Returns when the agent has ended, or has met a limit."""
 
 
-def _set_up(session: Session, case: CodingCase, job: Job) -> AgentsTree:
+def _set_up(session: Session, case: CodingCase, job: Job) -> Snapshot:
     """Runs the case's setup.sh, if it has one, and gives the tree that the agent starts from."""
     if not setup_files(case):
-        return AgentsTree(case.starter)
+        return Snapshot(case.starter)
     result = session.run(_SET_UP, case.timeout)
     if result.exit_code != 0:
         raise setup_fault(case, result.exit_code, session.run("cat /tmp/setup.log", case.timeout).output)
@@ -129,8 +129,8 @@ def _set_up(session: Session, case: CodingCase, job: Job) -> AgentsTree:
         raise setup_fault(case, 1, "it leaves too much in starter/; keep its data under /tmp") from None
 
 
-def _agents_own(session: Session, case: CodingCase, job: Job, set_up: AgentsTree) -> AgentsTree:
+def _agents_own(session: Session, case: CodingCase, job: Job, set_up: Snapshot) -> Snapshot:
     """The set-up runs again before the verifier. So its own files are no part of the patch, nor its edits alone."""
     left = snapshot_of(session, case.starter, job.spec.memory, ignoring={*set_up.tree, *set_up.dropped})
     untouched = {path: file for path, file in case.starter.items() if left.tree.get(path) == set_up.tree.get(path)}
-    return AgentsTree({**left.tree, **untouched}, left.dropped - set_up.dropped)
+    return Snapshot({**left.tree, **untouched}, left.dropped - set_up.dropped)

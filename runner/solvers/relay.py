@@ -28,7 +28,7 @@ from runner.results.trajectory import AgentEnd, CallResult, ModelTurn
 from runner.sandbox.session import CutOutput, Session
 from runner.solvers.agent import Assignment
 from runner.solvers.slips import Slip
-from runner.solvers.stored_turns import Asked
+from runner.solvers.stored_turns import RequestText
 from runner.text import bytes_of, lossy_bytes, lossy_text
 
 _JSON = "application/json"
@@ -155,7 +155,7 @@ class Relay:
         while not (limit := steps.limit_reached()):
             # Agents put a session's id in that field, and the question is the same without it.
             fields = [request.api, request.headers, {**request.body, "prompt_cache_key": None}]
-            asked = Asked(json.dumps(fields, sort_keys=True, ensure_ascii=False))
+            asked = RequestText(json.dumps(fields, sort_keys=True, ensure_ascii=False))
             try:
                 turn = steps.take(asked, request.tools, partial(self._ask, request))
             except ModelFault as fault:
@@ -176,7 +176,9 @@ class Relay:
             reply = replace(reply, tool_use=replace(reply.tool_use, native=()))
         return ModelTurn(reply, response=request.recording.body)
 
-    def _tell_of(self, fault: ModelFault, asked: Asked, request: RelayedRequest, answer: "_Answer") -> Reason | None:
+    def _tell_of(
+        self, fault: ModelFault, asked: RequestText, request: RelayedRequest, answer: "_Answer"
+    ) -> Reason | None:
         """The agent may get over it, as by summing up its conversation."""
         body = request.body
         goes_on = since_the_last_turn(body) is not None or opening_of(body) == opening_of(self._answered)

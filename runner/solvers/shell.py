@@ -12,7 +12,7 @@ from runner.results.trajectory import AgentEnd, AgentStart, AgentStep, CallResul
 from runner.sandbox.session import Session
 from runner.solvers.agent import Agent, Assignment
 from runner.solvers.slips import Slip
-from runner.solvers.stored_turns import Asked
+from runner.solvers.stored_turns import RequestText
 from runner.text import lossy_bytes, one_line, without_colour
 
 SYSTEM = """\
@@ -68,7 +68,7 @@ class ShellAgent(Agent):
         )
         earlier = _earlier_tokens_in(steps.replies)
         request = Request(task.case.name, messages, task.repeat, len(task.failed), task.stop, (BASH,), True, earlier)
-        asked = Asked(json.dumps([{**message, "native": None} for message in messages], ensure_ascii=False))
+        asked = RequestText(json.dumps([{**message, "native": None} for message in messages], ensure_ascii=False))
         return steps.take(asked, request.tools, lambda: ModelTurn(self.model.ask(request))).reply
 
 

@@ -33,7 +33,7 @@ class TreeTooLarge(Exception):
 
 
 @dataclass(frozen=True)
-class AgentsTree:
+class Snapshot:
     tree: Tree
     dropped: frozenset[str] = frozenset()
     """The changes that `tree` is without. Litter is not among them."""
@@ -41,7 +41,7 @@ class AgentsTree:
 
 def snapshot_of(
     session: Session, starter: Tree, most_bytes: int, *, final: bool = True, ignoring: Collection[str] = ()
-) -> AgentsTree:
+) -> Snapshot:
     """A `final` one ends the session's processes. `most_bytes` bounds the tar, litter included."""
     with tempfile.TemporaryFile() as packed:
 
@@ -58,7 +58,7 @@ def snapshot_of(
             raise SandboxFault(f"the agent's files could not be read: {error}") from None
 
 
-def unpacked(packed: IO[bytes], starter: Tree, ignoring: Collection[str] = ()) -> AgentsTree:
+def unpacked(packed: IO[bytes], starter: Tree, ignoring: Collection[str] = ()) -> Snapshot:
     """`ignoring` are new files that are known not to be the agent's."""
     with tarfile.open(fileobj=packed, mode="r:", encoding="utf-8") as tar:
         members: dict[str, tarfile.TarInfo] = {}
@@ -69,10 +69,10 @@ def unpacked(packed: IO[bytes], starter: Tree, ignoring: Collection[str] = ()) -
                 members[member.name.removeprefix("./")] = member
         old = _starters_files(tar, members, starter)
         new = _new_files(tar, members, starter, members.keys() - starter.keys() - set(ignoring))
-    return _without_unsafe_links(AgentsTree({**old.tree, **new.tree}, old.dropped | new.dropped), starter)
+    return _without_unsafe_links(Snapshot({**old.tree, **new.tree}, old.dropped | new.dropped), starter)
 
 
-def as_diff(snapshot: AgentsTree, starter: Tree) -> tuple[str, tuple[str, ...]]:
+def as_diff(snapshot: Snapshot, starter: Tree) -> tuple[str, tuple[str, ...]]:
     """The diff, less its largest changes until it is within the limit, and the names of all that was dropped."""
     diff = diff_trees(starter, snapshot.tree)
     while (excess := len(bytes_of(diff)) - limits.REPLY_BYTES) > 0:
@@ -88,7 +88,7 @@ def as_diff(snapshot: AgentsTree, starter: Tree) -> tuple[str, tuple[str, ...]]:
     return diff, _named(snapshot.dropped)
 
 
-def _starters_files(tar: tarfile.TarFile, members: Mapping[str, tarfile.TarInfo], starter: Tree) -> AgentsTree:
+def _starters_files(tar: tarfile.TarFile, members: Mapping[str, tarfile.TarInfo], starter: Tree) -> Snapshot:
     tree, dropped, room = {}, set(), limits.REPLY_BYTES
     for path in sorted(starter.keys() & members, key=lambda path: members[path].size - len(starter[path].data)):
         old = starter[path]
@@ -99,12 +99,12 @@ def _starters_files(tar: tarfile.TarFile, members: Mapping[str, tarfile.TarInfo]
         else:
             room -= max(0, growth)
         tree[path] = old if file == old or path in dropped else file  # Not a second copy in memory.
-    return AgentsTree(tree, frozenset(dropped))
+    return Snapshot(tree, frozenset(dropped))
 
 
 def _new_files(
     tar: tarfile.TarFile, members: Mapping[str, tarfile.TarInfo], starter: Tree, paths: Collection[str]
-) -> AgentsTree:
+) -> Snapshot:
     litter = Litter(starter, paths)
     sizes = {path: members[path].size for path in paths if not litter.has(path)}
     gone = [starter[path] for path in starter.keys() - members.keys()]  # These may have been moved, which is free.
@@ -121,7 +121,7 @@ def _new_files(
         else:
             tree[path] = _read(tar, path, members[path], room)
             room -= len(tree[path].data)
-    return _undone(AgentsTree(tree, frozenset(dropped)), _unfit_names(list(tree), starter), starter)
+    return _undone(Snapshot(tree, frozenset(dropped)), _unfit_names(list(tree), starter), starter)
 
 
 def _likeliest_first(sizes: Mapping[str, int], starter: Tree) -> list[str]:
@@ -154,7 +154,7 @@ def _unfit_names(paths: Sequence[str], starter: Tree) -> list[str]:
     return _unfit_names(paths[:half], starter) + _unfit_names(paths[half:], starter)
 
 
-def _without_unsafe_links(snapshot: AgentsTree, starter: Tree) -> AgentsTree:
+def _without_unsafe_links(snapshot: Snapshot, starter: Tree) -> Snapshot:
     try:
         unsafe = list(unsafe_links(starter, snapshot.tree, Budget()))
     except TooCostly:
@@ -162,10 +162,10 @@ def _without_unsafe_links(snapshot: AgentsTree, starter: Tree) -> AgentsTree:
     return _undone(snapshot, unsafe, starter)
 
 
-def _undone(snapshot: AgentsTree, paths: Collection[str], starter: Tree) -> AgentsTree:
+def _undone(snapshot: Snapshot, paths: Collection[str], starter: Tree) -> Snapshot:
     restored = {path: starter[path] for path in paths if path in starter}
     tree = overlay(with_changes(snapshot.tree, dict.fromkeys(paths)), restored)
-    return AgentsTree(tree, snapshot.dropped.union(paths))
+    return Snapshot(tree, snapshot.dropped.union(paths))
 
 
 def _diff_size(path: str, old: Tree, new: Tree) -> int:

@@ -12,7 +12,7 @@ from runner.patch import answer_of
 from runner.results.trajectory import AgentStart, Event, ModelTurn, Trajectory, TrajectoryFile
 from runner.solvers.slips import MOST_IN_A_ROW, VOID, Slip, slip_in
 from runner.solvers.solver import Task
-from runner.solvers.stored_turns import Asked, StoredTurns
+from runner.solvers.stored_turns import RequestText, StoredTurns
 
 _LAST_WORDS_CHARS = 1000
 _NO_TOOL_CALLS = (
@@ -78,7 +78,7 @@ class Steps:
             return Reason.COST_LIMIT
         return None
 
-    def take(self, asked: Asked, tools: Sequence[Tool], ask: Callable[[], ModelTurn]) -> ModelTurn:
+    def take(self, asked: RequestText, tools: Sequence[Tool], ask: Callable[[], ModelTurn]) -> ModelTurn:
         """The stored turn that answers it, or else one model call. Raises ModelFault, and Cancelled."""
         began, turn = time.monotonic(), self._stored.take(asked)
         try:
@@ -92,7 +92,7 @@ class Steps:
         self._clock_zero -= (turn.reply.model_ms or 0) / 1000
         return turn
 
-    def _buy(self, asked: Asked, tools: Sequence[Tool], ask: Callable[[], ModelTurn]) -> ModelTurn:
+    def _buy(self, asked: RequestText, tools: Sequence[Tool], ask: Callable[[], ModelTurn]) -> ModelTurn:
         def ask_and_store() -> Reply:
             turn = ask()
             self._task.charge(turn.reply.cost)

@@ -18,7 +18,7 @@ from runner.text import lossy_bytes
 _VOLATILE = re.compile(r"[0-9a-f]{6,}+(?:-[0-9a-f]{4,}+)*+|\d++(?:(?:[.:T-]\d++)+| ?[mµn]?s\b)|\d{4,}+")
 
 
-class Asked:
+class RequestText:
     """All that a request shows the model."""
 
     def __init__(self, text: str) -> None:
@@ -55,7 +55,7 @@ class StoredTurns:
     def any_left(self) -> bool:
         return any(self._by_question.values())
 
-    def take(self, asked: Asked) -> ModelTurn | None:
+    def take(self, asked: RequestText) -> ModelTurn | None:
         alike = self._by_question[asked.digest]
         turn = next((turn for turn in alike if all(quote in asked.text for quote in turn.quotes)), None)
         if turn:

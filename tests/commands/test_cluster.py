@@ -97,7 +97,7 @@ def test_tls_goes_by_dasks_own_configuration(sandboxed, tmp_path):
         run = ("run", "-m", "reference", "--cluster", cluster.with_workers(1).address)
         assert cluster.address.startswith("tls://")
         sandboxed.scar(*run, env=ours)
-        assert "no certificate is configured" in sandboxed.scar(*run, status=2).stderr
+        assert "no certificate is configured" in sandboxed.scar(*run, status=2, process=True).stderr
         assert "TLS failed" in sandboxed.scar(*run, env=configuration("strangers"), status=2).stderr
     assert [row["passed"] for row in sandboxed.rows()] == [True]
 

@@ -14,7 +14,7 @@ from runner.commands import cli
 from runner.workspace import Workspace
 
 SCAR = (sys.executable, "-m", "runner")
-_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "TMPDIR", "PATH", "_SCAR_COMPLETE")
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "TMPDIR", "PATH", "_SCAR_COMPLETE", "DASK_")
 
 
 def returning(value):
@@ -77,7 +77,7 @@ class Space:
 
         It runs in this process, unless `process` is set, or what is asked of it takes one.
         """
-        if process or options or any(name.startswith(_READ_AT_START) for name in dict(env)):
+        if process or options or args[:1] == ("shell",) or any(name.startswith(_READ_AT_START) for name in dict(env)):
             pipe = {} if input is None else {"stdin": subprocess.PIPE}
             return finish(self.start(*args, endpoint=endpoint, env=env, **options, **pipe), status, input)
         variables = {**({"EVAL_BASE_URL": endpoint.url} if endpoint else {}), **dict(env)}

@@ -10,6 +10,7 @@ from typing import Any
 from runner.models.http.chat_bridge import as_responses
 from runner.models.http.dialects import DIALECTS
 from runner.models.http.dialects.dialect import Json
+from runner.models.http.endpoint import Endpoint
 from runner.models.http.failures import FailureKind, RequestFailure
 from runner.models.http.prompt_cache import MARK, is_worth_caching, with_marks
 from runner.models.http.relayed import RelayedRequest
@@ -88,22 +89,19 @@ class RequestBody:
         """For every request of this one's kind. An agent's gets none of our own defaults, since it has its own."""
         endpoint = settings.endpoint
         dialect = DIALECTS[endpoint.api]
-        hosts = (host for host in HOSTS if endpoint.is_under(host.domain))
-        host = next(hosts, HostRules("")) if endpoint.api == "chat" else HostRules("")
+        host = _rules_of(endpoint)
         is_agents = isinstance(request, RelayedRequest)
         names = {**dialect.names, **host.names}
         wanted = {**dialect.required, **(settings.chosen_sampling if is_agents else settings.sampling)}
         is_ours_to_word = not isinstance(request, RelayedRequest) or request.api != endpoint.api
         optional = {**dialect.optional, **(dialect.optional_with_tools if request.tools and is_ours_to_word else {})}
-        is_routed_to_claude = endpoint.is_under("openrouter.ai") and "anthropic/" in settings.id
-        takes_marks = endpoint.api == "messages" or (endpoint.api == "chat" and is_routed_to_claude)
         return cls(
             settings,
             sampling={names[name]: value for name, value in wanted.items() if name in names},
             extras={**(dialect.streaming if settings.stream and not is_agents else {}), **optional, **host.fields},
             dropped=frozenset(wanted.keys() - names.keys()),
             names=names,
-            marks_cache=takes_marks and MARK not in settings.body and not is_agents,
+            marks_cache=_takes_cache_marks(settings) and MARK not in settings.body and not is_agents,
         )
 
     @property
@@ -184,8 +182,12 @@ class RequestBody:
             return self.without("temperature") if is_ours else None
         if lower := self._lower_cap(failure, request):
             return replace(self, sampling={**self.sampling, "max_tokens": lower})
-        if failure.kind is not FailureKind.REJECTED:
-            return None
+        if failure.kind is FailureKind.REJECTED:
+            return self._after_rejection(failure, request)
+        return None
+
+    def _after_rejection(self, failure: RequestFailure, request: Request) -> "RequestBody | None":
+        """The body with the field that the endpoint blames renamed, or left out."""
         if self.marks_cache and MARK in failure.said:
             return replace(self, marks_cache=False, dropped=self.dropped | {MARK})
         name = self._blamed(failure, request)
@@ -247,3 +249,17 @@ class RequestBody:
             if words and (found := re.search(rf"(?<![\w-])({choice})(?![\w-])", text.lower())):
                 return None if words[found[1]] in (*self.settings.body, *features) else words[found[1]]
         return None
+
+
+def _rules_of(endpoint: Endpoint) -> HostRules:
+    """What the endpoint's host wants in the body of a chat request."""
+    for host in HOSTS:
+        if endpoint.api == "chat" and endpoint.is_under(host.domain):
+            return host
+    return HostRules("")
+
+
+def _takes_cache_marks(settings: HttpSettings) -> bool:
+    endpoint = settings.endpoint
+    is_routed_to_claude = endpoint.is_under("openrouter.ai") and "anthropic/" in settings.id
+    return endpoint.api == "messages" or (endpoint.api == "chat" and is_routed_to_claude)

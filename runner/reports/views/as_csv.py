@@ -5,9 +5,11 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from runner.reports.report import Report
-from runner.reports.summary import cost_of
+from runner.reports.context import ReportContext
+from runner.reports.report import Part, Report
+from runner.reports.summary import Spending, spending_of
 from runner.results.claims import false_claim
+from runner.results.row import Row
 from runner.text import printable
 
 _OF_A_ROW = (
@@ -26,27 +28,27 @@ def report(report: Report) -> str:
 
 def _attempts(report: Report) -> Iterator[list[object]]:
     for part in report.parts:
-        run, prices = part.column.run, report.context.prices.get(part.column.model)
-        for row in (row for cell in part.column.cells.values() for row in cell.rows):
-            tries = (row, *row.feedback) if part.paid and not row.reused_from else ()
-            label = report.context.labels.standing(row)
-            yield [
-                *(getattr(row, name) for name in _OF_A_ROW),
-                None if run.legacy else row.retry_ms,
-                _total([one.tokens_in for one in tries]),
-                _total([one.tokens_out for one in tries]),
-                _total([cost_of(one, prices) for one in tries]),
-                any(one.passed for one in row.feedback) if row.feedback else None,
-                label and label.label,
-                run.complete,
-                *(getattr(row, name) for name in _OF_AN_AGENT),
-                false_claim(row),
-            ]
+        for cell in part.column.cells.values():
+            for row in cell.rows:
+                yield _line(row, part, report.context)
 
 
-def _total(amounts: Sequence[float | None]) -> float | None:
-    known = [amount for amount in amounts if amount is not None]
-    return round(sum(known), 10) if known else None
+def _line(row: Row, part: Part, context: ReportContext) -> list[object]:
+    run = part.column.run
+    spent = spending_of([row], context.prices.get(row.model)) if part.paid else Spending()
+    label = context.labels.standing(row)
+    return [
+        *(getattr(row, name) for name in _OF_A_ROW),
+        None if run.legacy else row.retry_ms,
+        spent.tokens_in,
+        spent.tokens_out,
+        spent.cost,
+        any(one.passed for one in row.feedback) if row.feedback else None,
+        label and label.label,
+        run.complete,
+        *(getattr(row, name) for name in _OF_AN_AGENT),
+        false_claim(row),
+    ]
 
 
 def written(headers: Sequence[str], lines: Iterable[Sequence[object]]) -> str:

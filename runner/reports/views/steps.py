@@ -10,7 +10,7 @@ import msgspec
 
 from runner.display.document import Block, Heading, Paragraph, Verbatim
 from runner.display.phrases import amount, duration
-from runner.models.model import ToolCall
+from runner.models.model import ToolCall, ToolUse
 from runner.results.row import Row
 from runner.results.step_files import load_steps
 from runner.results.trajectory import AgentStep
@@ -93,25 +93,34 @@ def arguments_of(call: ToolCall) -> dict[str, Any] | None:
 
 
 def _shown(number: int, step: AgentStep) -> ShownStep:
+    passages = _passages(_texts_of(step)) or (Passage("said", "(an empty reply)"),)
+    return ShownStep(f"Step {number}", ", ".join(_facts_of(step)), passages)
+
+
+def _texts_of(step: AgentStep) -> list[tuple[str, str]]:
+    """What the model thought, said and called, each with its kind. A call's output follows it."""
     reply = step.turn.reply
-    texts = [("reasoning", reply.tool_use.reasoning if reply.tool_use else ""), ("said", reply.text)]
-    texts.append(("said", reply.refusal or ""))
+    tool_use = reply.tool_use or ToolUse()
+    texts = [("reasoning", tool_use.reasoning), ("said", reply.text), ("said", reply.refusal or "")]
     results = list(step.results)
-    for call in reply.tool_use.calls if reply.tool_use else ():
+    for call in tool_use.calls:
         texts.append(_call(call))
         if answer := next((result for result in results if result.call_id == call.id), None):
             texts.append(("output", answer.output))
             results.remove(answer)
-    texts += [("output", result.output) for result in results]
-    command_ms = [result.ms for result in step.results if result.ms is not None]
-    facts = [
-        reply.model_ms is not None and f"model {duration(reply.model_ms)}",
-        command_ms and f"commands {duration(sum(command_ms))}",
-        reply.cost is not None and f"cost {amount(reply.cost)}",
-        reply.cut_off and "cut off by the token limit",
-    ]
-    passages = _passages(texts) or (Passage("said", "(an empty reply)"),)
-    return ShownStep(f"Step {number}", ", ".join(fact for fact in facts if isinstance(fact, str)), passages)
+    return texts + [("output", result.output) for result in results]
+
+
+def _facts_of(step: AgentStep) -> Iterator[str]:
+    reply = step.turn.reply
+    if reply.model_ms is not None:
+        yield f"model {duration(reply.model_ms)}"
+    if command_ms := [result.ms for result in step.results if result.ms is not None]:
+        yield f"commands {duration(sum(command_ms))}"
+    if reply.cost is not None:
+        yield f"cost {amount(reply.cost)}"
+    if reply.cut_off:
+        yield "cut off by the token limit"
 
 
 def _call(call: ToolCall) -> tuple[str, str]:

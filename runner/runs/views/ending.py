@@ -28,26 +28,33 @@ def summary(ending: RunResult) -> str:
 
 
 def next_steps(ending: RunResult, in_results: bool, *, resumable: bool = True) -> str:
-    """`in_results` is whether commands find the run by its id."""
+    """Says where the rows are, and which commands to run next. `in_results`: commands find the run by its id."""
+    lines = [f"Rows: {one_line(shown(ending.run.path))}"]
+    if steps := list(_steps(ending, in_results, resumable)):
+        width = max(len(command) for command, _ in steps)
+        lines.append("Next:")
+        lines += [f"  {styled(command.ljust(width), bold=True)}  # {what}" for command, what in steps]
+    return "\n".join(lines)
+
+
+def _steps(ending: RunResult, in_results: bool, resumable: bool) -> Iterator[tuple[str, str]]:
+    """Each command, and what it is for."""
     run = ending.run
-    name = run.id if in_results else shown(run.path)
-    steps = []
+    name, as_out, as_run = run.id, list[str](), list[str]()
+    if not in_results:
+        name = shown(run.path)
+        as_out, as_run = ["--out", name], ["--run", name]
     if not ending.complete and resumable:
-        options = ("--resume", run.id, *(() if in_results else ("--out", name)), *ending.same_cap)
-        resume = hint("decide" if run.decide else "run", options=options)
-        steps.append((resume, "finish it, from the stored replies"))
+        options = ("--resume", run.id, *as_out, *ending.same_cap)
+        yield hint("decide" if run.decide else "run", options=options), "finish it, from the stored replies"
     if any(row.failure_mode is FailureMode.WRONG_OUTPUT or false_claim(row) for row in run.rows):
-        steps.append((hint("review", options=() if in_results else ("--run", name)), "read the quiet failures"))
+        yield hint("review", options=as_run), "read the quiet failures"
     if any(row.peek for row in run.rows):
-        options = ("--passes", *(() if in_results else ("--run", name)))
-        steps.append((hint("review", options=options), "read the passes that look at the tests"))
+        yield hint("review", options=("--passes", *as_run)), "read the passes that look at the tests"
     if run.decide and run.rescored_from:
-        steps.append((hint("decide", options=("--from", name)), "decide by the new verdicts"))
+        yield hint("decide", options=("--from", name)), "decide by the new verdicts"
     if run.rows:
-        steps.append((hint("report", name), "see what the run shows"))
-    width = max((len(command) for command, _ in steps), default=0)
-    lines = [f"  {styled(command.ljust(width), bold=True)}  # {what}" for command, what in steps]
-    return "\n".join([f"Rows: {one_line(shown(run.path))}", *(["Next:", *lines] if lines else [])])
+        yield hint("report", name), "see what the run shows"
 
 
 def rescored(changes: Sequence[VerdictChange], skipped: Sequence[Skipped], judged: int) -> str:

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -15,7 +15,16 @@ from runner.errors import SandboxFault
 from runner.sandbox.docker import bootstrap
 from runner.sandbox.docker.build_context import DEFAULT_NAME
 from runner.sandbox.docker.engine import asking, explanation
-from runner.sandbox.docker.images import AGENT_NAME, CASE_NAME, default_tag, find_image, is_default, layer_tag, short_id
+from runner.sandbox.docker.images import (
+    AGENT_NAME,
+    CASE_NAME,
+    Image,
+    default_tag,
+    find_image,
+    is_default,
+    layer_tag,
+    short_id,
+)
 from runner.sandbox.sandbox import Build
 
 Wanted = Mapping[str | Build | None, Sequence[str]]
@@ -37,7 +46,7 @@ class ImageState(StrEnum):
 
 
 @dataclass(frozen=True)
-class ListedImage:
+class ImageEntry:
     name: str
     state: ImageState
     id: str | None = None
@@ -47,7 +56,7 @@ class ListedImage:
     agents: tuple[str, ...] = ()
 
 
-def inventory(client: docker.APIClient, wanted: Wanted, installs: Mapping[str, str] | None = None) -> list[ListedImage]:
+def inventory(client: docker.APIClient, wanted: Wanted, installs: Mapping[str, str] | None = None) -> list[ImageEntry]:
     """The default image, the other wanted ones, their agents' layers, and whatever else scar has built on this engine.
 
     `installs` is each agent's `install`, by its name.
@@ -57,20 +66,10 @@ def inventory(client: docker.APIClient, wanted: Wanted, installs: Mapping[str, s
     cases: dict[str | Build | None, list[str]] = {None: []}
     for image, names in wanted.items():
         cases.setdefault(None if is_default(image) else image, []).extend(names)
-    entries = []
-    agents_by_tag: defaultdict[str, list[str]] = defaultdict(list)
-    for image, users in cases.items():
-        if (found := find_image(client, image)) and found.id in present:
-            entries.append(_entry(found.name, ImageState.READY, present[found.id], users))
-            for agent, script in (installs or {}).items():
-                agents_by_tag[layer_tag(found.id, script)].append(agent)
-        else:
-            name = f"{CASE_NAME}:{image.digest[:12]}" if isinstance(image, Build) else image or default_tag()
-            entries.append(ListedImage(name, ImageState.MISSING, cases=tuple(users)))
+    found = {image: find_image(client, image) for image in cases}
+    entries = [_wanted_entry(image, found[image], users, present) for image, users in cases.items()]
     tagged = {tag: facts for facts in present.values() for tag in short_tags(facts)}
-    for tag, agents in agents_by_tag.items():
-        if tag in tagged:
-            entries.append(replace(_entry(tag, ImageState.READY, tagged[tag], ()), agents=tuple(agents)))
+    entries += _agents_layers(filter(None, found.values()), installs or {}, tagged)
     listed = {entry.name for entry in entries}
     others = [
         _entry(tag, state, facts, ())
@@ -78,6 +77,28 @@ def inventory(client: docker.APIClient, wanted: Wanted, installs: Mapping[str, s
         if tag not in listed and (state := state_of(tag, entries[0].id))
     ]
     return entries + sorted(others, key=lambda entry: (list(ImageState).index(entry.state), entry.name))
+
+
+def _wanted_entry(
+    image: str | Build | None, found: Image | None, users: Sequence[str], present: Mapping[str, Any]
+) -> ImageEntry:
+    if found and found.id in present:
+        return _entry(found.name, ImageState.READY, present[found.id], users)
+    name = f"{CASE_NAME}:{image.digest[:12]}" if isinstance(image, Build) else image or default_tag()
+    return ImageEntry(name, ImageState.MISSING, cases=tuple(users))
+
+
+def _agents_layers(bases: Iterable[Image], installs: Mapping[str, str], tagged: Mapping[str, Any]) -> list[ImageEntry]:
+    """The images on the engine that are one of `bases` with an agent installed."""
+    agents: defaultdict[str, list[str]] = defaultdict(list)
+    for base in bases:
+        for agent, script in installs.items():
+            agents[layer_tag(base.id, script)].append(agent)
+    return [
+        replace(_entry(tag, ImageState.READY, tagged[tag], ()), agents=tuple(names))
+        for tag, names in agents.items()
+        if tag in tagged
+    ]
 
 
 def short_tags(facts: Mapping[str, Any]) -> list[str]:
@@ -97,7 +118,7 @@ def state_of(tag: str, default_id: str | None) -> ImageState | None:
     return ImageState.UNUSED
 
 
-def remove(client: docker.APIClient, entry: ListedImage) -> None:
+def remove(client: docker.APIClient, entry: ImageEntry) -> None:
     """By name and never by force, so that an image with a container or another name stays."""
     with asking(f"remove {entry.name}"):
         try:
@@ -108,6 +129,6 @@ def remove(client: docker.APIClient, entry: ListedImage) -> None:
             raise SandboxFault(f"kept {entry.name}: {explanation(error)}") from None
 
 
-def _entry(name: str, state: ImageState, facts: Mapping[str, Any], cases: Sequence[str]) -> ListedImage:
+def _entry(name: str, state: ImageState, facts: Mapping[str, Any], cases: Sequence[str]) -> ImageEntry:
     created = datetime.datetime.fromtimestamp(facts["Created"], datetime.UTC)
-    return ListedImage(name, state, short_id(facts["Id"]), facts["Size"], created, tuple(cases))
+    return ImageEntry(name, state, short_id(facts["Id"]), facts["Size"], created, tuple(cases))

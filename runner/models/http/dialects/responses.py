@@ -63,11 +63,7 @@ class Responses(Dialect):
         calls = tuple(_call_in(item) for item in parts if text_at(item, "type").endswith("_call") and "call_id" in item)
         thoughts = [item for item in parts if item.get("type") == "reasoning"]
         texts = (text_at(part, "text") for item in thoughts for key in _READABLE for part in objects_at(item, key))
-        items = [_with_valid_arguments(item) for item in parts]
-        if not all(item.get("encrypted_content") or item.get("content") for item in thoughts):
-            # By its id alone a reasoning item cannot be found again, and the ids of the others refer to it.
-            items = [{key: item[key] for key in item if key != "id"} for item in items if item not in thoughts]
-        return ToolUse(calls, "\n".join(texts), tuple(items))
+        return ToolUse(calls, "\n".join(texts), _to_send_back(parts, thoughts))
 
     def read(self, document: Json, answer: PartialReply) -> None:
         answer.model = text_at(document, "model")
@@ -81,16 +77,7 @@ class Responses(Dialect):
         items = objects_at(document, "output")
         if items and answer.parts is not None:
             answer.parts = items  # In place of those that a stream gave one by one.
-        messages = [item for item in items if item.get("type") == "message"]
-        answer.worked = len(items) > len(messages)
-        # Commentary is the model thinking aloud, and may hold a draft.
-        final = [message for message in messages if message.get("phase") != "commentary"]
-        if messages:  # These stand in place of what a stream's deltas spelled out.
-            answer.text = TextBuffer()
-            answer.worked |= not final
-        answer.text.add("\n".join(plain_text(message.get("content")) for message in final))
-        for part in (part for message in final for part in objects_at(message, "content")):
-            answer.refusal.add(text_at(part, "refusal"))
+        _read_messages(items, answer)
 
     def read_event(self, event: Json, answer: PartialReply) -> None:
         match event.get("type"):
@@ -137,3 +124,26 @@ def _item(message: Mapping[str, Any]) -> Json:
     if parts and all(part.get("type") == "text" for part in parts):
         return {**message, "content": plain_text(parts)}
     return dict(message)
+
+
+def _to_send_back(parts: Sequence[Json], thoughts: Sequence[Json]) -> tuple[Json, ...]:
+    """A turn's items, as the next request can hold them."""
+    items = [_with_valid_arguments(item) for item in parts]
+    if all(item.get("encrypted_content") or item.get("content") for item in thoughts):
+        return tuple(items)
+    # By its id alone a reasoning item cannot be found again, and the ids of the others refer to it.
+    return tuple({key: item[key] for key in item if key != "id"} for item in items if item not in thoughts)
+
+
+def _read_messages(items: Sequence[Json], answer: PartialReply) -> None:
+    messages = [item for item in items if item.get("type") == "message"]
+    answer.worked = len(items) > len(messages)
+    # Commentary is the model thinking aloud, and may hold a draft.
+    final = [message for message in messages if message.get("phase") != "commentary"]
+    if messages:  # These stand in place of what a stream's deltas spelled out.
+        answer.text = TextBuffer()
+        answer.worked |= not final
+    answer.text.add("\n".join(plain_text(message.get("content")) for message in final))
+    for message in final:
+        for part in objects_at(message, "content"):
+            answer.refusal.add(text_at(part, "refusal"))
