@@ -12,7 +12,7 @@ from runner.workspace import Workspace
 
 
 def load_coding_case(path: Path, workspace: Workspace) -> CodingCase:
-    """Raises InputError for a case that cannot be run."""
+    """Loads the coding case in a folder. Raises InputError for a case that cannot be run."""
     folder = Folder.read(path)
     require_parts(folder)
     table = SettingsTable.read(path / "case.toml").only(*settings.JUDGING_KEYS, *settings.NOTE_KEYS)

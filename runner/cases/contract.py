@@ -55,7 +55,7 @@ class RawContract:
 
 
 def records_in(path: Path) -> Iterator[RawContract]:
-    """Of a ledger (.jsonl) or a fixture. What cannot be read comes as a record with a `problem`."""
+    """The records of a ledger (.jsonl) or a fixture. What cannot be read comes as a record with a `problem`."""
     try:
         text = read_text(path)
     except InputError as error:
@@ -69,7 +69,7 @@ def records_in(path: Path) -> Iterator[RawContract]:
 
 
 def parse_json(text: str, path: Path, line: int | None = None) -> Any:
-    """JSON that a user wrote. A key given twice is refused, since one of its values would be lost in silence."""
+    """Parses JSON that a user wrote. A key given twice is refused, since one value would be lost in silence."""
     where = f"{shown(path)}:{line}" if line else shown(path)
 
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -103,7 +103,7 @@ def _record(path: Path, line: int | None, text: str) -> RawContract:
 
 
 def load_contract_case(record: RawContract, workspace: Workspace) -> ContractCase:
-    """Raises InputError for a case that cannot be run."""
+    """Checks a record and makes a contract case of it. Raises InputError for a case that cannot be run."""
     if record.problem:
         raise InputError(record.problem)
     table = SettingsTable({key: value for key, value in record.fields.items() if value is not None}, record.where)
@@ -148,7 +148,7 @@ def _with_hashes(case: ContractCase) -> ContractCase:
 
 
 def _refuse_misspelt_keys(table: SettingsTable, known: tuple[str, ...]) -> None:
-    """Teams keep notes in their records, so only a key that looks like a slip is an error: its rule would be lost."""
+    """Raises InputError for a key that looks like a slip. Other unknown keys are allowed: teams keep notes in them."""
     for key in table.values:
         if key not in known:
             near = [name for name in known if name not in table.values and name[:2] == key[:2].lower()]

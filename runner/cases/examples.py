@@ -32,7 +32,7 @@ def example_records() -> dict[str, RawContract]:
 
 
 def is_unchanged_example(name: str, path: Path) -> bool:
-    """`path` is the case's folder, ledger or fixture."""
+    """Whether the case is a bundled example, unedited. `path` is the case's folder, ledger or fixture."""
     if path.is_dir():
         return name in example_folders() and is_copy(path, example_folders()[name])
     example = example_records().get(name)
@@ -43,7 +43,7 @@ def is_unchanged_example(name: str, path: Path) -> bool:
 
 
 def is_copy(path: Path, original: Path) -> bool:
-    """Of a file or a whole folder. Line ends do not count, since git may have changed them."""
+    """Whether a file or a folder is a copy of `original`. Line ends do not count, since git may have changed them."""
     try:
         if path.is_symlink():
             return False

@@ -107,7 +107,7 @@ def cases_by_name(workspace: Workspace, only: Container[str] | None = None) -> d
 
 
 def full_name(word: str, names: Collection[str]) -> str:
-    """`scar new pager` makes 2026-04_pager, so `pager` names it, unless that fits another too. Otherwise, the word."""
+    """The name that a word means: `pager` for 2026-04_pager, or else the word. Raises InputError if several fit."""
     dated = {name for name in names if re.fullmatch(rf"\d{{4}}-\d\d(-\d\d)?_{re.escape(word)}", name)}
     if word in names or not dated:
         return word
@@ -135,7 +135,7 @@ def _target_places(target: str, workspace: Workspace, live: Callable[[], list[Pl
 
 
 def _named(places: Collection[Place], globs: tuple[str, ...]) -> list[Place]:
-    """A record that does not parse must not drop out of a selection that may have meant it."""
+    """The places whose names match, and any record that does not parse but that the globs may have meant."""
     names = names_among({place.name for place in places} | {place.meant_name or "" for place in places}, globs)
     is_pattern = any(not set(glob).isdisjoint("*?[") for glob in globs)
 
@@ -151,7 +151,7 @@ def _live_places(root: Path, workspace: Workspace) -> Iterator[Place]:
 
 
 def _named_places(path: Path, workspace: Workspace) -> Iterator[Place]:
-    """What the user points at may also be a whole workspace, or a ledger or a fixture of any name."""
+    """The places at a path that the user gave, which may also be a workspace, or a ledger or a fixture of any name."""
     if path.is_file() and path.suffix.lower() in (".json", ".jsonl"):
         return _records(path, workspace)
     if is_workspace(path) and not is_case_folder(path):
@@ -188,7 +188,7 @@ def _records(path: Path, workspace: Workspace) -> Iterator[Place]:
 
 
 def _is_half_a_case(path: Path, names: list[str], workspace: Workspace) -> bool:
-    """Any one part makes a case, so that a half-made one is reported. But a folder of cases may share a script."""
+    """Whether the folder has any part of a case. One that holds cases does not count: they may share a script."""
     if path == workspace.root or path.name in ("tasks", "scars", "retired", CORPUS):
         return False
     return bool(set(PARTS) & set(names)) and not any(is_case_folder(path / name) for name in names)

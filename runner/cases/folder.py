@@ -18,7 +18,7 @@ LITTER = re.compile(
 
 
 def is_litter(name: str) -> bool:
-    """Left behind by an editor, a tool or an operating system, and so no part of a case."""
+    """Whether an editor, a tool or an operating system left this name behind, so that it is no part of a case."""
     return LITTER.fullmatch(name) is not None
 
 
@@ -86,7 +86,7 @@ class Folder:
         return InputError(f"{shown(self.root / name)}: {why}")
 
     def _link(self, name: str) -> File:
-        """Links are kept as links and never followed, so one cannot carry a host file to the model or the sandbox."""
+        """Reads a link without following it, so that it cannot carry a host file to the model or the sandbox."""
         path = self.root / name
         target = os.readlink(path)
         if os.path.isabs(target) or not Path(os.path.realpath(path)).is_relative_to(self.root.resolve()):

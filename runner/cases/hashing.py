@@ -13,12 +13,12 @@ def hash_of(*parts: object) -> str:
 
 
 def tree_hash(tree: Tree) -> str:
-    """macOS may spell an accented name with other code points than Linux does."""
+    """Hashes a tree with its paths in NFC, since macOS may spell an accented name otherwise than Linux does."""
     return digest({unicodedata.normalize("NFC", path): file for path, file in tree.items()})
 
 
 def judging_hash(case: Case) -> str:
-    """Of the case's hash and of what that leaves out, although a verdict or the controls behind it depend on it."""
+    """A hash of the case's hash and of what that leaves out, although a verdict or its controls depend on it."""
     if not isinstance(case, CodingCase):
         return hash_of(case.hash, float(case.timeout) if isinstance(case, ContractCase) else None)
     return hash_of(case.hash, float(case.timeout), case.memory, case.empty_folders, case.solution, case.starter_passes)

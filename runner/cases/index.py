@@ -63,7 +63,7 @@ class _Indexed:
 
 
 def indexed_case(path: Path, workspace: Workspace) -> CodingCase:
-    """As `load_coding_case`, but the files of a large case are read only while they are in use."""
+    """Loads a case as `load_coding_case` does, but reads a large case's files only while they are in use."""
     listing = _listing(path)
     if listing is None or listing.is_small:
         return _with_solution_size(load_coding_case(path, workspace))
@@ -148,7 +148,7 @@ class TreeOnDisk(Mapping[str, File]):
         return self.read().items()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A cluster's worker has no such folder."""
+        """Pickles as a plain dict of the files, since a cluster's worker does not have the case's folder."""
         return dict, (dict(self.read()),)
 
 
@@ -162,20 +162,20 @@ def _read_again(case: CodingCase, workspace: Workspace) -> CodingCase:
 
 
 def _load_next(path: Path, workspace: Workspace) -> CodingCase:
-    """Lets go of the thread's last case first, so that it never has two in memory."""
+    """Loads a case, having let go of the thread's last one, so that it never has two in memory."""
     _threads.case = None
     return load_coding_case(path, workspace)
 
 
 def _hold(case: CodingCase) -> CodingCase:
-    """Each thread keeps the last case that it used, until it reads another. Threads share what any of them keeps."""
+    """Keeps the case in memory until this thread reads another. Threads share what any of them keeps."""
     if getattr(_threads, "case", None) is not case:
         _threads.case = _in_memory[case.path, case.hash] = case
     return case
 
 
 def _listing(root: Path) -> _FolderState | None:
-    """None if the folder cannot be listed, which loading it will put in words."""
+    """The state of a case's folder, by its files' metadata. None if it cannot be listed, which loading will report."""
     began = time.time_ns()
     names: list[str] = []
     statuses: list[os.stat_result] = []

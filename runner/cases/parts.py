@@ -25,7 +25,10 @@ _COMMENT_OR_BREAK = re.compile(r"(?m)^[ \t]*#.*\n|\\[ \t]*\n")
 
 
 def case_of(folder: Folder, judging: Mapping[str, Any], default_timeout: float) -> CodingCase:
-    """`judging` is what case.toml sets that can change a verdict. Raises InputError for a case that cannot be run."""
+    """Builds the coding case from its folder.
+
+    `judging` is what case.toml sets that can change a verdict. Raises InputError for a case that cannot be run.
+    """
     name = next(name for name in VERIFIERS if name in folder.files)
     verifier = Verifier(name, _lossless_text(folder, name).replace("\r\n", "\n"))
     starter = folder.under("starter")
@@ -55,7 +58,7 @@ def case_of(folder: Folder, judging: Mapping[str, Any], default_timeout: float) 
 
 
 def _with_lf_scripts(case: CodingCase) -> CodingCase:
-    """To a shell, a script whose lines end in CR is one line. If that starts with #, it does nothing and exits 0."""
+    """The case with CR line ends in its scripts made LF. To a shell such a script is one line, perhaps a comment."""
     return replace(
         case,
         verifier=replace(case.verifier, text=with_lf_if_cr(case.verifier.text)),
@@ -134,13 +137,13 @@ def _prompt(folder: Folder) -> str:
 
 
 def _origin(folder: Folder) -> str | None:
-    """A note is only ever read by people, so a stray byte in it is no reason to stop a run."""
+    """The text of origin.md, if any. Only people read it, so a stray byte is replaced and stops no run."""
     file = folder.files.get("origin.md", File(b""))
     return with_lf_if_cr(decode(file.data, "replace")).replace("\r\n", "\n").strip() or None
 
 
 def _lossless_text(folder: Folder, name: str) -> str:
-    """Scripts and patches may quote files of any encoding, so their other bytes are carried along as they are."""
+    """A file's text, with bytes that are not UTF-8 kept: scripts and patches may quote files of any encoding."""
     try:
         return decode(folder.files[name].data, "surrogateescape")
     except UnicodeDecodeError:
@@ -152,12 +155,12 @@ def _patch_names(folder: Folder, name: str) -> list[str]:
 
 
 def _runnable(tree: Tree) -> Tree:
-    """A BOM or CRLF stops a shell script, and any script with a #! line."""
+    """The tree with no BOM or CRLF in its scripts. Either stops a shell script, and any script with a #! line."""
     return _scripts_changed(tree, lambda text: text.replace("\r\n", "\n"))
 
 
 def _scripts_changed(tree: Tree, change: Callable[[str], str]) -> Tree:
-    """Each script loses its BOM too. Data is left as it is."""
+    """The tree with `change` applied to each script, which loses its BOM too. Data is left as it is."""
     runnable = dict(tree)
     for path, file in tree.items():
         if file.binary:

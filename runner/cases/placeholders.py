@@ -19,7 +19,7 @@ def says_something(note: str) -> bool:
 
 
 def placeholders(case: Case) -> Iterator[str]:
-    """For each file that would be sent, or would judge a reply, the first place where such a note stands."""
+    """Where the first placeholder stands in the prompt and in the verifier, or in a contract case's messages."""
     if not isinstance(case, CodingCase):
         if any(MARK in str(message) for message in messages_for(case)):
             yield f"{shown(case.path)}: {case.name}"

@@ -49,13 +49,13 @@ def load_schema(expect: SettingsTable, fixture: Path, workspace: Workspace) -> S
 
 
 def validator_of(schema: Schema) -> Any:
-    """A registry of our own, which has no way to retrieve, keeps jsonschema off the network."""
+    """A validator for the schema. Its registry has no way to retrieve, which keeps jsonschema off the network."""
     resources = ((uri, _resource(contents, schema.contents)) for uri, contents in schema.references.items())
     return _validator_for(schema.contents)(schema.contents, registry=Registry().with_resources(resources))
 
 
 def _dialect(contents: Any) -> str:
-    """People write an old draft's URI with https, or without its end. Read as today's draft, it would lose rules."""
+    """The standard URI of the schema's draft. People write an old draft's with https, or without its end."""
     given = str(contents.get("$schema", "")) if isinstance(contents, dict) else ""
     if draft := re.search(r"json-schema\.org/(?:(draft-0[3467])|(draft/2019-09))", given):
         return f"http://json-schema.org/{draft[1]}/schema" if draft[1] else f"https://json-schema.org/{draft[2]}/schema"
@@ -137,7 +137,7 @@ def _read(path: Path) -> Any:
 
 @lru_cache(maxsize=256)
 def _parsed(text: str, path: Path) -> Any:
-    """Each use of a file gets the same object, by which `gathered` knows what it has seen."""
+    """Parses and checks a schema. Each use of a file gets one object, by which `gathered` knows what it has seen."""
     contents = parse_json(text, path)
     _require_valid(contents, shown(path))
     return contents
@@ -153,7 +153,7 @@ def _require_valid(contents: Any, where: str, root: Any = None) -> None:
 
 @lru_cache(maxsize=4096)
 def _problem(text: str, dialect: str) -> str | None:
-    """Many fixtures share a schema, and checking one against its metaschema is slow."""
+    """What the metaschema finds wrong with a schema, if anything. Cached: it is slow, and fixtures share schemas."""
     try:
         _validator_for({"$schema": dialect}).check_schema(json.loads(text))
     except SchemaError as error:
@@ -162,7 +162,7 @@ def _problem(text: str, dialect: str) -> str | None:
 
 
 def _require_regexes(patterns: Iterable[str], where: str) -> None:
-    """The metaschemas of the old drafts do not look at these."""
+    """Raises InputError for a pattern that is no regex. The metaschemas of the old drafts do not check these."""
     for pattern in patterns:
         try:
             re.compile(pattern)

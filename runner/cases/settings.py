@@ -47,7 +47,7 @@ def slice_in(table: SettingsTable) -> Slice | None:
 
 
 def source_in(table: SettingsTable) -> str | None:
-    """A ticket's number is as good a source as its name."""
+    """The `source` key as text. It may be a number, such as a ticket's."""
     value = table.values.get("source")
     return str(value) if type(value) is int else (table.text("source") or "").strip() or None
 

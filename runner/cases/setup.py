@@ -9,7 +9,7 @@ FOLDER = "setup/"
 
 
 def setup_files(case: CodingCase) -> Tree:
-    """The script, and its data in setup/. None of them if it is a helper that the case runs in its own way."""
+    """The set-up script, and its data in setup/. Empty if it is a helper that the case runs in its own way."""
     if SCRIPT not in case.helpers:
         return {}
     own = {path: file for path, file in case.helpers.items() if path == SCRIPT or path.startswith(FOLDER)}

@@ -27,7 +27,7 @@ def from_starter(glob: str, paths: Collection[str]) -> str:
 
 
 def _readings(pattern: str) -> tuple[str, str]:
-    """As seen from starter/, and as seen from the case's folder."""
+    """The glob as seen from starter/, and as seen from the case's folder."""
     anchored = _HERE.sub("/", pattern)
     without_folder = _STARTER.sub("/", anchored)
     return anchored, "**" if without_folder == "/" else without_folder

@@ -16,7 +16,7 @@ WHAT_A_CASE_NEEDS = "a case needs prompt.md (what is wrong), starter/ (the code)
 
 
 def stray_warnings(root: Path, within: Path | None = None) -> list[str]:
-    """A line for each such folder, unless a case links to a file in it. `within` narrows the search to one folder."""
+    """A warning for each folder that is no case, unless a case links into it. `within` narrows it to one folder."""
     homes = [root / "tasks", root / "scars"]
     scope = Path(os.path.abspath(within or root))
     if any(home in scope.parents for home in homes) and not _has_a_case(scope):
@@ -45,7 +45,7 @@ def _strays_in(group: Path) -> Iterator[Path]:
 
 
 def _has_a_case(folder: Path) -> bool:
-    """Whether it is one itself, whole or half made, or has contract cases."""
+    """Whether the folder is a case, whole or half made, or has contract cases."""
     return not {*PARTS, LEDGER, CORPUS}.isdisjoint(_names_in(folder))
 
 
@@ -62,7 +62,7 @@ def _links_in(home: Path) -> Iterator[Path]:
 
 
 def _names_in(folder: Path) -> list[str]:
-    """None for a file, or for a folder that cannot be read."""
+    """The sorted names in a folder, less hidden ones and litter. Empty for a file, or a folder that cannot be read."""
     try:
         return sorted(name for name in os.listdir(folder) if not name.startswith(".") and not is_litter(name))
     except OSError:

@@ -7,7 +7,7 @@ from runner.text import one_line
 
 
 def warnings_about(case: Case) -> Iterator[str]:
-    """Each is one line, which names a file in the case's folder but not the case."""
+    """The warnings about a case. Each is one line, which names a file in the case's folder but not the case."""
     if not isinstance(case, CodingCase):
         return
     for key, glob in case.unmatched_globs:

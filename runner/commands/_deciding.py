@@ -49,7 +49,7 @@ def prepare(
     workspace: Workspace,
     flags: Mapping[str, Any],
 ) -> PreparedRun:
-    """Finds all bad input, before anything is paid for."""
+    """Prepares a run of `scar decide`, and finds all bad input before anything is paid for."""
     least = GateThresholds.read(workspace.settings, flags).min_repeats or 0
     with reading(workspace) as results:
         terms = terms_for(*names, flags["agent"], results, workspace) if names else None
@@ -83,7 +83,7 @@ def _selected_in(resumed: ResumableRun) -> set[str]:
 
 
 def _gone(selected: Iterable[str], here: Collection[str], workspace: Workspace) -> tuple[str, ...]:
-    """Only retiring takes a case out of a decision."""
+    """The selected cases that are missing and not retired. Only retiring takes a case out of a decision."""
     missing = {case for case in selected if case not in here}
     retired = {name for name, case in cases_by_name(workspace, missing).items() if case.retired}
     return tuple(sorted(missing - retired))

@@ -30,7 +30,7 @@ def print_ending(
 
 
 def _model_json(model: str, counts: Tally) -> dict[str, object]:
-    """Each key as `scar report --json` has it."""
+    """One model's figures, each key as `scar report --json` has it."""
     figures = asdict(counts)
     count = figures.pop("passed_with_feedback")
     share = None if count is None else {"rate": count / counts.judged, "count": count, "of": counts.judged}

@@ -76,7 +76,7 @@ def output_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def output_or_rows_options(function: Callable[..., None]) -> Callable[..., None]:
-    """The same for a command that also makes rows. An --out that ends in .jsonl is handed on as `rows`."""
+    """As `output_options`, for a command that also makes rows. An --out that ends in .jsonl is handed on as `rows`."""
 
     @_format_option
     @json_option

@@ -61,7 +61,7 @@ def selection_options(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def say(line: str) -> None:
-    """A line of progress or a warning, on stderr."""
+    """Prints a line of progress or a warning on stderr."""
     click.echo(printable(line), err=True)
 
 

@@ -66,7 +66,7 @@ class _Output(io.FileIO):
 
 
 def _outlive_readers() -> None:
-    """From now on, what goes to a closed stream or to a reader that has left, such as `head`, is dropped."""
+    """Makes stdout and stderr drop what goes to a closed stream, or to a reader that has left, such as `head`."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:

@@ -20,7 +20,7 @@ _MOST_WARNINGS = 50
 
 @contextlib.contextmanager
 def reading(workspace: Workspace) -> Iterator[Results]:
-    """Damaged lines are named on stderr, but a file that is all damage does not flood it."""
+    """Yields the workspace's results. Damaged lines are named on stderr, but only so many, lest they flood it."""
     warnings = 0
 
     def warn(message: str) -> None:
@@ -39,7 +39,7 @@ def reading(workspace: Workspace) -> Iterator[Results]:
 def context_of(
     workspace: Workspace, results: Results, cases: Mapping[str, Case], runs: Sequence[Run] = ()
 ) -> ReportContext:
-    """`runs` are those that will be shown, which may lie outside the history."""
+    """Gathers what a report needs of the workspace. `runs` will be shown, and may lie outside the history."""
     known = results.known()
     home = {run.path.resolve() for run in results.history}
     return ReportContext(
@@ -78,6 +78,6 @@ def _prices(workspace: Workspace) -> Iterable[tuple[str, Prices]]:
 
 
 def _with_agents(prices: Mapping[str, Prices], runs: Sequence[Run]) -> dict[str, Prices]:
-    """A model costs the same in an agent, where rows call it `MODEL+AGENT`."""
+    """The prices, with each model's also under `MODEL+AGENT`, as rows call it in an agent."""
     in_agents = {row.model: row.model.removesuffix(f"+{row.agent}") for run in runs for row in run.rows if row.agent}
     return {**{name: prices[model] for name, model in in_agents.items() if model in prices}, **prices}

@@ -15,7 +15,7 @@ from runner.workspace import Workspace
 
 
 def live_cases(workspace: Workspace, selection: Selection) -> list[Case]:
-    """Those that are passed over are named on stderr. A workspace that has none left is no error."""
+    """The selected cases that load and are not retired; the others are named on stderr. To have none is no error."""
     try:
         found = survey(workspace, selection)
     except InputError as error:

@@ -91,7 +91,7 @@ def _status(reports: Sequence[CaseReport], strict: bool) -> Exit:
 def _tried(
     entries: Sequence[Case | Broken], options: RunOptions, most: int, remember_in: "Workspace | None"
 ) -> list[CaseReport]:
-    """With `remember_in`, the cases that were sound before get no report."""
+    """Checks the cases in a sandbox. With `remember_in`, the cases that were sound before get no report."""
     cases = [entry for entry in entries if isinstance(entry, Case)]
     try:
         with sandbox_for(cases, options, f"check-{new_run_id()}", shared.say) as sandbox:

@@ -72,7 +72,7 @@ def _require_one_task(
 
 
 def _cases(selection: Selection, *, required: bool) -> list[Case]:
-    """Away from any workspace there is still the default image to build."""
+    """The selected cases. Unless `required` there may be none: the default image needs no workspace."""
     workspace = Workspace.find()
     try:
         survey(workspace, selection)

@@ -76,7 +76,7 @@ def _safe(items: list[StaleCase]) -> list[StaleCase]:
 
 
 def _agreed(items: list[StaleCase]) -> "Iterator[list[StaleCase]]":
-    """One at a time, so that each yes takes effect before the next question."""
+    """Asks about each case and yields it on a yes, so that each yes takes effect before the next question."""
     for item in items:
         answer = _ask(item)
         if answer == "q":
@@ -86,7 +86,7 @@ def _agreed(items: list[StaleCase]) -> "Iterator[list[StaleCase]]":
 
 
 def _ask(item: StaleCase) -> str:
-    """y, n or q. Not click's prompt, which makes the end of piped answers an error."""
+    """Asks whether to retire the case: y, n or q. Click's prompt would make the end of piped answers an error."""
     click.echo("\n" + item_text(item, commands=False), err=True)
     while True:
         click.echo("Retire it? [y]es, [N]o, [q]uit: ", nl=False, err=True)

@@ -65,7 +65,7 @@ def command(target: str, patch_file: str | None, attempt: str | None, runs: tupl
 
 
 def _read(patch_file: str | None, case: CodingCase) -> str | None:
-    """One of the case's own patches may be named from its folder, and is read as the case reads it."""
+    """The patch file's text. One of the case's own may be named from its folder, and is read as the case reads it."""
     if patch_file is None:
         return None
     own = {"solution.patch": case.solution, **case.known_good, **case.known_bad}

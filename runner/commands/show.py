@@ -70,7 +70,7 @@ def command(
 
 
 def _loaded(place: Place) -> Case | None:
-    """A case that does not load still has its history."""
+    """The case, or None with a warning if it does not load: it still has its history."""
     try:
         return place.load()
     except InputError as error:
@@ -79,7 +79,7 @@ def _loaded(place: Place) -> Case | None:
 
 
 def _retirement(case: Case) -> Retirement | None:
-    """A damaged record hides nothing else."""
+    """The case's retirement, if any. A damaged record gives only a warning, so that it hides nothing else."""
     try:
         return retirement_of(case)
     except InputError as error:

@@ -32,7 +32,7 @@ _HEADER = r"(?:Bearer|Token) ([\w+/=.~-]{24,400})"
 
 
 def private_keys(text: str) -> Iterator[tuple[str, int, int]]:
-    """The armour alone is in every program that reads keys, so there must be a body too."""
+    """The kind, start and end of each private key. It must have a body: any program that reads keys has the armour."""
     if "PRIVATE KEY" not in text and "Private-Lines" not in text:
         return
     for armour in re.finditer(_ARMOUR, text):
@@ -60,7 +60,7 @@ def passwords_in_urls(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def named_secrets(text: str) -> Iterator[tuple[str, int, int]]:
-    """A random-looking value that is called a key, a token or a password."""
+    """The kind, start and end of each random-looking value that is called a key, a token or a password."""
     # Searching lowered text is many times quicker than ignoring case. Only ASCII is lowered, so offsets stay.
     lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
     if any(name in lowered for name in _NAMES):

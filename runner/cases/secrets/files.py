@@ -12,7 +12,7 @@ _MARKS_OF_A_SAMPLE = {"example", "sample", "template", "tmpl", "tpl", "dist"}
 
 
 def is_secret_file(path: str) -> bool:
-    """Not a sample of one, such as `.env.example`."""
+    """Whether the name is that of a file of secrets, and not of a sample such as `.env.example`."""
     name = path.rpartition("/")[2].lower()
     if not name_matches(name, _SECRET_FILES):
         return False

@@ -56,7 +56,7 @@ def sent_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
 
 
 def kept_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
-    """In the files that no model sees, but that everyone with the suite's repository does."""
+    """The secrets in the files that no model sees, but that everyone with the suite's repository does."""
     if not isinstance(case, CodingCase):
         yield from _beside_the_messages(case, policy)
         return
@@ -67,7 +67,7 @@ def kept_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
 
 
 def _beside_the_messages(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
-    """A contract case is a file, or a line of a ledger."""
+    """The secrets in a contract case's fixture or ledger line, less those that are sent in its messages."""
     names = {json.dumps(case.name, ensure_ascii=escaped) for escaped in (True, False)}
     sent = {found.secret.id for found in sent_secrets(case, policy)}
     for found, line in _in_file(case.path, case.path.stat().st_mtime_ns, policy):
@@ -78,7 +78,7 @@ def _beside_the_messages(case: Case, policy: SecretPolicy) -> Iterator[FoundSecr
 
 @lru_cache(maxsize=4)
 def _in_file(path: Path, version: int, policy: SecretPolicy) -> list[tuple[FoundSecret, str]]:
-    """Each with its line. A ledger may hold thousands of cases, and is read once for them all."""
+    """The secrets in a file, each with its line. A ledger may hold thousands of cases, and is read once for all."""
     text = with_lf_if_cr(decode(read_bytes(path), "replace"))
     lines = text.split("\n")
     return [(each, lines[each.secret.line - 1]) for each in _in_text(path.parent, path.name, text, policy)]
@@ -96,7 +96,7 @@ def _text(file: File) -> str:
 
 
 def _texts(value: object) -> Iterable[str]:
-    """A message's content may be a list of parts, and a tool call has texts of its own."""
+    """Every string in a message, however deep: its content may be a list of parts, and tool calls have texts too."""
     if isinstance(value, str):
         return [value]
     if isinstance(value, list | tuple):
@@ -113,7 +113,7 @@ def _texts(value: object) -> Iterable[str]:
 
 
 def _in_case_file(folder: Path, path: str, file: File, policy: SecretPolicy) -> Iterator[FoundSecret]:
-    """Cases that are cut from one project share most of their files, so a clean one is searched only once."""
+    """The secrets in one of a case's files. A clean file is searched only once, since cases often share files."""
     if is_secret_file(path) and not file.link:
         yield from _as_a_whole(folder, path, file, policy)
     clean, digest = _clean_under(policy), hashlib.sha256(file.data).digest()
@@ -126,7 +126,7 @@ def _in_case_file(folder: Path, path: str, file: File, policy: SecretPolicy) -> 
 
 
 def _as_a_whole(folder: Path, path: str, file: File, policy: SecretPolicy) -> Iterator[FoundSecret]:
-    """The id is that of the file's text, so allowing it does not allow a password that is added later."""
+    """Reports a whole file as one secret. Its id is that of the text, so allowing it allows no password added later."""
     text = decode(file.data, "replace").replace("\r\n", "\n").strip()
     secret = Secret(SECRET_FILE, text, start=0, line=1)
     is_allowed = secret.id in policy.allow or policy.allows_file(posixpath.normpath(f"{folder.as_posix()}/{path}"))

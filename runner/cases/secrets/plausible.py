@@ -21,7 +21,7 @@ _WORD = r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])"
 
 
 def is_stand_in(value: str) -> bool:
-    """It says so itself. Nothing less excuses a value that has exactly a provider's shape."""
+    """Whether the value is plainly a stand-in. Nothing less excuses one that has exactly a provider's shape."""
     return len(set(value[-24:])) < _LEAST_VARIETY or bool(re.search(_STAND_IN, value))
 
 
@@ -30,13 +30,13 @@ def is_made_up(value: str) -> bool:
 
 
 def _is_patterned(value: str) -> bool:
-    """A short unit over and over, as in `ab12ab12ab12`."""
+    """Whether the value is a short unit over and over, as in `ab12ab12ab12`."""
     triples = {value[at : at + 3] for at in range(len(value) - 2)}
     return len(value) <= 256 and len(triples) < (len(value) - 2) * 0.6
 
 
 def is_random(value: str) -> bool:
-    """For a value that only its name speaks for: it must look like nothing that a person would type."""
+    """Whether the value looks like nothing that a person would type."""
     if is_made_up(value) or re.search(_TEMPLATE, value):
         return False
     if re.fullmatch(r"[0-9a-f]+|[0-9A-F]+", value):
@@ -74,7 +74,7 @@ def _is_encoded_text(value: str) -> bool:
 
 
 def is_real_password(password: str, host: str) -> bool:
-    """Of a password in a URL. People choose these, so it need not be random: only more than a word."""
+    """Whether a password in a URL looks real. People choose these, so it need not be random: only more than a word."""
     if re.search(_TEMPLATE, password) or re.search(_STAND_IN, password):
         return False
     if len(password) >= 12 and is_random(password):
@@ -87,7 +87,7 @@ def is_real_password(password: str, host: str) -> bool:
 
 
 def is_idle_token(token: str) -> bool:
-    """Of a JSON web token: unsigned, expired, or the one from the tutorials."""
+    """Whether a JSON web token is harmless: malformed, unsigned, expired, or the one from the tutorials."""
     _, payload, signature = [*token.split("."), "", ""][:3]
     try:
         claims = json.loads(base64.urlsafe_b64decode(payload + "=="))

@@ -32,7 +32,7 @@ class SecretPolicy:
         return [pattern.pattern for pattern in self.deny], self.allow
 
     def allows_file(self, path: str) -> bool:
-        """A glob may match from any folder on, so that one line serves the repository, starter/ and hidden/."""
+        """Whether `allow` matches the path from any folder on: one glob serves the repository, starter/ and hidden/."""
         globs = (f"{glob}*" if glob.endswith("/") else glob for glob in self.allow)
         return name_matches(f"/{path}", (f"*/{glob.removeprefix('./')}" for glob in globs))
 

@@ -65,7 +65,7 @@ _IN_A_BLOB = re.compile(r"(?:[A-Za-z0-9+/]{40}|(?<![\\%])(?<!%\w)[A-Za-z0-9])\Z"
 
 
 def provider_keys(text: str) -> Iterator[tuple[str, int, int]]:
-    """The kind, start and end of each."""
+    """The kind, start and end of each key that has a provider's shape."""
     for provider in PROVIDERS:
         for clue in provider.clues:
             at = text.find(clue)

@@ -28,20 +28,20 @@ class Secret:
 
     @property
     def id(self) -> str:
-        """Stands for it in scar.toml, where the text itself should not."""
+        """A short hash that stands for the secret in scar.toml, where the text itself should not."""
         essence = "".join(re.findall(KEY_LINE, self.value)) if self.kind == PRIVATE_KEY else self.value
         return hashlib.sha256(lossy_bytes(essence)).hexdigest()[:10]
 
     @property
     def glimpse(self) -> str:
-        """Enough to know it again on its line: a quarter at most."""
+        """The start of the secret, a quarter at most: enough to know it again on its line."""
         if self.kind in (PRIVATE_KEY, SECRET_FILE):
             return ""
         return self.value[: min(4, len(self.value) // 4)] + "…"
 
 
 def secrets_in(text: str, policy: SecretPolicy) -> list[Secret]:
-    """In the order of the text, less those that are allowed."""
+    """The secrets in the text, in order, less those that are allowed."""
     secrets: list[Secret] = []
     line, counted_to, covered_to = 1, 0, 0
     for kind, start, end in sorted(_spans(text, policy), key=lambda span: (span[1], -span[2])):
@@ -62,7 +62,7 @@ def _spans(text: str, policy: SecretPolicy) -> Iterator[tuple[str, int, int]]:
 
 
 def _waved_through(text: str, start: int, end: int) -> bool:
-    """By the comments that detect-secrets and gitleaks know, which a project may have already."""
+    """Whether a comment allows the secret: one that detect-secrets or gitleaks knows, as a project may have already."""
     *above, before = text[max(0, start - _PRAGMA_REACH) : start].split("\n")
     after = (text[at : at + _PRAGMA_REACH].partition("\n")[0] for at in (start, end))
     on_its_line = re.search(_PRAGMA, " ".join([before, *after]))

@@ -16,7 +16,7 @@ _PREFIX = (
 
 
 class Scrubber:
-    """Show it every text before asking for any back: a password may be recognised in one file and bare in the next."""
+    """Replaces secrets with stand-ins. Show it every text first: a password may be recognised in only one of them."""
 
     def __init__(self, policy: SecretPolicy) -> None:
         self._policy = policy
@@ -63,15 +63,15 @@ class Scrubber:
         return replace(file, data=bytes_of(self.text(text_of(file.data))))
 
     def _number(self, value: str) -> int:
-        """A count, not a hash: a stand-in must say nothing of what it stands for."""
+        """The number of a value's stand-in. It is a count, not a hash, so that it says nothing of the value."""
         return self._numbers.setdefault(value, len(self._numbers) + 1)
 
     def _filler(self, value: str, prefix: str) -> str:
-        """As long as the secret, and with its prefix, for the code that checks either."""
+        """A stand-in as long as the secret, and with its prefix, for the code that checks either."""
         return f"{prefix}REDACTED{self._number(value)}".ljust(len(value), "X")
 
     def _pseudonym(self, found: re.Match[str]) -> str:
-        """A name in the same letter case, so that `Acme`, `acme` and `ACME` stay three identifiers."""
+        """A stand-in for a denied word, in its letter case, so `Acme`, `acme` and `ACME` stay three identifiers."""
         word = found[0]
         if not word or {word, Secret(DENIED, word, 0, 0).id} & set(self._policy.allow):
             return word
@@ -80,5 +80,5 @@ class Scrubber:
 
 
 def _longest_first(values: Iterable[str]) -> list[str]:
-    """A key's last line may be so short that it stands in other text by chance."""
+    """The values, longest first, less those so short that they may stand in other text by chance."""
     return sorted((value for value in values if len(value) >= 8), key=len, reverse=True)
