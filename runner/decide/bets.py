@@ -32,7 +32,7 @@ class Counts:
     """Pairs in which only the candidate passed."""
 
     def after(self, old: bool | None, new: bool) -> "Counts":
-        """With one more round. `old` is None where a stored baseline has no try left."""
+        """The counts with one more round. `old` is None where a stored baseline has no try left."""
         if old is None:
             return Counts(
                 self.old_passed, self.old_tries, self.new_passed + new, self.new_tries + 1, self.worse, self.better

@@ -49,7 +49,7 @@ def estimate(
     workspace: Workspace,
     stored: Sequence[int],
 ) -> Estimate:
-    """`stored` counts the baseline's tries, for each case that has any."""
+    """Estimates a decision's calls and cost. `stored` counts the baseline's tries, for each case that has any."""
     rule, terms = question.rule, question.terms
     rounds = dict(zip(_LEVELS, (rule.repeat, likely_calls(rule) / len(cases), rule.max_repeats), strict=True))
 
@@ -64,7 +64,7 @@ def estimate(
 
 
 def _cost_a_call(model: str, cases: Sequence[Case], context: ReportContext) -> float | None:
-    """By the model's earlier rows, or else by its prices and the prompts' lengths."""
+    """What a call is likely to cost: by the model's earlier rows, or else by its prices and the prompts' lengths."""
     prices = context.prices.get(model)
     rows = (row for run in context.history for row in run.of(model).regular)
     at_todays_prices = (cost_of(replace(row, cost=None), prices) or row.own_cost for row in rows)

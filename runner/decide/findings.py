@@ -41,7 +41,7 @@ class Findings:
 
     @cached_property
     def regressed(self) -> list[Pair]:
-        """Less the accepted cases."""
+        """The cases that regressed, less the accepted ones."""
         return [pair for pair in self.comparison.having(Change.REGRESSED) if pair.case not in self.terms.accept]
 
     @property
@@ -50,7 +50,7 @@ class Findings:
 
     @property
     def enough_tries(self) -> int:
-        """Of a case, for a flip to show."""
+        """How many tries a case needs for a flip to show."""
         return self.thresholds.min_repeats or DecidingRule.repeat
 
     @cached_property
@@ -67,7 +67,7 @@ class Findings:
 
     @property
     def has_own_limits(self) -> bool:
-        """The user has said which drops `compare` may let through."""
+        """Whether the user has said which drops `compare` may let through."""
         return not self.run and (self.thresholds.max_drop, self.thresholds.max_regressed) != (None, None)
 
     @cached_property
@@ -78,18 +78,18 @@ class Findings:
 
     @property
     def change(self) -> float:
-        """In the pass rate on the whole, in points."""
+        """The change in the whole, in points."""
         return self.comparison.overall.points
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """It is of the pairs, and is stretched to the change where one side has tries that are in no pair."""
+        """The interval of the change, in points. It is of the pairs, so it is stretched where tries are in no pair."""
         least, most = (100 * end for end in self.standing.whole.interval)
         return min(least, self.change), max(most, self.change)
 
     @cached_property
     def per_attempt(self) -> tuple[PerAttempt, PerAttempt]:
-        """The baseline's and the candidate's, on the cases that are compared."""
+        """The baseline's and the candidate's means per attempt, on the cases that are compared."""
         pairs, prices = self.comparison.pairs, self.comparison.context.prices
         old = [row for pair in pairs for row in pair.before.rows if row.passed is not None]
         new = [row for pair in pairs for row in pair.after.rows if row.passed is not None]
@@ -97,14 +97,14 @@ class Findings:
 
 
 def is_scripted(model: str) -> bool:
-    """Its replies are read from files, so one try tells all."""
+    """Whether the model's replies are read from files, so that one try tells all."""
     return model == REFERENCE or model.startswith(REPLAY)
 
 
 def of_run(
     question: Question, run: Run, context: ReportContext, thresholds: GateThresholds, fail_under: float | None
 ) -> Findings:
-    """Each side must have a row."""
+    """The findings of a run of `scar decide`. Each side must have a row."""
     terms = question.terms
     comparison = compare(question.baseline(run), run.of(terms.candidate), context)
     notices = tuple(notice for notice in comparison.notices if notice.rule != "extra-repeats")
@@ -126,7 +126,10 @@ def of_comparison(
     selected: Collection[str] = (),
     broken: Collection[str] = (),
 ) -> Findings:
-    """The cases of either side count as selected, unless they have left the suite. So do those that fail to load."""
+    """The findings of a comparison.
+
+    Either side's cases count as selected, unless they have left the suite. So do those that fail to load.
+    """
     pairs, suite = comparison.pairs, comparison.context.suite
     families = {pair.case: pair.family for pair in pairs}
     rule = replace(terms.rule_on(families), repeat=1, asks_nothing=True)

@@ -59,7 +59,7 @@ def power(rule: DecidingRule) -> dict[str, float]:
 
 
 def likely_calls(rule: DecidingRule) -> int:
-    """Of one model, if the two are alike."""
+    """How many calls of one model the rule is likely to make, if the two are alike."""
     if rule.goal:
         cases, gap = len(rule.families), rule.goal.hopeless - rule.goal.bar
         pairs = _PAIRS_FOR_TEN_POINTS * max(0.1 / gap, (0.1 / gap) ** 2)

@@ -27,7 +27,7 @@ class Decision:
 
     @property
     def word(self) -> str:
-        """A hold needs no evidence on other cases. But while attempts are missing, no line is final."""
+        """`hold`, `undecided` or `promote`. A hold needs no evidence on other cases, but waits for missing attempts."""
         still_open = self.having(GateStatus.OPEN)
         if self.having(GateStatus.HOLD) and "complete" not in still_open:
             return "hold"

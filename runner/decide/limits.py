@@ -44,7 +44,7 @@ def _flips(it: Findings) -> Answer:
 
 
 def _repeats(it: Findings) -> Answer | None:
-    """`scar decide` makes as many as it needs."""
+    """The gate's line on whether each case has enough repeats. `scar decide` gets it only if a minimum is set."""
     is_set, pairs = it.thresholds.min_repeats is not None, it.comparison.pairs
     if not pairs or (not is_set and (it.run or is_scripted(it.terms.candidate))):
         return None
@@ -101,7 +101,7 @@ def _repairs(it: Findings) -> Answer | None:
 
 
 def _new_repairs(pairs: Sequence[Pair]) -> dict[str, set[str]]:
-    """By case: the kinds that the baseline never needed, or any where it needed none."""
+    """The candidate's repairs, by case: the kinds that the baseline never needed, or any where it needed none."""
     usual = {repair for pair in pairs for row in pair.before.rows for repair in row.repairs}
     new = {}
     for pair in pairs:

@@ -18,7 +18,7 @@ from runner.text import counted
 def with_stored_tries(
     work: Work, terms: Terms, history: Sequence[Run], options: RunOptions, say: Callable[[str], None]
 ) -> Work:
-    """An attempt of the baseline's that has been begun keeps its own reply."""
+    """The work, with the baseline's attempts settled by its stored tries. One that was begun keeps its own reply."""
     original = originals(history)
     others = [run for run in history if original[run.id] != work.run]
     used = {(row.case, row.reused_from) for row in work.standing}
@@ -41,7 +41,10 @@ def with_stored_tries(
 
 
 def _next_try(left: Sequence[Row], attempt: Attempt) -> Row | None:
-    """A try whose seed this run may send stands only in the round of that seed, or it would count twice."""
+    """The stored try to use for an attempt.
+
+    A try whose seed this run may send stands only in the round of that seed, or it would count twice.
+    """
     base = getattr(attempt.model, "asked_with", {}).get("seed")
     if base is None:
         return left[0]
@@ -53,7 +56,7 @@ def _next_try(left: Sequence[Row], attempt: Attempt) -> Row | None:
 def usable_tries(
     attempts: Sequence[Attempt], terms: Terms, history: Sequence[Run], options: RunOptions
 ) -> dict[str, list[Row]]:
-    """By case: verdicts on it as it is today, of the baseline as it is today. A free model is simply asked again."""
+    """The stored verdicts of today's baseline on today's cases, by case. A free model is simply asked again."""
     if terms.fresh or terms.stored_run:
         return {}
     todays = {one.case.name: one for one in attempts if one.model.name == terms.baseline and not is_free(one.model)}

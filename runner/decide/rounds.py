@@ -80,7 +80,7 @@ def stored_counts(
 def _taken_up(
     work: Work, resumed: ResumableRun, journal: Journal, plan: RunPlan, watcher: Watcher
 ) -> tuple[Work, set[Key]]:
-    """Also the attempts that have a reply, or a row that does not stand. They are finished, needed or not."""
+    """The work left of a resumed run, and the attempts that it has begun. Those are finished, needed or not."""
     left, standing = what_is_left(work.attempts, resumed, journal, plan.options, watcher.say)
     require_same_models(work.attempts, left, standing, resumed)
     written = read_rows(resumed.results, lambda _: None) if resumed.results.exists() else ()

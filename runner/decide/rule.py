@@ -87,7 +87,7 @@ class DecidingRule:
 
     @cached_property
     def _groups(self) -> list[tuple[Scope, str, list[str]]]:
-        """A group of one case, or a family that is the whole suite, would only repeat another bet."""
+        """What is bet on: each case, each family and the suite, less any group that would only repeat another."""
         everything = sorted(self.families)
         members: dict[str, list[str]] = {}
         for case in everything:
@@ -155,12 +155,12 @@ class Standing:
 
     @cached_property
     def evidence(self) -> float:
-        """Where errors hide verdicts, the least that it could be."""
+        """The evidence of all the bets together. Where errors hide verdicts, the least that it could be."""
         return sum(bet.evidence for bet in self.bets)
 
     @property
     def is_worse(self) -> bool:
-        """Somewhere, beyond chance."""
+        """Whether the candidate is worse somewhere, beyond chance."""
         return self.rounds >= self.rule.repeat and self.evidence >= self.rule.threshold
 
     @property
@@ -199,7 +199,7 @@ class Standing:
 
     @property
     def promotes(self) -> bool:
-        """As far as the verdicts go. The gate has other lines."""
+        """Whether the verdicts allow a promote. The gate has other lines."""
         if self.rule.goal:
             return bool(self.meets_goal) and self.baseline_passes
         return self.baseline_passes and not (self.holds or self.lacks_verdicts or self.unsettled_drops)
@@ -245,7 +245,7 @@ def play(rule: DecidingRule, verdicts: Verdicts) -> Standing:
 
 
 def tally(rule: DecidingRule, old: VerdictsByCase, new: VerdictsByCase) -> Standing:
-    """Of two sides' stored verdicts, by case, as far as they pair up. The rule asks for none, and sees them all."""
+    """The standing on two sides' stored verdicts, as far as they pair up. The rule asks for none, and sees them all."""
     standing = Standing(rule, 0, dict.fromkeys(sorted(rule.families), Counts()))
     pairs = {case: min(len(old[case]), len(new[case])) for case in standing.counts}
     for repeat in range(1, max(pairs.values(), default=0) + 1):
@@ -280,7 +280,7 @@ def _after(
     repeat: int,
     found: Mapping[Try, bool | None],
 ) -> Standing:
-    """One round of these cases. Only a round that every case gets, whatever its verdicts, counts for the whole."""
+    """The standing after a round of these cases. Only a round that every case gets regardless counts for the whole."""
     rule, counts, unknown = standing.rule, dict(standing.counts), Counter(standing.unknown)
     unknown.update(unknown.keys() - set(cases))
     pairs = Counter[tuple[bool | None, bool | None]]()

@@ -14,7 +14,7 @@ _NOT_REPEATED = frozenset(
 
 
 def decide_command(it: Findings) -> str:
-    """The same question, with both models asked for what it lacks."""
+    """The command that puts the same question, with both models asked for what it lacks."""
     terms, context = it.terms, it.comparison.context
     targets = [target for selection in it.selections for target in selection.targets]
     if terms.baseline != terms.candidate:
@@ -42,14 +42,14 @@ def _options(it: Findings) -> list[str]:
 
 
 def _renew_baseline(it: Findings) -> str:
-    """For a model that is set against its own stored run."""
+    """The command that stores a new baseline, for a model that is set against its own stored run."""
     file = it.comparison.context.outside.get(it.sides["baseline"].run.path, "baseline.jsonl")
     command = hint("run", options=("-m", it.terms.baseline, "--repeat", str(_TRIES_OF_A_BASELINE), "--out", file))
     return f"{command}  # this takes today's level for the baseline, with any loss in it"
 
 
 def more_tries(it: Findings) -> str | None:
-    """Of those that ran out."""
+    """The command that gives more tries once they have run out. None if the run has the most that it may."""
     terms = it.terms
     if not it.run or (terms.stored_run and it.standing.rounds < terms.max_repeats):
         return decide_command(it)

@@ -42,7 +42,7 @@ def terms_for(old: str, new: str, agent: str | None, results: Results, workspace
 
 
 def _names_a_run(name: str, results: Results) -> bool:
-    """What looks like a run is one even if it is not there: a slip must not be sent to the endpoint as a model."""
+    """Whether the name looks like a run's, even of none that is there: a slip must not be sent out as a model."""
     if name.startswith(("replay:", "cmd:")):
         return False
     run = name.partition("#")[0]
@@ -54,7 +54,7 @@ def _names_a_run(name: str, results: Results) -> bool:
 def question_on(
     cases: Sequence[Case], terms: Terms, results: Results, workspace: Workspace, warn: Callable[[str], None]
 ) -> Question:
-    """Cases of which a stored baseline says nothing are left out: nothing could be learnt by paying for them."""
+    """The question on these cases, less those of which a stored baseline says nothing: they could teach nothing."""
     families = {case.name: case.family for case in cases}
     hashes = {case.name: (case.hash, judging_hash(case)) for case in cases}
     question = _question(terms, families, hashes, results, workspace)
@@ -66,7 +66,7 @@ def question_on(
 
 
 def question_of(run: Run, terms: Terms, results: Results, workspace: Workspace) -> Question:
-    """By the rows alone, whatever has become of the cases."""
+    """The question that a run asked, by its rows alone, whatever has become of the cases."""
     families = {row.case: row.family for row in run.rows if row.case not in terms.left_out}
     hashes = {row.case: (row.case_hash, row.judging_hash) for row in run.rows}
     return _question(terms, families, hashes, results, workspace)
@@ -110,7 +110,7 @@ def _with_rescorings(terms: Terms, results: Results, workspace: Workspace) -> tu
 
 
 def with_flags(terms: Terms, flags: Mapping[str, Any], *, begun: bool) -> Terms:
-    """Of `flags`, those that are terms and were given. `accept` needs the cases, and is left to `accepting`."""
+    """The terms, with the flags that were given laid over them. `accept` needs the cases, so `accepting` sets it."""
     given = {name: flags[name] for name in _FLAGS if flags.get(name)}
     changed = [name for name in _FIXED if name in given and given[name] != getattr(terms, name)]
     if begun and changed:

@@ -74,7 +74,7 @@ def grounds(standing: Standing) -> list[Bet]:
 
 
 def _narrowest(group: Bet, standing: Standing) -> Bet:
-    """One bad case raises its family's bet and the suite's too, and it alone is then to blame."""
+    """The narrowest bet that explains the group's. One bad case raises its family's bet and the suite's too."""
     members = set(group.cases)
     for scope in (Scope.CASE, Scope.FAMILY):
         parts = [bet for bet in standing.bets if bet.scope is scope and members > set(bet.cases)]

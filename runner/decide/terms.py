@@ -21,7 +21,7 @@ _Points = Annotated[float, msgspec.Meta(gt=0, lt=100, description="a number betw
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """Every row and the journal keep these, so that the decision can be had again from either."""
+    """What a decision asks. Every row and the journal keep it, so that the decision can be had again from either."""
 
     baseline: str
     candidate: str
@@ -69,7 +69,7 @@ class Terms:
 
     @property
     def flags(self) -> list[str]:
-        """Those that say what is asked."""
+        """The command-line flags that say what is asked, where that is not the default."""
         words = ["--better"] if self.better else [] if self.margin is None else ["--margin", f"{self.margin:g}"]
         for name in ("repeat", "max_repeats", "false_holds"):
             if getattr(self, name) != getattr(DecidingRule, name):
@@ -87,7 +87,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Question:
-    """The terms, on these cases."""
+    """A decision's terms, and the cases that they are applied to."""
 
     terms: Terms
     families: Mapping[str, str | None]

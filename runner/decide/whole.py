@@ -48,13 +48,13 @@ class Goal:
 
     @classmethod
     def of(cls, margin: float | None, better: bool) -> "Goal | None":
-        """`margin` is in points."""
+        """The goal that --margin, in points, or --better sets. None with neither."""
         if better:
             return cls(0, LEAST_GAIN)
         return None if margin is None else cls(-margin / 100, 0)
 
     def is_met(self, whole: Whole) -> bool | None:
-        """None while it is neither reached nor out of reach."""
+        """Whether the whole meets the goal. None while it is neither reached nor out of reach."""
         if whole.is_above(self.bar):
             return True
         return False if whole.is_below(self.hopeless) else None
@@ -70,7 +70,7 @@ def _rejects(bar: float, pairs: int, gains: int, losses: int) -> bool:
 
 
 def _highest_rejected(pairs: int, gains: int, losses: int) -> float:
-    """Wealth falls as the bar rises, so it can be found by halving."""
+    """The highest bar that the bettors reject. Wealth falls as the bar rises, so it can be found by halving."""
     low, high = -1.0, 1.0
     for _ in range(_HALVINGS):
         middle = (low + high) / 2

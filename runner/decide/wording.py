@@ -15,7 +15,7 @@ from runner.text import counted
 
 
 def figure(evidence: float) -> str:
-    """Rounded down, so that it never seems to reach a threshold that it does not."""
+    """The evidence as text, rounded down so that it never seems to reach a threshold that it does not."""
     if evidence >= 10**6:
         return "over 1,000,000"
     return f"{math.floor(evidence):,}" if evidence >= 100 else f"{math.floor(evidence * 10) / 10:g}"

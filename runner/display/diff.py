@@ -49,7 +49,7 @@ class FileDiff:
     removed: int = 0
 
     def pairs(self) -> Iterator[tuple[DiffLine | None, DiffLine | None]]:
-        """Side by side: each removed line faces the added line that took its place."""
+        """The lines side by side: each removed line faces the added line that took its place."""
         for differs, group in groupby(self.lines, lambda line: line.kind in ("added", "removed")):
             lines = list(group)
             if differs:
@@ -59,7 +59,7 @@ class FileDiff:
 
 
 def files_of(diff: str, most: int = MOST_LINES) -> list[FileDiff]:
-    """Takes any text. Past `most` lines, a note says how many are left out."""
+    """Splits a diff, or any other text, into files. Past `most` lines, a note says how many are left out."""
     files = _parsed(diff) or ([_unparsed(diff)] if diff.strip() else [])
     kept: list[FileDiff] = []
     for file in files:
@@ -73,7 +73,7 @@ def files_of(diff: str, most: int = MOST_LINES) -> list[FileDiff]:
 
 
 def highlighted(diff: str, most: int = MOST_LINES) -> str:
-    """For the terminal. Takes any text, and reads as a diff without its colour too."""
+    """A diff, or any other text, coloured for the terminal. It reads as a diff without its colour too."""
     lines = []
     for file in files_of(diff, most):
         if file.path:
@@ -160,7 +160,7 @@ def _with_changed_words(file: FileDiff, most: int) -> tuple[DiffLine, ...]:
 
 
 def _changes(old: Sequence[str], new: Sequence[str]) -> tuple[tuple[tuple[int, int], ...], ...]:
-    """Nothing is marked in lines that have little in common, since then everything would be."""
+    """The spans that differ in each of two lines. Lines with little in common get none, or all would be marked."""
     if max(len(old), len(new)) > _MOST_WORDS:
         return (), ()
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)

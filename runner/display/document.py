@@ -57,7 +57,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Checks:
-    """A status, a name and a sentence each."""
+    """A list of checks, each a status, a name and a sentence."""
 
     rows: Sequence[tuple[str, str, str]]
 
@@ -155,7 +155,7 @@ def _terminal_line(line: Paragraph, first: str, rest: str) -> str:
 
 
 def _wrapped(text: str, first: str, rest: str) -> str:
-    """In a pipe a sentence stays on one line, for grep."""
+    """Wraps the text to the terminal's width. In a pipe a sentence stays on one line, for grep."""
     width = max(len(first) + 20, min(shutil.get_terminal_size().columns, _WIDEST)) if sys.stdout.isatty() else 10**6
     line = one_line(text, _LONGEST)
     return textwrap.fill(

@@ -6,7 +6,7 @@ from runner.text import one_line
 
 
 def percent(share: float | None) -> str:
-    """Never 0% or 100% unless it is exactly that."""
+    """A share as a whole percentage: never 0% or 100% unless it is exactly that."""
     if share is None:
         return "-"
     return f"{min(99, max(1, round(share * 100))) if 0 < share < 1 else round(share * 100)}%"
@@ -35,7 +35,7 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 
 def amount(cost: float) -> str:
-    """Endpoints report costs in US dollars. There is no $, since Markdown takes two of them for a formula."""
+    """A cost in US dollars, as text. There is no $, since Markdown takes two of them for a formula."""
     if cost >= 1 or cost == 0:
         return f"{cost:,.2f} USD"
     decimals = 4 if cost >= 0.001 else 6

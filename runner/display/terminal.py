@@ -18,14 +18,14 @@ COLOURS = {
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
-    """`click.echo` takes the style off again in a pipe."""
+    """The text in this style, unless NO_COLOR is set. `click.echo` takes the style off again in a pipe."""
     if os.environ.get("NO_COLOR"):
         return text
     return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> str:
-    """The first `left` columns are aligned left, and the rest, which are numbers, right."""
+    """Lays out a table. The first `left` columns are aligned left, and the rest, which are numbers, right."""
     from tabulate import tabulate
 
     cells = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]

@@ -20,7 +20,7 @@ _WRITABLE = (*layout.SCRATCH, layout.HOME, "/dev/shm")
 
 
 class ThisContainer:
-    """Each job runs as nobody on a fresh /case, and nothing of nobody's outlives it."""
+    """The container itself as a sandbox. Each job runs as nobody on a fresh /case; nothing of nobody's outlives it."""
 
     name = "harbor"
     capacity = 1
@@ -95,7 +95,7 @@ def _read_into(descriptor: int, output: JobOutput) -> None:
 
 
 def _end_what_is_left() -> None:
-    """Nobody's processes, and its files."""
+    """Kills the processes of the user nobody, and removes its files."""
     _start("kill -KILL -1", subprocess.DEVNULL).communicate()
     for entry in (entry for folder in _WRITABLE for entry in Path(folder).glob("*")):
         with contextlib.suppress(OSError):

@@ -12,7 +12,7 @@ _FROM = re.compile(r"(?im)^[ \t]*FROM\s")
 
 
 def dockerfile_for(case: CodingCase, default_image: str | None, first_stage: str = "") -> str:
-    """`default_image` is a ready one. Without it, the default image is a first stage, built from its own recipe."""
+    """The case's Dockerfile. With no ready `default_image`, that image is a first stage, built from its own recipe."""
     if case.build_context is not None:
         own = dockerfile_of(case.build_context).rstrip() + "\n"
     else:
@@ -26,7 +26,7 @@ def dockerfile_for(case: CodingCase, default_image: str | None, first_stage: str
 
 
 def _with_stage(dockerfile: str, stage: str) -> str:
-    """An ARG that a FROM uses must stand before the first stage."""
+    """Puts a stage just before the first FROM, since an ARG that a FROM uses must stand before every stage."""
     first = _FROM.search(dockerfile)
     start = first.start() if first else 0
     return dockerfile[:start] + stage + dockerfile[start:]

@@ -130,7 +130,7 @@ def _tests(case: CodingCase, default_image: str | None) -> Tree:
 
 
 def _solution(case: CodingCase) -> Tree:
-    """It copies whole files, since the image may have neither git nor patch."""
+    """solve.sh and its files. It copies whole files, since the image may have neither git nor patch."""
     if case.solution is None:
         return {}
     patch = read_patch(case.solution, case.starter)

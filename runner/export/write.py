@@ -12,7 +12,7 @@ from runner.tree import Tree
 
 
 def write_tasks(tasks: Mapping[str, Callable[[], Tree]], out: Path) -> None:
-    """Makes one at a time. Raises InputError, with none written, if one cannot be made or its name is taken."""
+    """Writes the tasks, one at a time. Raises InputError, with none written, if one fails or its name is taken."""
     if os.path.lexists(out) and not out.is_dir():
         raise InputError(f"{shown(out)}: this is not a folder; give --out another")
     taken = [name for name in tasks if os.path.lexists(out / name)]

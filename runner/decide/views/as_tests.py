@@ -25,7 +25,7 @@ class _CaseLine(NamedTuple):
 
 
 def _case_lines(decision: Decision) -> Iterator[_CaseLine]:
-    """Only a case that a hold rests on fails."""
+    """A line for each case, suspects first. Only a case that a hold rests on fails."""
     it, suspects = decision.findings, {each.tries.case: each for each in decision.findings.suspects}
     is_held = decision.lines["evidence"].status is GateStatus.HOLD
     for case, suspect in suspects.items():

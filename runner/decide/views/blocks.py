@@ -96,7 +96,7 @@ def _shift(what: str, old: float | None, new: float | None, written: Callable[[f
 
 
 def _suspects(it: Findings, diffs: bool) -> Iterator[Block]:
-    """In `decide`, what merely differs over the first rounds is not called a regression."""
+    """The blocks on the suspects. In `decide`, what merely differs over the first rounds is not called a regression."""
     if suspects := [each for each in it.suspects if each.status is not SuspectStatus.CLEARED]:
         yield Heading(f"{'Suspects' if it.run else 'Regressed'}: {counted(len(suspects), 'case')}")
         shown = [(each, failure(each.tries, it.comparison)) for each in suspects[:MOST_ITEMS]]

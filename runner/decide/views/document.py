@@ -25,7 +25,7 @@ class DecisionDocument:
 
     @property
     def grid(self) -> Grid:
-        """With the suspects' extra repeats."""
+        """The grid of both sides, with the suspects' extra repeats."""
         it = self.decision.findings
         grid = grid_from(list(it.sides.values()))
         tries = {each.tries.case: (each.tries.before, each.tries.after) for each in it.suspects}
