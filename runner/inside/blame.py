@@ -58,7 +58,7 @@ def is_own_file(code: "CodeType") -> bool:
 
 
 def is_written_in_own_files(code: "CodeType") -> bool:
-    """For code with no telling file name: whether it is one of the verifier's files, or a string in one."""
+    """Whether the code is one of the verifier's files, or a string in one. For code with no telling file name."""
     sources: list[str | bytes] = [read(path) for path in OWN_FILES if path.endswith(".py")]
     for source in sources:
         for mode in ("exec", "eval"):

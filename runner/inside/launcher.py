@@ -84,7 +84,7 @@ class Program:
         return place
 
     def hide_from_the_traceback(self) -> None:
-        """Python goes on to print the uncaught exception, which must not show this file's frames."""
+        """Keeps this file's frames out of the traceback that Python prints for the uncaught exception."""
         real_hook = sys.excepthook
 
         def hook(kind: "Any", error: BaseException, traceback: "TracebackType | None") -> None:

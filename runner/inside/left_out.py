@@ -15,7 +15,7 @@ with open(os.path.join(os.path.dirname(__file__), "left_out.json"), encoding="ut
 
 
 def name_of(nodeid: str, config: Any) -> str:
-    """With its file's path from the starter's top, whatever pytest takes for its root."""
+    """A test's name, with its file's path from the starter's top, whatever pytest takes for its root."""
     file, separator, test = nodeid.partition("::")
     root = getattr(config, "rootpath", None) or config.rootdir
     return os.path.relpath(os.path.join(str(root), file), _STARTER) + separator + test

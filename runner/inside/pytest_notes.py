@@ -40,7 +40,7 @@ def pytest_configure(config: Any) -> None:
 
 
 def pytest_collection_modifyitems(config: Any, items: Any) -> None:
-    """Of a long file, time may run out, so the changed tests' neighbours go first."""
+    """Keeps only the traced tests, if any. In a long list the changed tests' neighbours go first: time may run out."""
     if _PLAN["traced"]:
         items[:] = [item for item in items if name_of(item.nodeid, config) in _PLAN["traced"]]
     changed = [at for at, item in enumerate(items) if _is_changed(item.nodeid)]
@@ -153,7 +153,7 @@ def _call_in(frame: Any) -> str:
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033 - The image's Python may be older than `cache`.
 def _defaults_of(code: Any) -> Any:
-    """A frame does not know its function, so that has to be looked for."""
+    """The default arguments of the code's function. A frame does not know its function, so that is looked for."""
     for function in filter(inspect.isfunction, gc.get_referrers(code)):
         positional = code.co_varnames[: code.co_argcount]
         defaults = function.__defaults__ or ()

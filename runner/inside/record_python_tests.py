@@ -44,14 +44,14 @@ def added_by_patch() -> "list[str]":
 
 
 def is_among(paths: "list[str]", file: str) -> bool:
-    """The paths are from the starter's top. The verifier may be working on a copy of it."""
+    """Whether the file is one of `paths`, which are from the starter's top. The verifier may be working on a copy."""
     if file.startswith(STARTER):
         return file[len(STARTER) :] in paths
     return any(file.endswith("/" + path) for path in paths)
 
 
 def record_undemanded() -> None:
-    """Shows that the runner did its work. As it counts as skipped, no patch is held to it."""
+    """Records a skipped test, which shows that the runner did its work and holds no patch to anything."""
     record("skipped", name="(checks that are not tests)")
 
 
@@ -77,7 +77,7 @@ def observe(owner: type, method: str, observer: "Callable[..., None]") -> None:
 
 
 def inside_a_pytest_test() -> bool:
-    """Tests that a test runs, as under pytester, are its data: they may be meant to fail."""
+    """Whether a pytest test is under way. Tests that it runs, as under pytester, are its data and may have to fail."""
     environment = sys.modules["os"].environ
     # A run of pytester's unsets the first variable as it ends.
     return "PYTEST_CURRENT_TEST" in environment or "/pytest-of-" in environment.get("PYTEST_DEBUG_TEMPROOT", "")
@@ -108,7 +108,7 @@ class PytestRecorder:
             quietly(record, "other")
 
     def pytest_keyboard_interrupt(self, excinfo: "Any") -> None:
-        """`pytest.exit` comes this way too."""
+        """Records a call of `pytest.exit`, which comes to this hook too."""
         if excinfo.typename == "Exit":
             quietly(self.record_exit, excinfo.traceback[-2])
 
@@ -129,7 +129,7 @@ class PytestRecorder:
             record_undemanded()
 
     def add(self, report: "Any") -> None:
-        """A failure is recorded at once, and anything else when the test's teardown has gone well."""
+        """Takes in a test's report. A failure is recorded at once, and anything else after a good teardown."""
         test = report.nodeid
         so_far = self.statuses.get(test)
         is_subtest = hasattr(report, "context")
@@ -150,7 +150,7 @@ class PytestRecorder:
                 self.record(report, status)
 
     def add_subtest(self, report: "Any", status: str) -> None:
-        """Its test passes even if every subtest was skipped."""
+        """Records a subtest by itself, since its test passes even if every subtest was skipped."""
         passed = self.passed_subtests[report.nodeid] = self.passed_subtests.get(report.nodeid, 0) + (status == "passed")
         if status != "passed" or passed <= MOST_PASSED_SUBTESTS:
             self.record(report, status, subtest_name(report.context.msg, report.context.kwargs))
@@ -183,7 +183,7 @@ def install_in_pytest(manager_class: type) -> None:
 
 
 def described(value: object, depth: int = 0) -> str:
-    """Calls no `__repr__` of the case's, which could do anything."""
+    """A short text for a value. Calls no `__repr__` of the case's, which could do anything."""
     if type(value) in (str, bytes, int, float, bool, type(None)):
         return repr(value)[:80]
     if (type(value) is list or type(value) is tuple) and depth < 2:
@@ -310,7 +310,7 @@ class ImportWatcher:
             quietly(record, "started")
 
     def find_module(self, *args: object, **named: object) -> None:
-        """Old libraries call this on every finder."""
+        """Finds nothing. Old libraries call this on every finder."""
 
     def invalidate_caches(self) -> None:
         pass

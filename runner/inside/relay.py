@@ -66,7 +66,7 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
     def read_body(self) -> bytes:
-        """Longer than the limit only if the body is."""
+        """Reads the request's body, and stops once it is over the limit."""
         most = SETTINGS["most_bytes"] + 1
         if "chunked" not in self.headers.get("Transfer-Encoding", ""):
             return self.rfile.read(min(int(self.headers.get("Content-Length") or 0), most))
@@ -112,7 +112,7 @@ def listen_to_host(agent: "subprocess.Popen[bytes]") -> None:
 
 
 def keep_output(pipe: int, kept: "List[bytes]") -> None:  # noqa: UP006
-    """Its start and its end."""
+    """Reads the pipe until it closes, and keeps the start and the end of the output in `kept`."""
     for data in iter(lambda: os.read(pipe, 65536), b""):
         room = KEPT_BYTES - len(kept[0])
         kept[0] += data[:room]

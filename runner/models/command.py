@@ -44,7 +44,7 @@ class CommandModel:
         self._check()
 
     def close(self) -> None:
-        """Returns when every command that was under way is dead and its folder gone."""
+        """Stops the commands that are under way, and returns when each is dead and its folder gone."""
         self._closed.set()
         self._throttle.drain()
 
@@ -76,7 +76,7 @@ class CommandModel:
         return ModelFault(f"the command {how}{detail}; {mend}", fatal=status in _CANNOT_RUN)
 
     def _check(self) -> None:
-        """The shell itself says whether the command parses and its program exists. Nothing of it is run."""
+        """Raises InputError unless the shell says that the command parses and its program exists. Nothing is run."""
         label = one_line(self.name, 80)
         words = [word[2] for word in _WORD.finditer(self._command) if not word[1] and not re.match(r"\w+=", word[2])]
         if not words:
@@ -124,7 +124,7 @@ def _with_digest(word: re.Match[str], folder: Path) -> str:
 
 
 def _prompt(messages: Sequence[Mapping[str, Any]]) -> str:
-    """One text. Only a conversation in which the model has already spoken needs to say who said what."""
+    """The messages as one text. Roles are named only if the model has already spoken."""
     labelled = any(message.get("role") == "assistant" for message in messages)
     texts = [(f"[{each.get('role')}]\n" if labelled else "") + plain_text(each.get("content")) for each in messages]
     return "\n\n".join(texts)

@@ -27,7 +27,7 @@ class ToolCall:
     """As the model wrote them, which may not be JSON."""
 
     def to_chat(self) -> dict[str, Any]:
-        """As an entry of a message's `tool_calls`."""
+        """The call as an entry of a message's `tool_calls`."""
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments}}
 
 
@@ -104,7 +104,7 @@ class Reply:
 
     @property
     def is_unpriced(self) -> bool:
-        """A reply that came in the form of an error has no counts, whatever prices the model has."""
+        """Whether it lacks a cost that it should have. A reply that came as an error has no counts to price."""
         return self.cost is None and self.refusal is None and self.finish_reason not in (BOTCHED_CALL, LOOPED)
 
 
@@ -116,4 +116,4 @@ class Model(Protocol):
         """What rows call it."""
 
     def ask(self, request: Request) -> Reply:
-        """Raises ModelFault when no reply can be had, and Cancelled when it gives up because of `request.stop`."""
+        """Answers a request. Raises ModelFault if no reply can be had, and Cancelled if `request.stop` ends it."""

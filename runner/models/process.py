@@ -39,7 +39,7 @@ class ProcessResult:
 def run_shell(
     command: str, stdin: bytes, environ: Mapping[str, str], seconds: float, closed: threading.Event
 ) -> ProcessResult:
-    """Raises Cancelled when `closed` is set."""
+    """Runs a shell command in an empty temporary folder. Raises Cancelled when `closed` is set."""
     with (
         tempfile.TemporaryDirectory(prefix="scar-cmd-", ignore_cleanup_errors=True) as folder,
         tempfile.TemporaryFile() as prompt,
@@ -109,7 +109,7 @@ def _collect(process: subprocess.Popen[bytes], deadline: float, closed: threadin
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Its process group, and the descendants that have left the group."""
+    """Kills the process's group, and its descendants that have left the group."""
     strays = _descendants(process.pid) if process.returncode is None else []
     for pid in (-process.pid, *strays):
         with contextlib.suppress(OSError):
@@ -117,7 +117,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 
 def _descendants(pid: int) -> list[int]:
-    """Empty where there is no /proc."""
+    """The ids of a process's descendants. Empty where there is no /proc."""
     found = [pid]
     for parent in found:
         with contextlib.suppress(OSError):

@@ -23,7 +23,7 @@ class Redactor:
         self._secrets = sorted(spellings, key=len, reverse=True)
 
     def said(self, text: str, most: int = 300) -> str:
-        """Another's words as one line for an error. A short key such as "x" is masked only where it stands alone."""
+        """Another's words as one line, with keys masked. A short key such as "x" is masked only if it stands alone."""
         text = without_colour(text)
         for secret in self._secrets:
             alone = rf"(?<![\w-]){re.escape(secret)}(?![\w-])"
@@ -57,7 +57,7 @@ class Redactor:
         return ToolUse(calls, self.masked(use.reasoning, prompt), tuple(native))
 
     def name(self, name: str) -> str:
-        """A name from the server. The placeholder key "ollama" must not spoil "ollama/llama3"."""
+        """A name from the server, with only long keys masked: the key "ollama" must not spoil "ollama/llama3"."""
         for secret in self._secrets:
             if len(secret) >= 8:
                 name = name.replace(secret, MASK)

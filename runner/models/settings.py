@@ -45,7 +45,7 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """Each is a flag, and a key of a model's table and of `[run]`, in that order of precedence. None is not set."""
+    """How a model is asked. Each option is a flag, else a key of the model's table, else of `[run]`. None is unset."""
 
     base_url: Annotated[
         str | None, Flag("The endpoint. Its key, if any, comes from EVAL_API_KEY", "URL", in_toml=False)
@@ -74,7 +74,7 @@ class Settings:
         return {"system": f"#{hash_of(self.system)}"} if self.system else {}
 
     def with_system(self, messages: Sequence[Mapping[str, Any]]) -> Sequence[Mapping[str, Any]]:
-        """The model's system prompt goes ahead of the request's own, in one message: many templates allow no second."""
+        """The messages with the model's system prompt first, joined to the request's: many templates allow only one."""
         if not self.system:
             return messages
         if messages and messages[0].get("role") == "system":

@@ -22,7 +22,7 @@ Slot = tuple[str, int | None]
 
 
 class Reference:
-    """Each case's own solution.patch, or a contract case's `solution`."""
+    """The model that replies with each case's own solution.patch, or a contract case's `solution`."""
 
     name = "reference"
     calls_tools = False
@@ -39,7 +39,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Replay:
-    """Replies that were written to a folder or a JSONL file."""
+    """The model whose replies were written to a folder or a JSONL file."""
 
     name: str
     where: str
@@ -72,7 +72,7 @@ class Replay:
 
 
 def _next_step(reply: Reply, request: Request) -> Reply:
-    """To an agent, a written reply is a script: each `bash` fence is a step, and the text above it is what it says."""
+    """An agent's next step in a written reply: each `bash` fence is a step, and the text above it is what it says."""
     taken = sum(message.get("role") == "assistant" for message in request.messages)
     said, *command = _BASH_FENCE.split(reply.text)[2 * taken : 2 * taken + 2] or [""]
     calls = tuple(ToolCall(f"call_{taken + 1}", "bash", json.dumps({"command": each})) for each in command)
@@ -112,7 +112,7 @@ def _from_folder(folder: Path, names: set[str]) -> dict[Slot, Reply]:
 
 
 def _text(data: bytes) -> str:
-    """CRLF, and bytes that are not UTF-8, are kept: a patch may depend on them."""
+    """Decodes a stored reply. CRLF, and bytes that are not UTF-8, are kept: a patch may depend on them."""
     try:
         text = decode(data, "surrogateescape")
     except UnicodeDecodeError:

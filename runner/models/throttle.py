@@ -29,7 +29,7 @@ class Throttle:
 
     @contextlib.contextmanager
     def slot(self, stopping: Callable[[], bool], after: float = 0) -> Iterator[None]:
-        """Room for one request, no sooner than `after` seconds from now. Raises Cancelled if the run stops first."""
+        """Waits for room for one request, and at least `after` seconds. Raises Cancelled if the run stops first."""
         start = self._clock() + after
 
         def ready() -> bool:
@@ -47,7 +47,7 @@ class Throttle:
                     self._turned_away.discard(threading.get_ident())
 
     def pushed_back(self, pause: float = 0) -> None:
-        """Called from the slot of a request that was turned away. No request starts for `pause` seconds.
+        """Lowers the limit, and starts no request for `pause` seconds. Call it from the slot of the refused request.
 
         The new limit is the number of others in flight. As a burst's refusals come back one by one, that falls to
         just what the endpoint took.
@@ -61,7 +61,7 @@ class Throttle:
             self._limiter.resize(min(others, self.limit or others))
 
     def answered(self) -> None:
-        """One more at once for each full round of replies, until the limit is past anything that was ever asked."""
+        """Notes a reply. The limit rises by one for each full round of them, until it is past all that was asked."""
         with self._lock:
             limit = self.limit
             if limit is None or limit == self._ceiling or self._clock() < self._calm_from:

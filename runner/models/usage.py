@@ -34,7 +34,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Prices:
-    """Per million tokens. Cached tokens cost as much as others unless they have a price."""
+    """A model's prices per million tokens. Cached tokens cost as much as others unless they have a price."""
 
     input: float
     output: float
@@ -59,7 +59,7 @@ def money(value: object) -> float | None:
 
 
 def cost(usage: Usage, prices: Prices | None) -> float | None:
-    """By the user's prices where they can be applied, else by the endpoint's word."""
+    """What a call cost: by the user's prices where they can be applied, else by the endpoint's word."""
     if prices is None or usage.tokens_in is None or usage.tokens_out is None:
         return usage.cost
     cached, written = usage.cached or 0, usage.cache_write or 0
@@ -75,13 +75,13 @@ def cost(usage: Usage, prices: Prices | None) -> float | None:
 
 
 def total_cost(costs: Iterable[float | None]) -> float | None:
-    """None if none is known."""
+    """The sum of the costs that are known. None if none is known."""
     known = [each for each in costs if each is not None]
     return round(sum(known), 10) if known else None
 
 
 def cache_saving(usage: Usage, prices: Prices | None) -> float | None:
-    """None without a price for cached tokens, and where the cache played no part."""
+    """The cost that the cache saved. None without a price for cached tokens, and where the cache played no part."""
     if prices is None or prices.cached is None or not (usage.cached or usage.cache_write):
         return None
     with_cache, without = cost(usage, prices), cost(replace(usage, cached=0, cache_write=0), prices)
@@ -89,7 +89,7 @@ def cache_saving(usage: Usage, prices: Prices | None) -> float | None:
 
 
 def charged(usage: Mapping[str, Any]) -> float | None:
-    """OpenRouter's `cost`. With the user's own key that is only its fee, and the provider bills the rest."""
+    """What OpenRouter says a call cost. With the user's own key `cost` is only its fee, so the provider's is added."""
     fee = money(usage.get("cost"))
     if usage.get("is_byok") is not True:
         return fee
@@ -99,7 +99,7 @@ def charged(usage: Mapping[str, Any]) -> float | None:
 
 
 def cut_conversation(earlier_tokens_in: int | None, usage: Usage) -> str | None:
-    """A conversation only grows. If the server counts fewer tokens in it than before, it dropped some messages."""
+    """Says that the server dropped messages, if it counts fewer tokens than before: a conversation only grows."""
     if not usage.tokens_in or not earlier_tokens_in:
         return None
     if usage.tokens_in + (usage.cached or 0) >= earlier_tokens_in:  # Some gateways leave cached tokens out.

@@ -33,11 +33,11 @@ _NOT_CONTENT = ("input", "arguments", "parameters", "input_schema", "tools", "an
 
 
 class Forbidden(Exception):
-    """Its message is for the agent."""
+    """A request that the agent may not make. Its message is for the agent."""
 
 
 def allowed_body(api: str, body: Any) -> Json:
-    """Raises Forbidden for a request that cannot be made safe by leaving something out."""
+    """The body less what an agent may not send. Raises Forbidden if leaving something out cannot make it safe."""
     if not isinstance(body, dict):
         raise Forbidden("the body must be a JSON object")
     if body.get("previous_response_id") or body.get("conversation"):

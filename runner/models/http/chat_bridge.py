@@ -14,7 +14,7 @@ _ALIKE = ("temperature", "top_p", "parallel_tool_calls", "prompt_cache_key")
 
 
 def as_responses(request: RelayedRequest) -> Json:
-    """The agent has no place for the model's signed reasoning, so that is put back here."""
+    """A chat request's body in the Responses API's form, with the signed reasoning that the agent had no place for."""
     body, dialect = request.body, DIALECTS["responses"]
     messages = [{**each, "native": request.natives.get(_first_call(each))} for each in items_in(body)]
     tools = [{"strict": False, **_flat(tool, "function")} for tool in objects_at(body, "tools")]
@@ -52,5 +52,5 @@ def _first_call(message: Json) -> str:
 
 
 def _flat(value: Any, inner: str) -> Any:
-    """The chat API nests under `inner` the fields that the other has at the top."""
+    """Lifts to the top the fields that the chat API nests under `inner`, as the Responses API has them."""
     return {"type": value.get("type"), **value[inner]} if isinstance(at(value, inner), dict) else value

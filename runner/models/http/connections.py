@@ -61,7 +61,7 @@ class Response:
             raise RequestFailure(FailureKind.LATE)
 
     def hurry(self, seconds: float) -> None:
-        """Little is left to read, so wait only this much longer for it."""
+        """Waits at most this much longer for the rest of the response, of which little is left."""
         self._line.deadline = min(self._deadline, time.monotonic() + seconds)
 
 
@@ -108,7 +108,7 @@ class Connections:
             self._give_back(line)
 
     def close(self) -> None:
-        """Requests that are under way end at once."""
+        """Closes every connection. Requests that are under way end at once."""
         with self._lock:
             self.closed.set()
             for line in self._busy:
@@ -165,5 +165,5 @@ def _tls(file: str | None, folder: str | None) -> ssl.SSLContext:
 
 @functools.cache
 def _unused_tls() -> ssl.SSLContext:
-    """httpx loads every root certificate even for plain HTTP, unless it is handed a context. This one trusts nobody."""
+    """A TLS context that trusts nobody. Without one, httpx loads every root certificate even for plain HTTP."""
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -96,7 +96,7 @@ def without_keys(table: SettingsTable) -> SettingsTable:
 
 
 def variable_name(table: SettingsTable, key: str) -> str | None:
-    """The value is not shown when it is wrong, for then it is most likely the key itself."""
+    """The variable's name that the key holds. A wrong value is not shown, for it is most likely the API key itself."""
     name = table.values.get(key)
     if name is not None and not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)):
         raise InputError(
@@ -143,7 +143,7 @@ def _endpoint(
 
 
 def checked_url(url: str, schemes: tuple[str, ...]) -> SplitResult | None:
-    """None unless a connection could be made to it."""
+    """The URL's parts, or None if its form is such that no connection could be made to it."""
     try:
         parts = urlsplit(url)
         host = (parts.hostname or "").encode("idna")

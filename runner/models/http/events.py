@@ -29,7 +29,7 @@ def sniff(chunks: Iterator[bytes]) -> tuple[bool, Iterator[bytes]]:
 
 
 def read_up_to(chunks: Iterable[bytes], most: int) -> bytearray:
-    """Longer than `most` only if the body is."""
+    """Reads the body, and stops once it has more than `most` bytes."""
     body = bytearray()
     for chunk in chunks:
         body += chunk
@@ -76,7 +76,7 @@ def _error(data: bytes | bytearray) -> dict[str, Any]:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Split as bytes: `str.splitlines`, and httpx with it, would also cut at a U+2028 inside a reply."""
+    """The stream's lines, split as bytes: `str.splitlines`, and so httpx, would also cut at a U+2028 in a reply."""
     rest, after_cr = bytearray(), False
     for chunk in chunks:
         for piece in (chunk.removeprefix(b"\n") if after_cr else chunk).splitlines(keepends=True):

@@ -42,7 +42,7 @@ OTHER_ENDS = {
 
 
 def meaning(finish: str) -> FinishReason:
-    """A plain reply may have no finish reason. A stream without one never gets here."""
+    """What a finish reason means. A plain reply may have none, and is whole. A stream without one never gets here."""
     word = finish.strip().lower().replace("-", "_").removeprefix("finish_reason_")
     if not word or word in NORMAL_ENDS:
         return FinishReason.WHOLE

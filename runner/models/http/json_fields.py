@@ -5,7 +5,7 @@ from typing import Any
 
 
 def parse(data: bytes | bytearray) -> Any:
-    """None for what is not JSON."""
+    """The JSON value in the data, or None if it is not JSON."""
     try:
         return json.loads(data.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):

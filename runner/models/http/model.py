@@ -92,7 +92,7 @@ class HttpModel:
         return replace(reply, fault=self._doubt(reply)) if is_doubtful else reply
 
     def use_one_key_header(self) -> Mapping[str, str]:
-        """For a server that refuses a key in two headers. Gives the headers that are sent from now on."""
+        """Sends the key in one header from now on, for a server that refuses two. Returns the new headers."""
         self._one_key_header = True
         return self.headers
 
@@ -106,7 +106,7 @@ class HttpModel:
         return self._bodies.get(kind) or RequestBody.first(settings, request)
 
     def _retries_for(self, request: Request) -> int:
-        """None once an agent has seen part of the answer."""
+        """How many retries the request may have: 0 once an agent has seen part of the answer."""
         return 0 if _was_passed_on(request) else self.settings.retries
 
     def _stopping(self, request: Request) -> bool:
@@ -124,7 +124,7 @@ class HttpModel:
         )
 
     def _ask_once_more(self, request: Request, turn: GateTurn, first: Reply) -> Reply:
-        """An unknown end is either a mishap or this server's habit, and one more reply tells which."""
+        """Asks again after an unknown end, to tell a mishap from this server's habit. If that fails, `first` stands."""
         try:
             second = self._ask_with_retries(request, turn)
         except (ModelFault, Cancelled):
@@ -269,7 +269,7 @@ def _was_passed_on(request: Request) -> bool:
 
 
 def backoff(first_wait: float, failures: int, hint: float | None) -> float:
-    """Never less than the server's hint, and spread out so that requests turned away together do not return together.
+    """Seconds to wait before a retry: at least the server's hint, and spread so that requests do not return at once.
 
     A hint takes the place of the first wait. The doubling goes on, for a server that keeps saying "0" is wrong.
     """
@@ -294,7 +294,7 @@ def _headers_of(settings: HttpSettings) -> dict[str, str]:
 
 
 def _with_one_key_header(headers: dict[str, str], settings: HttpSettings) -> dict[str, str]:
-    """A header that the user wrote is never the one to go."""
+    """The headers less one of the two that hold the key. A header that the user wrote is never the one to go."""
     ours = [name for name in ("x-api-key", "authorization") if name not in settings.headers]
     if not ours or not {"x-api-key", "authorization"} <= headers.keys():
         return headers

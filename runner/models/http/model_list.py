@@ -38,7 +38,7 @@ class EndpointStatus:
 def check_endpoints(
     workspace: Workspace, environ: Mapping[str, str], base_url: str | None = None
 ) -> list[EndpointStatus]:
-    """The default endpoint, if there is one, then each model in scar.toml. With neither, one status that says so."""
+    """Checks the default endpoint, if any, then each model in scar.toml. With neither, one status says so."""
     try:
         names: list[str | None] = [*named_models(workspace.settings)]
         if default_endpoint(workspace.settings, environ, base_url):
@@ -99,7 +99,7 @@ def _ask(model: HttpModel, settings: HttpSettings) -> EndpointStatus:
 
 
 def _is_public(model: HttpModel, settings: HttpSettings) -> bool:
-    """llama.cpp and OpenRouter list their models to anyone, whatever they would say to the key."""
+    """Whether the endpoint lists its models with no key, as llama.cpp and OpenRouter do."""
     try:
         _page(model, settings, {}, {})
     except RequestFailure:

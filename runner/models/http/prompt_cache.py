@@ -22,7 +22,7 @@ _MOST_MISSES = 3
 
 
 def is_worth_caching(request: Request) -> bool:
-    """Writing to a cache can cost a quarter more than not, so it is only for a prompt that will be sent again."""
+    """Whether the prompt is long enough and will be sent again. Writing to a cache can cost a quarter more than not."""
     will_be_reused = request.reused or bool(request.tools)
     return will_be_reused and len(json.dumps(request.messages, default=str)) >= _FEWEST_CHARACTERS
 
@@ -58,7 +58,7 @@ class GateTurn:
 
 
 class RepeatGate:
-    """A prompt is in the cache only once its first reply has begun, so repeats that go with it all pay in full.
+    """Holds back a prompt's repeats until its first reply has begun: only then is the prompt in the cache.
 
     They are held only at an endpoint that is known to have a cache, or whose token counts show one.
     """

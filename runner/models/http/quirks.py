@@ -19,7 +19,7 @@ _LASTING_QUOTA = "lasting_quota"
 
 @dataclass(frozen=True)
 class Quirk:
-    """It fits an error that has everything it names: one of the codes, one of the statuses, and the words."""
+    """A known kind of error. It fits one that has all it names: one of the codes, one of the statuses, the words."""
 
     name: str
     kind: FailureKind
@@ -212,7 +212,7 @@ def _said(error: Any) -> str:
 
 
 def _overruled(kind: FailureKind, error: Any, headers: Mapping[str, str]) -> FailureKind:
-    """The server's own word on whether to try again beats a guess from the status."""
+    """The kind of failure, corrected by the server's own word on whether to try again."""
     again = {"true": True, "false": False}.get(
         headers.get("x-should-retry", ""), at(error, "availability", "retryable")
     )
@@ -245,7 +245,7 @@ def _seconds(text: str, per_second: int = 1) -> float | None:
 
 
 def _until(date: str, servers_now: str) -> float | None:
-    """Measured on the server's clock where it tells us that, since ours may be off."""
+    """Seconds until the date, by the server's clock where it tells us that, since ours may be off."""
     then = _timestamp(date)
     return None if then is None else max(0, then - (_timestamp(servers_now) or time.time()))
 

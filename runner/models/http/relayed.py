@@ -17,7 +17,7 @@ _HOLD_SECONDS = 30.0
 
 
 class Recording:
-    """A stream is held back at first, so that a failure in it can be retried out of the agent's sight.
+    """A response on its way to an agent. A stream is held back at first, so that a failure can be retried unseen.
 
     A long one is then passed on as it comes, or the agent would take the silence for a lost connection.
     """
@@ -55,7 +55,7 @@ class Recording:
 
 @dataclass(frozen=True, kw_only=True)
 class RelayedRequest(Request):
-    """`body` is what is sent. `messages` and `tools` are read from it, for the checks that every request gets."""
+    """An agent's own request. `body` is what is sent; `messages` and `tools` are read from it, for the checks."""
 
     api: str
     body: Json
@@ -66,7 +66,7 @@ class RelayedRequest(Request):
     """By the id of its first call, each earlier turn that the agent was given in another API's form."""
 
     def after(self, reply: Reply, advice: str) -> "RelayedRequest":
-        """With a turn that went wrong, and what the model is told of it."""
+        """The request with two more messages: a turn that went wrong, and what the model is told of it."""
         said = {"role": "assistant", "content": reply.text.strip() or "(no text)"}
         items = with_reasoning_in_every_turn([*items_in(self.body), said, {"role": "user", "content": advice}])
         body = {**self.body, "input" if self.api == "responses" else "messages": items}
@@ -96,7 +96,7 @@ def opening_of(body: Json) -> object:
 
 
 def tools_in(body: Json) -> tuple[Tool, ...]:
-    """Those that the model is shown from the start."""
+    """The tools that the model is shown from the start."""
     written = (tool.get("function") or tool for tool in objects_at(body, "tools") if not tool.get("defer_loading"))
     return tuple(
         Tool(text_at(tool, "name"), text_at(tool, "description"), schema)
@@ -106,14 +106,14 @@ def tools_in(body: Json) -> tuple[Tool, ...]:
 
 
 def since_the_last_turn(body: Json) -> Conversation | None:
-    """What the agent has added to it. None if the model has had no turn."""
+    """What the agent has added to the conversation since the model's last turn. None if it has had no turn."""
     items = items_in(body)
     turns = [at for at, item in enumerate(items) if item.get("role") == "assistant" or _is_call(item)]
     return items[turns[-1] + 1 :] if turns else None
 
 
 def results_in(body: Json) -> Iterator[tuple[str | None, str]]:
-    """Of the model's last turn: each call's id and output, or None and a message."""
+    """What came of the model's last turn: each call's id and output, or None and a message."""
     for item in since_the_last_turn(body) or ():
         blocks = [block for block in objects_at(item, "content") if block.get("type") == "tool_result"]
         for block in blocks:

@@ -86,7 +86,7 @@ class RequestBody:
 
     @classmethod
     def first(cls, settings: HttpSettings, request: Request) -> "RequestBody":
-        """For every request of this one's kind. An agent's gets none of our own defaults, since it has its own."""
+        """The first body to try for requests of this kind. An agent's gets none of our defaults: it has its own."""
         endpoint = settings.endpoint
         dialect = DIALECTS[endpoint.api]
         host = _rules_of(endpoint)
@@ -147,7 +147,7 @@ class RequestBody:
         return {name: value for name, value in named.items() if name not in gone}
 
     def _optional(self, request: Request) -> list[str]:
-        """Only the chat API's stream can be made up from a plain reply."""
+        """The fields that may be left out. An agent's `stream` is one only for chat, where a stream can be made up."""
         is_chat = isinstance(request, RelayedRequest) and request.api == "chat"
         agents = [name for name in self._agents(request) if name in _AGENTS_OPTIONAL or (is_chat and name == "stream")]
         return [*self.sampling, *self.extras, *agents]
@@ -211,7 +211,7 @@ class RequestBody:
         )
 
     def _lower_cap(self, failure: RequestFailure, request: Request) -> int | None:
-        """For an API that must have a cap: the most that the error allows, or else half of our own default."""
+        """A lower cap, for an API that must have one: the most that the error allows, or else half our own default."""
         if "max_tokens" not in DIALECTS[self.api].required:
             return None
         # A server may count the cap against its window, and OpenRouter counts it against the credit.

@@ -25,7 +25,7 @@ _SECONDS_TO_CLOSE = 0.2
 def read_reply(
     response: Response, dialect: Dialect, cap: int | None, *, with_tools: bool, begun: Callable[[], None]
 ) -> tuple[Reply, Usage]:
-    """`begun` is called as a stream shows that the server has read the prompt."""
+    """Reads the reply and its usage. `begun` is called as a stream shows that the server has read the prompt."""
     answer = PartialReply(parts=[] if with_tools else None)
     try:
         raise_for_status(response)

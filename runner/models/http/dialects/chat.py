@@ -94,14 +94,14 @@ class Chat(Dialect):
 
 
 def with_reasoning_in_every_turn(messages: Conversation) -> Conversation:
-    """DeepSeek refuses a turn without the field, be it empty."""
+    """Gives every turn of the model's a `reasoning_content` if any has one. DeepSeek refuses a turn without it."""
     if not any("reasoning_content" in message for message in messages):
         return messages
     return [{"reasoning_content": "", **each} if each.get("role") == "assistant" else each for each in messages]
 
 
 def _joined_calls(pieces: Iterable[Json]) -> list[Json]:
-    """A stream sends a call in pieces with one `index`. Some servers give all calls that index, and some none."""
+    """Joins a stream's pieces into tool calls, by `index`. Some servers give all calls one index, and some none."""
     calls: list[Json] = []
     latest: dict[str, Json] = {}
     for piece in pieces:
@@ -131,7 +131,7 @@ def _with_valid_arguments(call: Json) -> Json:
 
 
 def _joined_details(pieces: Iterable[Json]) -> list[Json]:
-    """A stream sends the text of one of OpenRouter's `reasoning_details` in pieces, and its signature with the last."""
+    """Joins a stream's pieces of OpenRouter's `reasoning_details`. A signature comes with the last piece."""
     details: list[Json] = []
     for piece in pieces:
         last = details[-1] if details else {}

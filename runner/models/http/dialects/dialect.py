@@ -90,10 +90,13 @@ class Dialect(ABC):
 
     @abstractmethod
     def tool_use(self, parts: Sequence[Json]) -> ToolUse:
-        """From `PartialReply.parts`."""
+        """The tool use that `PartialReply.parts` holds."""
 
     def turn(self, message: Mapping[str, Any]) -> Conversation:
-        """A message that is no call's result. A turn with no call may have been cut off, so only its text goes back."""
+        """A message that is no call's result, in this API's form.
+
+        A turn with no call may have been cut off, so only its text goes back.
+        """
         native = message.get("native") if message.get("tool_calls") else None
         return native or [{"role": message["role"], "content": message["content"]}]
 
@@ -120,6 +123,6 @@ class Dialect(ABC):
 
 
 def arguments_as_object(arguments: str) -> Json:
-    """For handing a call back. Servers refuse a conversation that holds arguments which are not a JSON object."""
+    """A call's arguments as a JSON object, or else an empty one: servers refuse a conversation with any other kind."""
     parsed = parse(lossy_bytes(arguments))
     return parsed if isinstance(parsed, dict) else {}

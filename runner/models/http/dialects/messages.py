@@ -48,7 +48,7 @@ class Messages(Dialect):
         return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call_id, "content": output}]}
 
     def with_native_turns(self, messages: Conversation) -> Conversation:
-        """The results of one turn's calls must share a message."""
+        """The conversation in this API's form, in which the results of one turn's calls must share a message."""
         turns: list[Mapping[str, Any]] = []
         for turn in super().with_native_turns(messages):
             if turns and _holds_results(turn) and _holds_results(turns[-1]):
@@ -114,7 +114,7 @@ def _block(block: Any, answer: PartialReply) -> None:
 
 
 def _joined_blocks(parts: Sequence[Json]) -> list[Json]:
-    """Each delta adds to a field of the block before it."""
+    """Joins a stream's parts into blocks. Each delta adds to a field of the block before it."""
     blocks: list[Json] = []
     for part in parts:
         if not text_at(part, "type").endswith("_delta"):

@@ -101,14 +101,14 @@ class Responses(Dialect):
 
 
 def _call_in(item: Json) -> ToolCall:
-    """A `custom` tool takes free text, and the built-in ones that the agent runs take an object."""
+    """The tool call in an item. A `custom` tool takes free text, and the agent's built-in ones take an object."""
     given = next((item[key] for key in ("arguments", "input", "action", "operation") if key in item), "")
     name = text_at(item, "name") or text_at(item, "type").removesuffix("_call")
     return ToolCall(text_at(item, "call_id"), name, given if isinstance(given, str) else json.dumps(given))
 
 
 def _call_item(call: Json) -> Json:
-    """From a call in the chat API's form."""
+    """The item for a call that is in the chat API's form."""
     function = {key: text_at(call, "function", key) for key in ("name", "arguments")}
     return _with_valid_arguments({"type": "function_call", "call_id": call.get("id"), **function})
 
@@ -119,7 +119,7 @@ def _with_valid_arguments(item: Json) -> Json:
 
 
 def _item(message: Mapping[str, Any]) -> Json:
-    """This API has its own names for the parts of a message, so Chat's text parts go as one text."""
+    """A message as an item. This API has its own names for a message's parts, so Chat's text parts go as one text."""
     parts = objects_at(dict(message), "content")
     if parts and all(part.get("type") == "text" for part in parts):
         return {**message, "content": plain_text(parts)}
