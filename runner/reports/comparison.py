@@ -67,7 +67,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Shift:
-    """The same cases, before and after."""
+    """The scores of the same cases, before and after."""
 
     before: Score
     after: Score
@@ -124,12 +124,12 @@ class Comparison:
 
     @cached_property
     def p_value(self) -> float | None:
-        """None where there is nothing to test: no shared case, or the same replies on both sides."""
+        """The sign test's p-value. None with nothing to test: no shared case, or the same replies on both sides."""
         return sign_test(*self.split) if self.pairs and self.candidate.paid else None
 
 
 def compare(baseline: Run, candidate: Run, context: ReportContext, *, by_name: bool = False) -> Comparison:
-    """Each run is one model's. `by_name` also pairs a case that has a hash on one side only."""
+    """Compares two runs, each one model's, case by case. `by_name` also pairs a case with a hash on one side only."""
     old, new = _columns(baseline, candidate)
     cases = sorted(old.cells.keys() | new.cells.keys())
     left_out = {case: why for case in cases if (why := _why_not(old.cells.get(case), new.cells.get(case), by_name))}

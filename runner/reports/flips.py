@@ -28,7 +28,7 @@ class Flips:
         self._flaky = (failed & passed) - {None}
 
     def flaky(self, rows: Iterable[Row]) -> list[Row]:
-        """Those of these attempts whose patch has also had the other verdict."""
+        """The rows whose patch has also had the other verdict."""
         if not self._flaky:
             return []
         return [row for row in rows if row.passed is not None and self._trial(row) in self._flaky]
@@ -44,7 +44,7 @@ class Flips:
         return Blame.MODEL if None not in sizes[0] and not sizes[0] & sizes[1] else Blame.UNKNOWN
 
     def _trial(self, row: Row) -> Hashable:
-        """Equal for two attempts only if the verifier was given the same thing to judge, under the same limits."""
+        """A key that two attempts share only if the verifier judged the same thing, under the same limits."""
         text = row.reply if row.patch is None or row.case in self._verbatim else row.patch
         if text is None or row.reason in _NOT_THE_VERIFIERS or row.refusal is not None:
             return None

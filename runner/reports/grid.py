@@ -29,7 +29,7 @@ class Cell:
 
     @property
     def flips(self) -> bool:
-        """Two verdicts on one version of the case."""
+        """Whether one version of the case has both a pass and a failure."""
         if not 0 < self.passed < self.judged:
             return False
         passes = {row.case_hash for row in self.rows if row.passed}
@@ -96,7 +96,7 @@ class Grid:
 
 
 def columns_of(runs: Sequence[Run]) -> list[Column]:
-    """By the models' names, and then in the runs' order: never by score."""
+    """A column for each model of each run: by the models' names, then in the runs' order, and never by score."""
     parts = sorted(((model, run.of(model)) for run in runs for model in run.models), key=lambda part: part[0])
     times = Counter(model for model, _ in parts)
     namesakes = Counter((model, run.id) for model, run in parts)

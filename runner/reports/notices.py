@@ -20,7 +20,7 @@ class Notice:
 
     @property
     def grave(self) -> bool:
-        """The figures leave something out, so it goes above them."""
+        """Whether it says that the figures leave something out. Such a notice goes above them."""
         return self.rule in ("incomplete", "newer-unfinished-run", "damaged-lines")
 
 
@@ -112,7 +112,7 @@ def _of_cases(columns: Sequence[Column], context: ReportContext) -> Iterator[Not
 
 
 def _unproven(columns: Sequence[Column], context: ReportContext) -> Iterator[Notice]:
-    """Nothing shows that such a case can be passed, so its failures may be the verifier's."""
+    """A notice of the cases that nothing shows can be passed, whose failures may thus be the verifier's."""
     unproven = {case for column in columns for case in column.cells if context.case(case).lacks_solution}
     if not unproven:
         return

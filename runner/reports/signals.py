@@ -204,7 +204,7 @@ def _waits_of_passes(subject: Subject) -> dict[str, list[float]]:
 
 
 def _slower_than_another(subject: Subject, usual_ms: float) -> Iterator[Observation]:
-    """Against the first model that takes half the time and passes no more."""
+    """Notes the first other model that takes half the time or less, and whose pass rate is no higher."""
     rate = subject.summary.score.rate
     if not rate:
         return

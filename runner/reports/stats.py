@@ -25,5 +25,5 @@ def sign_test(worse: int, better: int) -> float:
 
 
 def percentile(ordered: Sequence[float], percent: int) -> float | None:
-    """By nearest rank, so that it is always a value that was measured."""
+    """A percentile of sorted values, by nearest rank, so that it is always a value that was measured."""
     return ordered[max(0, -(-percent * len(ordered) // 100) - 1)] if ordered else None

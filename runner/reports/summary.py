@@ -25,7 +25,7 @@ _UNREADABLE |= {Reason.INVALID_JSON, Reason.NEEDED_REPAIR}
 
 @dataclass(frozen=True)
 class Score:
-    """Errors are in none of these."""
+    """Counts of the cases and attempts that were judged, and that passed. Errors are in none of these."""
 
     cases: int
     every_time: int
@@ -45,7 +45,7 @@ class Score:
 
     @property
     def failing(self) -> int:
-        """Cases that failed at least once."""
+        """How many cases failed at least once."""
         return self.cases - self.every_time
 
 
@@ -68,7 +68,7 @@ class Latency:
 
 @dataclass(frozen=True)
 class Spending:
-    """Of every try, errors and further tries too: they were all paid for."""
+    """The tokens and cost of every try, errors and further tries too: they were all paid for."""
 
     tokens_in: int | None = None
     tokens_out: int | None = None
@@ -81,7 +81,7 @@ class Spending:
 
 @dataclass(frozen=True)
 class PerAttempt:
-    """Means over the first tries that have the figure."""
+    """An attempt's mean steps, cost and time, each over the first tries that have the figure."""
 
     steps: float | None
     cost: float | None
@@ -179,7 +179,7 @@ def scores_by(cells: Iterable[Cell], group_of: Callable[[Cell], str | None]) -> 
 
 
 def in_order(groups: Iterable[str | None]) -> list[str | None]:
-    """By name, with the cases that have none last."""
+    """The distinct names of families or slices, sorted, with None last."""
     return sorted(set(groups), key=lambda name: (name is None, name or ""))
 
 
@@ -256,7 +256,7 @@ def _to_reference(judged: Sequence[Row], context: ReportContext) -> float | None
 
 
 def _count_modes(failed: Sequence[Row]) -> dict[str, int]:
-    """Each of the four modes, even at zero. Failures with no mode are counted only where there are any."""
+    """Counts the failures in each of the four modes, even at zero, and those with no mode if there are any."""
     counts = Counter(row.outcome for row in failed)
     modes: dict[str, int] = {mode: counts[mode] for mode in FailureMode}
     if NO_MODE in counts:

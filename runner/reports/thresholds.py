@@ -30,7 +30,7 @@ _ShareOfBudget = Annotated[float, Meta(ge=0.01, le=1, description="a number from
 
 @dataclass(frozen=True, kw_only=True)
 class GateThresholds:
-    """None is no limit."""
+    """The gate's limits. None is no limit."""
 
     latency_budget: Annotated[Duration | None, Flag("How long a reply may take: 30, 2.5s or 800ms", "TIME")] = None
     latency_share: Annotated[_ShareOfBudget, Flag("Of it, for p95", "SHARE")] = 0.8

@@ -16,10 +16,10 @@ from runner.text import shown
 
 
 class Appender:
-    """Each line goes in whole or not at all."""
+    """Appends JSON lines to a file. Each line goes in whole or not at all."""
 
     def __init__(self, path: Path, *, mode: int = 0o666) -> None:
-        """Raises StorageError if the file cannot be appended to."""
+        """Opens the file, making it if need be. Raises StorageError if it cannot be appended to."""
         self.path = path
         self._lock = threading.Lock()
         self._claimed = False
@@ -115,7 +115,7 @@ def _unfinished_line(fd: int, size: int) -> bytes:
 
 
 def _is_torn(line: bytes) -> bool:
-    """The start of an object whose writer died. Anything else, such as a whole row with no newline, is kept."""
+    """Whether the line is the start of an object whose writer died. A whole row with no newline is not."""
     try:
         json.loads(line)
     except (ValueError, RecursionError):

@@ -68,7 +68,10 @@ def claim_sentence(row: Row) -> str | None:
 
 
 def _is_claim(sentence: str) -> bool:
-    """Only what leads up to a claim can qualify it: "I fixed it, so it may not be empty" stands."""
+    """Whether the sentence claims success.
+
+    Only what leads up to a claim can qualify it: "I fixed it, so it may not be empty" stands.
+    """
     for found in _CLAIM.finditer(sentence):
         before = sentence[: found.end()]
         is_hedged = _HEDGE.search(before) or sentence.endswith("?")

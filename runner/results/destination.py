@@ -33,7 +33,7 @@ def require_fit_for_rows(path: Path, workspace: Workspace) -> None:
 
 
 def _holds_other_text(path: Path) -> bool:
-    """A kill may have left nothing but the start of the first row, and a power cut nothing but zeros."""
+    """Whether the file holds anything but rows, the torn start of a first row, or the zeros that a power cut leaves."""
     if not os.path.isfile(path) or holds_rows(path):
         return False
     with open_text(path) as file:

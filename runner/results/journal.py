@@ -43,7 +43,7 @@ def journal_path(results: Path, run: str) -> Path:
 
 
 class Journal:
-    """Open for as long as its run is live. No second process can open it meanwhile."""
+    """A run's journal, open for as long as the run is live. No second process can open it meanwhile."""
 
     def __init__(self, path: Path, run: str) -> None:
         self.run = run
@@ -58,7 +58,7 @@ class Journal:
         self._file.append({"v": VERSION, "run": self.run, "time": now(), "plan": plan}, durable=True)
 
     def store(self, stored: StoredReply, *, paid: bool) -> None:
-        """Raises StorageError if the journal cannot take the reply, having first kept it somewhere else."""
+        """Appends a reply. If the journal cannot take it, keeps it somewhere else and raises StorageError."""
         reply = {name: getattr(stored.reply, name) for name in _REPLY_FIELDS}
         entry = self._about(stored.key) | {"turn": stored.turn, "input_hash": stored.input_hash, "reply": reply}
         try:
@@ -67,7 +67,7 @@ class Journal:
             raise StorageError(f"{error}; {self._keep_elsewhere(entry)}") from None
 
     def charge(self, key: Key, cost: float) -> None:
-        """For a call that leaves no reply here: an agent's step, or one that failed. It never raises."""
+        """Records the cost of a call that leaves no reply here: an agent's step, or a failed call. It never raises."""
         entry = self._about(key) | {"cost": cost}
         try:
             self._file.append(entry)
@@ -75,11 +75,11 @@ class Journal:
             self._keep_elsewhere(entry)
 
     def keep_step(self, trajectory: str, line: Mapping[str, Any]) -> str:
-        """One that its own file had no room for. Says where it is."""
+        """Keeps elsewhere a step that its trajectory's file had no room for, and says where it is."""
         return self._keep_elsewhere({"trajectory": trajectory, "line": line})
 
     def stray_steps(self, trajectory: str) -> Sequence[Mapping[str, Any]]:
-        """Those that were kept so, once the journal has been read."""
+        """The steps that `keep_step` kept, once the journal has been read."""
         return self._stray_steps.get(trajectory, ())
 
     def read(self, warn: Callable[[str], None]) -> JournalContents:
@@ -110,7 +110,7 @@ class Journal:
         self._file.close()
 
     def _refuges(self) -> list[Path]:
-        """Places that may be on another disk than the journal."""
+        """The files for what the journal cannot take, in places that may be on another disk."""
         state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
         folders = [Path(state, "scar"), Path("/dev/shm")]
         with contextlib.suppress(OSError):
@@ -144,5 +144,5 @@ def _key_of(entry: Mapping[str, Any]) -> Key:
 
 
 def _is_ours(path: Path) -> bool:
-    """Other users can write to a temporary folder, and must not be able to plant or read replies there."""
+    """Whether it is a plain file of this user's. Others must not plant or read replies in a temporary folder."""
     return not path.is_symlink() and path.is_file() and path.stat().st_uid == os.getuid()

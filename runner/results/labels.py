@@ -56,13 +56,13 @@ class Labels:
         self._cases = {case for case, _ in self._by_subject}
 
     def on(self, row: Row) -> list[Label]:
-        """Each author's latest word on this row's patch, oldest first."""
+        """Each author's latest label on this row's patch, oldest first."""
         labels = self._by_subject.get((row.case, subject_of(row)), []) if row.case in self._cases else []
         latest = {label.author: label for label in labels}
         return [label for label in labels if latest[label.author] is label]
 
     def standing(self, row: Row) -> Label | None:
-        """The latest word of anyone."""
+        """The latest label on this row's patch, by any author."""
         return next(reversed(self.on(row)), None)
 
     def wrong_pass(self, row: Row) -> Label | None:
@@ -72,7 +72,7 @@ class Labels:
 
 
 def _instant(time: str) -> datetime.datetime:
-    """Labels that other tools wrote may be in any time zone. One whose time cannot be read counts as the oldest."""
+    """Parses a label's time, which other tools may write in any zone. One that cannot be read counts as the oldest."""
     try:
         instant = datetime.datetime.fromisoformat(time)
     except ValueError:
@@ -85,7 +85,7 @@ def disagree(labels: Iterable[Label]) -> bool:
 
 
 def read_labels(workspace: Workspace, warn: Callable[[str], None], case: str | None = None) -> Labels:
-    """All of them, or one case's. A damaged file is reported to `warn`, and the rest are read."""
+    """Reads all the labels, or one case's. A damaged file is reported to `warn`, and the rest are read."""
     labels = []
     paths = (workspace.root / "labels").glob("*/*.json") if case is None else _folder(workspace, case).glob("*.json")
     for path in sorted(paths):
@@ -97,7 +97,7 @@ def read_labels(workspace: Workspace, warn: Callable[[str], None], case: str | N
 
 
 def save_label(workspace: Workspace, label: Label) -> Path:
-    """Whole or not at all. Removing the returned file takes the label back."""
+    """Writes a label's file, whole or not at all. Removing the returned file takes the label back."""
     path = _folder(workspace, label.case) / f"{label.subject}-{secrets.token_hex(4)}.json"
     text = json.dumps({"v": VERSION, **asdict(label)}, indent=2, ensure_ascii=False) + "\n"
     with files.writing(path):

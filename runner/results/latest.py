@@ -10,7 +10,7 @@ from runner.results.sides import of_latest_side
 
 
 def find_side(name: str, results: Results, suite: Mapping[str, str]) -> tuple[Run, set[str]]:
-    """One side of a comparison, a model's latest verdicts in a run, a file or the history. And all that it has met."""
+    """One side of a comparison: a model's latest verdicts in a run, a file or the history, and the cases it has met."""
     run = results.find_one(name)
     (model,) = run.models
     is_a_model = model == name and not os.path.isfile(name)
@@ -50,7 +50,7 @@ def _source_of_each_case(parts: Sequence[Run], suite: Mapping[str, str]) -> dict
 
 
 def _by_precedence(history: Sequence[Run], model: str) -> list[Run]:
-    """The last prevails. A rescoring comes just after the run that gave its replies."""
+    """The model's parts of the runs, with the one that prevails last. A rescoring comes just after its original."""
     original = originals(history)
     place = {run.id: at for at, run in enumerate(history)}
     parts = of_latest_side(history, model)
@@ -58,7 +58,7 @@ def _by_precedence(history: Sequence[Run], model: str) -> list[Run]:
 
 
 def _joined(pieces: Sequence[tuple[Run, list[Row]]]) -> Run:
-    """It goes by the id of a run that needs finishing, if one does, and otherwise by that of the last."""
+    """Joins rows of several runs into one run. It has the id of one that needs finishing, or else of the last."""
     taken = [replace(part, rows=tuple(rows)) for part, rows in reversed(pieces)]
     missing = sum(part.missing for part, _ in pieces)
     unfinished = {part.id for part, _ in pieces if part.missing}

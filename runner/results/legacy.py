@@ -25,21 +25,21 @@ def stable_id(*facts: object) -> str:
 
 
 def _error_of(ok: object, log: str) -> str | None:
-    """The scripts wrote their own failures, such as a dead endpoint, as `ok: false` with a mark in the log."""
+    """The error in an older script's row, if any. Such scripts wrote it as `ok: false` with a mark in the log."""
     if not ok and log.lstrip().startswith("harness-error"):
         return one_line(log)
     return "the script recorded no verdict" if ok is None else None
 
 
 class LegacyFile:
-    """The file is one run, named after it. A case that comes again is a further repeat."""
+    """Reads an older script's file as one run, named after it. A case that comes again is a further repeat."""
 
     def __init__(self, run: str) -> None:
         self._run = run
         self._seen = Counter[tuple[str, str]]()
 
     def row(self, data: Mapping[str, Any]) -> Row:
-        """Raises ValueError, naming the field, for a row that makes no sense."""
+        """Converts an older script's row. Raises ValueError, naming the field, for one that makes no sense."""
         model, case, ok, seconds, log = map(data.get, ("model", "case", "ok", "sec", "log"))
         if not isinstance(model, str) or not isinstance(case, str):
             raise ValueError('"model" and "case" must be text')

@@ -11,7 +11,7 @@ _LONGEST_NAME = 200
 
 
 def sentences_on_tests(row: Row, most: int = limits.NAMED_TESTS) -> list[str]:
-    """Each is one printable line, and names up to `most` tests. There are none where the row knows nothing of tests."""
+    """What a failed row knows of its tests, in sentences. Each is one printable line, and names up to `most` tests."""
     if row.passed is not False:
         return []
     failing = [name for name in row.failed_tests if name not in row.broken_tests]
@@ -37,12 +37,12 @@ def line_on_tests(row: Row, most: int = 3) -> str:
 
 
 def fields_on_tests(row: Row) -> dict[str, Any]:
-    """For a view in JSON."""
+    """The row's fields about tests, for a view in JSON."""
     return {name: getattr(row, name) for name in ("failed_tests", "broken_tests", "skipped_tests", "bug_fixed")}
 
 
 def _listed(names: Sequence[str], most: int, stored: Sequence[str]) -> str:
-    """`stored` is the row's list that the names are from. If that is full, it may have been cut."""
+    """Up to `most` names as text. `stored` is the row's list that they are from: if full, it may have been cut."""
     listed = ", ".join(one_line(name, _LONGEST_NAME) for name in names[:most])
     may_be_cut = len(stored) >= limits.NAMED_TESTS
     if len(names) > most:

@@ -36,14 +36,14 @@ class Run:
 
     @cached_property
     def errors(self) -> int:
-        """Attempts that could not be judged, at their first try or a later one."""
+        """How many attempts could not be judged, at their first try or a later one."""
         later = (row for row in self.rows if row.feedback and row.passed is not None)
         unjudged = [row.passed for row in self.rows].count(None)
         return unjudged + sum(any(one.passed is None for one in row.feedback) for row in later)
 
     @cached_property
     def missing(self) -> int:
-        """Attempts that were planned and have no row. A resumed run may plan anew, so the latest row's word counts."""
+        """How many planned attempts have no row. A resumed run may plan anew, so the latest row's word counts."""
         planned = {row.model: row.planned or 0 for row in sorted(self.rows, key=lambda row: row.time)}
         made = Counter(row.model for row in self.rows)
         return sum(max(0, count - made[model]) for model, count in planned.items())
@@ -68,7 +68,7 @@ class Run:
 
     @property
     def decide(self) -> Mapping[str, Any]:
-        """For a run of `scar decide`, its terms. A resume may change them, so the latest row's word counts."""
+        """The terms, if it is a run of `scar decide`. A resume may change them, so the latest row's word counts."""
         if not self.rows or not self.rows[0].decide:
             return {}
         return max(self.rows, key=lambda row: row.time).decide
@@ -122,7 +122,7 @@ def _runs_in(path: Path, warn: Warn) -> list[Run]:
 
 
 def _why_no_rows(path: Path) -> str:
-    """For a file in which no line is a row."""
+    """Says why a file in which no line is a row cannot be used, and what to name instead."""
     try:
         with open_text(path) as file:
             document = json.loads(file.read(_LONGEST_SUMMARY))
@@ -134,7 +134,7 @@ def _why_no_rows(path: Path) -> str:
 
 
 def _later_of(older: Iterable[Row], newer: Iterable[Row]) -> Iterable[Row]:
-    """Of two files' rows for one attempt the later stands. Within a file that is the last, whatever the clock said."""
+    """Merges two files' rows, keeping each attempt's later one. Within a file that is the last, whatever its time."""
     rows = {row.key: row for row in older}
     for row in newer:
         if row.key not in rows or row.time >= rows[row.key].time:
@@ -143,7 +143,7 @@ def _later_of(older: Iterable[Row], newer: Iterable[Row]) -> Iterable[Row]:
 
 
 def merged_runs(pieces: Iterable[Run]) -> list[Run]:
-    """A run may lie in several files. But files of the older scripts that share a name are not one run."""
+    """Joins the pieces of each run, oldest run first. Older scripts' files that share a name are not one run."""
     runs: dict[tuple[str, Path | None], Run] = {}
     for run in pieces:
         key = (run.id, run.path if run.legacy else None)
@@ -245,7 +245,7 @@ class Results:
         return self.latest(model, runs)
 
     def find(self, name: str) -> list[Run]:
-        """RUN on the command line: a file's runs, a run by its id, or a model's part of its latest finished run.
+        """The runs that RUN names: a file's runs, a run by its id, or a model's part of its latest finished run.
 
         `RUN#MODEL` is one model's part of a file or a run. Either half may itself hold a `#`.
         """
@@ -287,7 +287,7 @@ class Results:
         raise InputError(f"{shown(path)}: {_why_no_rows(path)}")
 
     def _read(self, path: Path, *, named: bool = False) -> list[Run]:
-        """A file with no row at all is of another kind. That is said once: here, or by the caller if it was named."""
+        """Reads a file's runs, once. That it has no row at all is said here, or by the caller if it was `named`."""
         real = os.path.realpath(path)
         if real in self._files:
             return self._files[real]
@@ -320,7 +320,7 @@ def history(workspace: Workspace, warn: Warn) -> list[Run]:
 
 
 def find_runs(name: str, workspace: Workspace, warn: Warn) -> list[Run]:
-    """See `Results.find`."""
+    """The runs that a name on the command line means. See `Results.find`."""
     return Results(workspace, warn).find(name)
 
 

@@ -129,23 +129,23 @@ class Row:
 
     @property
     def paid(self) -> float:
-        """For the attempt: its further tries and its abandoned ones too."""
+        """What the attempt cost, with its further tries and its abandoned ones."""
         return sum(row.cost or 0 for row in self.tries)
 
     @property
     def own_cost(self) -> float | None:
-        """Of the try that was judged."""
+        """The cost of the try that was judged, without the abandoned ones."""
         return round(self.cost - self.abandoned_cost, 10) if self.cost and self.abandoned_cost else self.cost
 
     def having_paid(self, paid: float) -> "Row":
-        """With whatever of `paid` it does not yet count, as abandoned."""
+        """The row with whatever of `paid` it does not yet count added, as abandoned cost."""
         if (more := round(paid - self.paid, 9)) <= 0:
             return self
         cost, abandoned = (round((each or 0) + more, 10) for each in (self.cost, self.abandoned_cost))
         return replace(self, cost=cost, abandoned_cost=abandoned)
 
     def origin(self, asked_in: str) -> str:
-        """The same for every copy and judging of one reply to a case. `asked_in` is the first in its run's line."""
+        """An id that all copies and judgings of one reply to a case share. `asked_in` is the first run in its line."""
         return self.reused_from or f"{asked_in}/{self.repeat}"
 
     def was_judged_by(self, case_hash: str | None, judging_hash: str | None) -> bool:
@@ -166,7 +166,7 @@ class Row:
         return replace(self, reply=reply.text, reply_fault=reply.fault, **given)
 
     def slim(self) -> "Row":
-        """Without its long texts, for counting many rows in little memory."""
+        """The row without its long texts, for counting many rows in little memory."""
         return replace(self, reply=None, patch=None, log_tail="", feedback=tuple(row.slim() for row in self.feedback))
 
     def to_json(self) -> dict[str, Any]:
@@ -178,7 +178,7 @@ class Row:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Row":
-        """Skips fields that it does not know. Raises ValueError, naming the field, for a row that makes no sense."""
+        """Reads a row, skipping unknown fields. Raises ValueError, naming the field, for a row that makes no sense."""
         try:
             return _checked(msgspec.convert(_tidied(data), cls))
         except msgspec.ValidationError as error:
@@ -189,7 +189,7 @@ class Row:
 
     @classmethod
     def from_line(cls, line: str) -> "Row":
-        """Raises ValueError for a line that is no row as scar writes it, which `from_json` may still read."""
+        """Reads a line as scar writes it. Raises ValueError for any other, which `from_json` may still read."""
         return _checked(_DECODER.decode(line))
 
 
@@ -222,7 +222,7 @@ def now() -> str:
 
 
 def new_run_id() -> str:
-    """Sorts by time, to the millisecond, and is safe as a file's name."""
+    """A new id for a run. It sorts by time, to the millisecond, and is safe as a file's name."""
     moment = datetime.datetime.now(datetime.UTC)
     return f"{moment:%Y%m%d-%H%M%S}-{moment.microsecond // 1000:03}{secrets.token_hex(3)[:5]}"
 

@@ -20,7 +20,7 @@ def of_latest_side(runs: Sequence[Run], model: str) -> list[Run]:
 
 
 def is_same_side(one: Run, other: Run) -> bool:
-    """Rows with no `side_hash` go by what the endpoint said that it served, and by the settings that they record."""
+    """Whether two runs are of one side: by `side_hash`, or without it by the served model and the recorded settings."""
     hashes = [{row.side_hash for row in run.rows} - {None} for run in (one, other)]
     if all(hashes):
         return hashes[0] <= hashes[1]

@@ -17,7 +17,7 @@ class ReplySource:
 
 
 def reply_sources(runs: Sequence[Run]) -> dict[tuple[str, str], ReplySource]:
-    """By run and model. `runs` are oldest first, so the source of a copy is known by the time that it comes."""
+    """Where the replies first came from, by run and model. `runs` are oldest first, so a source precedes its copies."""
     original = originals(runs)
     sources: dict[tuple[str, str], ReplySource] = {}
     for at, run in enumerate(runs):

@@ -14,12 +14,12 @@ _MOST_NOTES = 3
 
 
 def step_folders(runs: Iterable[Run], workspace: Workspace) -> list[Path]:
-    """A rescored row points at the steps of its original, which may lie beside another file."""
+    """The folders in which to look for steps. A rescored row's are its original's, and may lie beside another file."""
     return list(dict.fromkeys([*(run.path.parent for run in runs), workspace.results]))
 
 
 def load_steps(row: Row, folders: Sequence[Path]) -> tuple[Trajectory, list[str]]:
-    """As much as can be read, and what is wrong with the rest."""
+    """As much of the row's trajectory as can be read, and notes on what is wrong with the rest."""
     damage: list[str] = []
     try:
         trajectory = read_trajectory(row, list(folders), damage.append)

@@ -21,7 +21,7 @@ from runner.text import shown
 
 @dataclass(frozen=True)
 class AgentStart:
-    """What comes before a later start is from a try that was cut short."""
+    """The start of an agent's try. What comes before a later start is from a try that was cut short."""
 
     agent: str
     model: str
@@ -94,13 +94,13 @@ class Trajectory:
 
 class TrajectoryFile:
     def __init__(self, folder: Path, name: str, journal: Journal | None = None) -> None:
-        """`name` is relative to the results file's `folder`. The journal sees to a turn that this file cannot take."""
+        """Takes a `name` relative to the results file's `folder`. The journal keeps a turn that the file cannot."""
         self.name = name
         self._path = folder / name
         self._journal = journal
 
     def events(self) -> list[Event]:
-        """Of every try."""
+        """The events of every try, with those that the journal had to keep."""
         strays = self._journal.stray_steps(self.name) if self._journal else ()
         lines = [*(line for _, line in _lines(self._path, lambda _: None)), *strays]
         return [event for event in map(_event, lines) if event]
@@ -118,14 +118,14 @@ class TrajectoryFile:
 
 
 def trajectory_name(run: str, key: Key, *question: object) -> str:
-    """Another `question` gives another name, so that steps are resumed only while they still answer it."""
+    """The name of a trajectory's file. It changes with `question`, so that only steps that answer it are resumed."""
     _, case, repeat = key
     safe_case = re.sub(r"[^A-Za-z0-9_-]", "_", case)[:80]
     return f"{run}.steps/{safe_case}.{repeat}.{hash_of(key, *question)[:8]}.jsonl"
 
 
 def read_trajectory(row: Row, folders: list[Path], warn: Callable[[str], None]) -> Trajectory | None:
-    """From the first of these folders that has it. None for an attempt with no agent, or whose steps are gone."""
+    """The row's trajectory, from the first folder that has it. None with no agent, or if the steps are gone."""
     if not row.trajectory or not re.fullmatch(r"[\w-]+\.steps/[\w.-]+\.jsonl", row.trajectory):
         return None
     path = next((folder / row.trajectory for folder in folders if (folder / row.trajectory).is_file()), None)

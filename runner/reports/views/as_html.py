@@ -86,7 +86,7 @@ class PageSteps:
 
 
 def _alike(cell: Cell) -> Iterable[list[Row]]:
-    """A cell with many attempts has one mark for each outcome, which leads to its first. A suspect shows them all."""
+    """Groups the attempts that are alike. Of a large cell only each outcome's first is kept, unless it is a suspect."""
     all_marked = len(cell.rows) <= _MARKS_IN_A_CELL or any(row.extra for row in cell.rows)
     rows = cell.rows if all_marked else [each[0] for each in cell.outcomes.values()]
     groups: dict[object, list[Row]] = {}
@@ -153,7 +153,7 @@ def page(title: str, blocks: Iterable[Block], whole: Grid, context: ReportContex
 
 
 def _fitted(grid: Grid) -> Grid:
-    """As many lines as a browser lays out at ease, those with a failure before those with none."""
+    """The grid cut to as many lines as a browser lays out at ease. Lines with a failure are kept first."""
     kept, marks = set[str](), 0
     for line in sorted(grid.lines, key=lambda line: line.green):
         marks += 2 + _marks(line.cells)

@@ -54,7 +54,7 @@ class TrendChart:
 
 
 def mode_bars(parts: Sequence[Part]) -> list[tuple[Part, list[Segment]]]:
-    """All to one scale: the share of its judged attempts that a model failed, over the largest such share."""
+    """A bar of failure modes for each model, all to one scale: the largest share of failed attempts fills the width."""
     shares = [{mode: count / p.summary.score.judged for mode, count in p.summary.modes.items() if count} for p in parts]
     widest = max((sum(each.values()) for each in shares), default=0)
     return [
@@ -64,7 +64,7 @@ def mode_bars(parts: Sequence[Part]) -> list[tuple[Part, list[Segment]]]:
 
 
 def latency_chart(parts: Sequence[Part], limit_ms: float | None) -> LatencyChart | None:
-    """On a log scale, retries counted in."""
+    """The chart of latencies, on a log scale, with retries counted in."""
     waits = [(part, _waits(part, True), _waits(part, False)) for part in parts]
     times = [wait for _, passed, failed in waits for wait in (*passed, *failed)]
     if not times:
@@ -100,7 +100,7 @@ def _log_ticks(low: float, high: float) -> list[int]:
 
 
 def _waits(part: Part, passed: bool) -> list[float]:
-    """Where there are too many to draw, evenly spaced ranks from the quickest to the slowest."""
+    """The sorted waits of the passes or of the failures. Of too many to draw, evenly spaced ranks."""
     rows = (row for row in part.column.run.regular if row.passed is passed)
     waits = sorted(max(1, wait) for wait in map(waited_ms, rows) if wait is not None)
     if len(waits) <= MOST_DOTS:
@@ -109,7 +109,7 @@ def _waits(part: Part, passed: bool) -> list[float]:
 
 
 def trend_chart(trend: Sequence[TrendPoint]) -> TrendChart | None:
-    """A lane a model, on one axis of runs."""
+    """The chart of pass rates over the latest runs: a lane a model, on one axis."""
     points = [point for point in trend if point.score.cases]
     every = list(dict.fromkeys(point.asked_in for point in points))
     runs = every[-MOST_RUNS:]

@@ -97,13 +97,13 @@ _BESIDE_AN_AGENT = {
 
 
 def short(title: str) -> str:
-    """Cut in the middle, because long names tend to differ at their ends."""
+    """The title cut to fit. It loses its middle, because long names tend to differ at their ends."""
     line, half = one_line(title, 10**6), _WIDEST_TITLE // 2
     return line if len(line) <= _WIDEST_TITLE else f"{line[: half - 1]}…{line[-half:]}"
 
 
 def measures(parts: Sequence[Part]) -> Table:
-    """A column a model. A figure that no model has is left out."""
+    """The table of figures, with a column a model. A figure that no model has is left out."""
     wanted = MEASURES | _BESIDE_AN_AGENT if any(part.summary.agent for part in parts) else MEASURES
     rows: list[list[str | None]] = [[name, *(get(part.summary) for part in parts)] for name, get in wanted.items()]
     for at, part in enumerate(parts, 1):
@@ -140,7 +140,7 @@ def points(shift: Shift) -> str:
 
 
 def cell_words(cell: Cell, context: ReportContext) -> str | None:
-    """Such as `1/3 wrong-output, flips`."""
+    """A cell in words, such as `1/3 wrong-output, flips`. None for an empty one."""
     if not cell.rows:
         return None
     words = [outcome for outcome in cell.outcomes if outcome != "pass"] + ["flips"] * cell.flips

@@ -9,7 +9,7 @@ from runner.reports.grid import Grid
 
 
 class Document(Protocol):
-    """People read its blocks. Programs read the other formats, whose fields do not change with the wording."""
+    """What a command reports. People read its blocks, and programs the other formats, whose fields stay the same."""
 
     @property
     def title(self) -> str: ...
@@ -22,7 +22,7 @@ class Document(Protocol):
         """The attempts that a page can open."""
 
     def blocks(self, *, top_first: bool) -> Iterable[Block]:
-        """In a terminal the eye rests on the end, and elsewhere on the top."""
+        """The blocks in reading order. In a terminal the eye rests on the end, and elsewhere on the top."""
 
     def json(self) -> str: ...
 

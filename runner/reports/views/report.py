@@ -63,7 +63,7 @@ class ReportDocument:
 
 
 def whose(signal: Signal, report: Report) -> str:
-    """Nothing, where it is said of every column."""
+    """The models that a signal is about, as a prefix. Empty where it is said of every column."""
     return "" if len(signal.models) == len(report.parts) else f"{some(map(figures.short, signal.models), 3)}: "
 
 

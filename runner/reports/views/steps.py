@@ -33,7 +33,7 @@ class Passage:
 
     @property
     def lines(self) -> list[str]:
-        """With a margin that says what it is, so that output cannot pose as the model's words."""
+        """The passage's lines, with a margin that says what it is, so that output cannot pose as the model's words."""
         first, *rest = self.text.split("\n")
         margin = _MARGINS[self.kind]
         later_margin = "  " if self.kind in ("command", "call") else margin
@@ -59,7 +59,7 @@ class ShownSteps:
 
 
 def shown_steps(row: Row, folders: Sequence[Path], most_chars: int | None = USUAL_CHARS) -> ShownSteps | None:
-    """None for an attempt with no agent. Every step is kept, and the longest texts lose their middles."""
+    """An agent's steps for display, or None with no agent. All are kept, and the longest texts lose their middles."""
     if not row.agent:
         return None
     trajectory, notes = load_steps(row, folders)
@@ -85,7 +85,7 @@ def step_blocks(shown: ShownSteps) -> Iterator[Block]:
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any] | None:
-    """None unless the model wrote a JSON object."""
+    """The call's arguments, or None unless the model wrote a JSON object."""
     try:
         return msgspec.json.decode(call.arguments, type=dict)
     except (ValueError, RecursionError):
@@ -154,7 +154,7 @@ def _fitted(steps: Sequence[ShownStep], most_chars: int) -> list[ShownStep]:
 
 
 def _without_middle(text: str, most: int) -> str:
-    """A command's output tends to say what it is at the start, and how it went at the end."""
+    """Cuts the middle out of a long text. Output tends to say what it is at the start, and how it went at the end."""
     lines = text.split("\n")
     most_lines = max(_FEWEST_LINES, most // _CHARS_A_LINE)
     if len(text) <= most and len(lines) <= most_lines + 1:
