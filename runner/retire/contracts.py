@@ -56,7 +56,7 @@ def _fixture(path: Path) -> RawContract:
 
 
 def _moving_file(name: str, source: Path, target: Path, data: bytes | None, workspace: Workspace) -> Move:
-    """`data` is None if the target already holds it."""
+    """The move of a file from `source` to `target`. `data` is None if the target already holds it."""
     relative(source, workspace)
     relative(target, workspace)
     require_writable(source)

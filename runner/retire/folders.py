@@ -21,7 +21,7 @@ _HOMES = ("tasks", "scars")
 
 
 def retiring(case: Location, facts: Mapping[str, object], others: list[Path], workspace: Workspace) -> Move:
-    """`others` are the folders of all cases, whose links into this one must follow it."""
+    """The move that retires a case's folder. `others` are all cases' folders, whose links into it must follow it."""
     if case.name in (CORPUS, LEDGER, workspace.retired.name) or case.name.startswith(".") or is_litter(case.name):
         raise InputError(f'{case.where}: under the name "{case.name}" it would not be found in retired/; rename it')
     file, target = case.path / RECORD, workspace.retired / case.name
@@ -56,7 +56,7 @@ def restoring(case: Location, others: list[Path], workspace: Workspace) -> Move:
 
 
 def finish(folder: Path, others: list[Path], workspace: Workspace, came_from: Path | None = None) -> None:
-    """Does what follows a rename, which is safe to repeat. A restored case loses its record last."""
+    """Mends links and clears up after a rename, which is safe to repeat. A restored case loses its record last."""
     file, is_retired = folder / RECORD, folder.is_relative_to(workspace.retired)
     record = SettingsTable.read(file)
     if came_from is None:
@@ -69,7 +69,7 @@ def finish(folder: Path, others: list[Path], workspace: Workspace, came_from: Pa
 
 
 def links_in(folder: Path) -> list[Path]:
-    """At the top of a case. One that lies deeper cannot leave the case, and so moves with it unharmed."""
+    """The links at the top of a case. One that lies deeper cannot leave the case, and so moves with it unharmed."""
     try:
         return sorted(path for path in folder.iterdir() if path.is_symlink() and not is_litter(path.name))
     except OSError:
@@ -110,7 +110,7 @@ def _spellings(record: SettingsTable) -> dict[str, str]:
 
 
 def _rename(source: Path, target: Path) -> None:
-    """Links are made absolute first, so that they lead to the same files from either place."""
+    """Moves a case's folder. Its outward links are made absolute first, so that they work from either place."""
     for link in _outward_links(source):
         files.symlink(link, str(_target_of(link)))
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ def place_of(line: int, ledger: Path, name: str, workspace: Workspace) -> dict[s
 
 
 def index_for(facts: SettingsTable, ledger: Path, name: str, workspace: Workspace) -> int:
-    """As far below the record that it followed as it was; if that is gone, as far below the top."""
+    """Where a record goes back in its ledger: as far below the one it followed as it was, or else below the top."""
     line: int = facts.get("line", Count) or 1
     after = facts.table("after")
     now = next((record.line for record in records_in(ledger) if record.name == after.text("id")), None)

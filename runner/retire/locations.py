@@ -78,7 +78,7 @@ def _matching(target: str, locations: list[Location]) -> list[Location]:
 
 
 def _on_disk(target: str, locations: list[Location], workspace: Workspace) -> list[Location]:
-    """A case that lies outside the usual folders."""
+    """Finds the case at a path outside the usual folders."""
     if not os.path.exists(target):
         return []
     held = list(_locations(survey(workspace, Selection((target,))), workspace))
@@ -106,7 +106,7 @@ def changed(path: Path) -> InputError:
 
 
 def inside(root: Path, relative: str) -> Path:
-    """The path, which neither `..` nor a linked folder may take out of the workspace."""
+    """The path under `root`. Raises InputError if `..` or a linked folder takes it out of the workspace."""
     path = root / relative
     if path.name == ".." or not Path(os.path.realpath(path.parent)).is_relative_to(os.path.realpath(root)):
         raise InputError(f"{shown(path)}: this leads out of the workspace, and cases move only inside it")
@@ -152,7 +152,7 @@ def require_free(path: Path) -> None:
 
 
 def require_writable(path: Path) -> None:
-    """That the path can be made, changed or removed."""
+    """Raises InputError unless the path can be made, changed or removed."""
     folder = next(up for up in path.parents if os.path.lexists(up))
     if not folder.is_dir():
         raise in_the_way(folder)

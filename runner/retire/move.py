@@ -21,7 +21,7 @@ EvidenceFinder = Callable[[list[Case]], Callable[[Case], Sequence[str]]]
 
 
 def retire(workspace: Workspace, reasons: Mapping[str, str], find_evidence: EvidenceFinder, tell: Tell) -> None:
-    """`reasons` gives the why of each case, by its name or path."""
+    """Moves cases to retired/. `reasons` gives the why of each case, by its name or path."""
     with _moving_cases(workspace):
         batch = _Batch(workspace, reasons, tell, to_retired=True)
         whys = {location.where: reasons[target] for target, location in batch.named.items()}
@@ -118,7 +118,7 @@ class _Batch:
                 )
 
     def _order(self, location: Location) -> tuple[bool, int]:
-        """Cases that others link into go last. Records that may be named by number go first, from the bottom up."""
+        """A move's sort key. Linked-into cases go last; records that may be named by number go first, bottom up."""
         linked = location.path.is_dir() and any(folders.links_into(location.path, self.folders))
         return linked, 0 if isinstance(location.entry, Case) else -(location.line or 0)
 
@@ -137,5 +137,5 @@ def _in_ledger(location: Location) -> bool:
 
 
 def _storable(text: str) -> str:
-    """A command line may hold bytes that are not UTF-8."""
+    """The text stripped, with escapes for what is not UTF-8, which a command line may hold."""
     return text.strip().encode(errors="backslashreplace").decode()

@@ -17,7 +17,7 @@ class Retirement:
 
 
 def retirement_of(case: Case) -> Retirement | None:
-    """None for a live case, and for one that was put in retired/ with no record. Raises InputError for broken TOML."""
+    """The case's record of retirement. None if it is live or has no record. Raises InputError for broken TOML."""
     facts = _facts(case) if case.retired else None
     if isinstance(facts, str):
         facts = {"why": facts}
@@ -29,7 +29,7 @@ def retirement_of(case: Case) -> Retirement | None:
 
 
 def _facts(case: Case) -> object:
-    """Someone who retired it by hand may have written anything."""
+    """The retirement record as it is written. Someone who retired it by hand may have written anything."""
     if isinstance(case, ContractCase):
         return next((record.fields.get(KEY) for record in records_in(case.path) if record.line == case.line), None)
     return dict(SettingsTable.read(case.path / RECORD).values)

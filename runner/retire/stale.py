@@ -103,7 +103,7 @@ class _Subject:
 
     @property
     def recent(self) -> list[ModelScore]:
-        """Of the last models, those that have a verdict on the case."""
+        """The scores of those of the last models that have a verdict on the case."""
         return [score for score in scores(self.attempts) if score.model in self.evidence.models[: self.limits.models]]
 
 
@@ -164,7 +164,7 @@ def _flaky(it: _Subject) -> RuleMatch | None:
 
 
 def _labelled(finding: Finding, it: _Subject) -> RuleMatch | None:
-    """A label stands while its patch still fails. But an unclear case is mended by changing what the model is asked."""
+    """Matches today's failures that are labelled with this finding. `case-unclear` lapses once the question changes."""
     same_question = {row.case_hash for row in it.evidence.judged(it.case) if row.input_hash == it.case.input_hash}
     tries = (one for row in it.evidence.current(it.case) for one in row.tries)
     found: list[tuple[Label, Row]] = []
@@ -179,7 +179,7 @@ def _labelled(finding: Finding, it: _Subject) -> RuleMatch | None:
 
 
 def _too_lax(it: _Subject) -> RuleMatch | None:
-    """A label stands while today's verifier passes its patch."""
+    """Matches the patches that are labelled wrong and that today's verifier passes."""
     tries = (one for row in it.evidence.current(it.case) for one in row.tries)
     passes = {subject_of(one): one for one in tries if one.passed}.values()
     found = [(label, row) for row in passes if (label := it.context.labels.wrong_pass(row))]
@@ -245,7 +245,7 @@ RULES = (
 
 
 class Staleness:
-    """Looks at cases in the light of `context.history`."""
+    """Finds the stale cases, in the light of `context.history`."""
 
     def __init__(
         self,
@@ -268,7 +268,7 @@ class Staleness:
         return bool(self._evidence.attempts(case))
 
     def items(self, cases: Iterable[Case]) -> list[StaleCase]:
-        """Those to retire first."""
+        """The stale ones among these cases, with those to retire first."""
         found = filter(None, map(self.item, cases))
         return sorted(found, key=lambda item: (list(Action).index(item.action), not item.safe, item.case.name))
 

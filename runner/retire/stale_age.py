@@ -13,7 +13,7 @@ _LOG = ("log", "--no-show-signature", "--diff-filter=A", "--no-renames", "--rela
 
 
 def committed_on(cases: Iterable[Case], root: Path) -> dict[str, datetime.date]:
-    """By name. A ledger's records share a file, whose date says nothing of any of them."""
+    """When git added each case, by name. A ledger's records have no date: their file's says nothing of any of them."""
     added = _files_added(root)
     dates = {}
     for case in cases:

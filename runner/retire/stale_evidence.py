@@ -26,7 +26,7 @@ class ModelScore:
 
 
 class Evidence:
-    """A rescoring, and a replay of one of our own runs, count as the model that first gave the replies."""
+    """Past verdicts, by case. A rescoring, or a replay of our own run, counts as the model that gave the replies."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self._sources = reply_sources(runs)

@@ -31,7 +31,7 @@ def item_text(item: StaleCase, *, commands: bool = True) -> str:
 
 
 def summary(items: Sequence[StaleCase], cases: Sequence[Case], staleness: Staleness, limits: StaleThresholds) -> str:
-    """Says too what could not be told, so that an empty list is not taken for a fresh suite."""
+    """Sums up the listing, with what could not be told, so that an empty list is not taken for a fresh suite."""
     actions = [item.action for item in items]
     counts = ", ".join(f"{actions.count(action):,} to {_VERBS[action]}" for action in Action if action in actions)
     lines = [f"{counted(len(cases), 'case')}: {counts or 'nothing is stale'}."]

@@ -31,7 +31,7 @@ class PatchSlot:
 
 
 def why_not_keepable(row: Row, case: Case | None) -> str | None:
-    """What stands in the way, whatever the label."""
+    """Why the row's patch cannot be kept in the case, whatever the label. None if nothing stands in the way."""
     if case is None:
         return f"{row.case} is not in the workspace, or does not load"
     if not isinstance(case, CodingCase):
@@ -48,7 +48,10 @@ def known_as(row: Row, case: Case | None) -> str | None:
 
 
 def slot_for(row: Row, finding: Finding, case: Case | None, leaving: str | None = None) -> PatchSlot:
-    """Raises InputError if `scar check` could not hold the verifier to the patch. `leaving` is about to be removed."""
+    """Where in the case to keep the row's patch.
+
+    Raises InputError if `scar check` could not hold the verifier to the patch. `leaving` is about to be removed.
+    """
     if finding not in FOLDERS:
         raise _refusal(f"{finding} says nothing of what the verifier should do with it")
     if why := why_not_keepable(row, case):
@@ -89,7 +92,7 @@ def _diff_of(text: str, case: CodingCase) -> str | None:
 
 
 def _free_name(row: Row, folder: str, case: CodingCase) -> str:
-    """From the patch alone, so that two people who keep it add the same file, which git merges."""
+    """An unused file name, made from the patch alone, so that two people who keep it add one file, which git merges."""
     stem = f"{folder}/reviewed-{subject_of(row)[:8]}"
     name, number = f"{stem}.patch", 1
     while (case.path / name).exists() or (case.path / name).is_symlink():

@@ -44,7 +44,7 @@ class Labeller:
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """Those that can be undone, oldest first."""
+        """The steps that can be undone, oldest first."""
         return tuple(self._steps)
 
     def case_of(self, row: Row) -> Case | None:
@@ -62,7 +62,7 @@ class Labeller:
         return next((label for label in self.labels_on(row) if label.author == self.author), None)
 
     def label(self, row: Row, finding: Finding, note: str | None = None, *, keep: bool = False) -> Step:
-        """All or nothing. Without a `note`, that of the author's earlier label stays if the finding does."""
+        """Labels the row, all or nothing. Without a `note`, the author's earlier one stays if the finding does."""
         if why := why_not(row, finding):
             raise InputError(f"{row.attempt}: {why}")
         previous, case = self.own_label(row), self.case_of(row)
@@ -101,7 +101,7 @@ class Labeller:
         return self._steps.pop(), edited
 
     def _carry_out(self, step: Step, *, write_patch: bool = False) -> Step:
-        """In an order by which a kill leaves no patch in a case without the label that put it there."""
+        """Writes and removes the step's files, in an order by which a kill leaves no patch without its label."""
 
         def remove(old: Path | None) -> None:
             if old and (content := _content(old)) is not None:
@@ -125,7 +125,7 @@ class Labeller:
         return step
 
     def _superseded(self, label: Label) -> list[Path]:
-        """A label, then its note, then its patch, all in one go, should leave one file and not three."""
+        """The label files of earlier steps on this patch. A label, its note and its patch should leave only one."""
         steps = (step for step in self._steps if (step.label.case, step.label.subject) == (label.case, label.subject))
         return [path for step in steps for path in step.written if path != step.kept]
 
@@ -140,7 +140,7 @@ class Labeller:
 
 
 def why_not(row: Row, finding: Finding) -> str | None:
-    """A pass can be `model-wrong`: keeping its patch is how a verifier that is too lax gets caught."""
+    """Why the finding cannot be put on this row, if so. A pass can be `model-wrong`: that catches a lax verifier."""
     if row.passed is None:
         return "it is an error and has no verdict to label; `scar run --resume` tries it again"
     if row.passed and finding is Finding.VERIFIER_TOO_STRICT:
@@ -165,7 +165,7 @@ def author_of(given: str | None, workspace: Workspace) -> str:
 
 
 def _after(previous: Label | None) -> str:
-    """Now, unless a clock that was ahead has stamped the label that this one must outdate."""
+    """The time for a new label: now, or just after `previous` if a clock that was ahead stamped that."""
     time = now()
     if previous and previous.time >= time:
         with suppress(ValueError, OverflowError):
@@ -175,7 +175,7 @@ def _after(previous: Label | None) -> str:
 
 
 def _revert(step: Step) -> list[Path]:
-    """Backwards, so that here too no patch is ever without its label."""
+    """Undoes a step, backwards, so that no patch is without its label. Returns the edited files, which stay."""
 
     def restore(path: Path) -> None:
         if not path.exists():

@@ -11,7 +11,7 @@ _TOKEN = re.compile(r"\w+|\S")
 
 
 def likeness(row: Row, case: CodingCase) -> float | None:
-    """From 0 to 1: the share of changed tokens in common with the nearest. None if it is one of them."""
+    """The share of changed tokens in common with the nearest right patch. None if the row's patch is one of those."""
     right = right_patches(case)
     if known_as(row, case) in right:
         return None
@@ -20,7 +20,7 @@ def likeness(row: Row, case: CodingCase) -> float | None:
 
 
 def _changed_tokens(patch: str) -> Counter[tuple[str, str]]:
-    """Each with its sign. A token that is removed and added again is no change."""
+    """Counts the tokens that a patch changes, each with its sign. One that is removed and added again is no change."""
     removed, added = Counter[str](), Counter[str]()
     for line in patch.split("\n"):
         if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- ")):

@@ -30,7 +30,7 @@ class ReviewData:
 
 
 def open_queue(workspace: Workspace, names: Sequence[str], wanted: QueueFilter, warn: Warn) -> ReviewData:
-    """Whichever runs are named, the whole history has a say in what is fixed, agreed on, or a regression."""
+    """Loads the queue of the named runs. The whole history has a say in what is fixed, agreed on, or a regression."""
     warnings: dict[str, None] = {}  # A named run's file is read twice, and its damage is told once.
     past = history(workspace, warnings.setdefault)
     named = merged_runs([run for name in names for run in find_runs(name, workspace, warnings.setdefault)])
@@ -70,7 +70,7 @@ def disputes(data: ReviewData) -> str | None:
 
 
 def _idle_filters(runs: Sequence[Run], cases: Mapping[str, Case], wanted: QueueFilter) -> Iterator[str]:
-    """A typo must not read as good news."""
+    """A warning for each filter that matches no attempt, since a typo must not read as good news."""
     rows = [row for run in runs for row in run.rows]
     families = {row.family for row in rows} | {cases[row.case].family for row in rows if row.case in cases}
     present = {

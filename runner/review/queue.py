@@ -21,7 +21,7 @@ _NO_BASELINE = "reference"
 
 @dataclass(frozen=True)
 class QueueFilter:
-    """Models, cases and families are names or globs. None given means any."""
+    """Which attempts to queue. Models, cases and families are names or globs. None given means any."""
 
     modes: tuple[FailureMode | None, ...] = (FailureMode.WRONG_OUTPUT,)
     """None stands for the failures of older scripts, which recorded no mode."""
@@ -143,7 +143,7 @@ class AttemptHistory:
         return QueueItem(row, subject, tuple(votes.values()), regression, _is_flaky(row, same), models)
 
     def _regression_among(self, rows: Sequence[Row]) -> Regression | None:
-        """The latest, preferring one in which a model fails what it passed itself."""
+        """The latest regression among the rows, preferring one in which a model fails what it passed itself."""
         failures = [row for row in rows if row.passed is False and self._shows_change(row)]
         regressions = [found for row in reversed(failures) if (found := self._regression(row))]
         return max(regressions, key=lambda found: found.model == found.baseline, default=None)
@@ -168,7 +168,7 @@ class AttemptHistory:
         return self._is_current(row) and (passed.run == row.run or passed.time < row.time)
 
     def _still_passes(self, row: Row, wanted: QueueFilter) -> bool:
-        """Unless the verifier has changed since, and now fails this patch."""
+        """Whether a pass is still wanted: it is, unless the verifier has changed since and now fails this patch."""
         if self._is_current(row):
             return True
         return wanted.takes_verdict(self._standing(self._same_patch.get((row.case, subject_of(row)), [row])))
@@ -202,7 +202,7 @@ class AttemptHistory:
         return row.case in self._cases and row.case_hash == self._cases[row.case].hash
 
     def _shows_change(self, row: Row) -> bool:
-        """A replayed reply is as old as the run that it copies, and an extra repeat was chosen for looking worse."""
+        """Whether the row can show a regression. A replayed reply is old; an extra repeat was chosen as a suspect's."""
         return not row.extra and (row.run, row.model) not in self._replayed
 
     def _vote(self, row: Row) -> tuple[str, Key]:

@@ -30,13 +30,13 @@ _MEANINGS_FOR_A_PASS = {
 
 
 def meanings_for(row: Row | None) -> dict[Finding, str]:
-    """Key 2 always says that the answer is right."""
+    """The findings on offer for a row, with their meanings, in the keys' order. Key 2 always says that it is right."""
     return _MEANINGS_FOR_A_PASS if row and row.passed else MEANINGS
 
 
 @dataclass(frozen=True)
 class ActionResult:
-    """Of one key."""
+    """What came of pressing one key."""
 
     message: str = ""
     item: QueueItem | None = None
@@ -69,7 +69,7 @@ class ReviewSession:
         return details_of(item, case, labels, self._run_names[row.run], shown_steps(row, self._step_folders))
 
     def place_of(self, item: QueueItem) -> int | None:
-        """None for an attempt that was reached through the grid, and is not in the queue."""
+        """The item's place in the queue. None for an attempt that was reached through the grid, and is not in it."""
         return self._places.get(item.key)
 
     @property
@@ -115,7 +115,7 @@ class ReviewSession:
         return self._tried(item, act)
 
     def note(self, item: QueueItem, text: str) -> ActionResult:
-        """A note is part of a label. Until there is one, it waits."""
+        """Saves a note with the item's label, or holds it until there is one."""
 
         def act() -> str:
             self._drafts[item.key] = text.strip()

@@ -69,7 +69,7 @@ class RunContext:
 
 
 def run_attempt(attempt: Attempt, context: RunContext) -> Row:
-    """The first try gives the verdict. With feedback a failure is followed by further tries, kept beside it."""
+    """Makes one attempt and returns its row. The first try gives the verdict; further tries are kept beside it."""
     if attempt.settled:
         return _taken_over(attempt.settled, context.run)
     tries = [_try(attempt, (), context)]
@@ -135,7 +135,7 @@ def as_error(row: Row, fault: Fault) -> Row:
 
 
 def as_judged(case: Case, options: RunOptions) -> Case:
-    """With its files, and the run's time limit."""
+    """The case as it is judged: with its files in memory, and the run's time limit."""
     case = with_files(case)
     if options.timeout is not None and isinstance(case, CodingCase | ContractCase):
         return replace(case, timeout=options.timeout)
@@ -149,7 +149,7 @@ def _baseline(case: Case, context: RunContext, *, after_a_failure: bool = False)
 
 
 def judging_settings(options: RunOptions) -> dict[str, object]:
-    """Those that are set, as a row's `settings` records them."""
+    """The judging flags that are set, as a row's `settings` records them."""
     return {name: value for name in JUDGING_FLAGS if (value := getattr(options, name))}
 
 

@@ -41,7 +41,7 @@ class Baselines:
         self._case_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def of(self, case: CodingCase, *, from_this_run: bool = False, from_now: bool = False) -> Baseline:
-        """Raises CaseFault if the case fails its controls. After any other fault, the next call tries them again.
+        """The case's baseline. Raises CaseFault if it fails its controls; after any other fault, the next call retries.
 
         The flags say how new the controls must be. While they show nothing new, the baseline is the same object.
         """

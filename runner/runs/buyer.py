@@ -80,7 +80,7 @@ class Buyer:
             self.asking(self.schedule.asking)
 
     def _ask(self, attempt: Attempt, bill: Bill, ask: Callable[[], Reply]) -> Reply:
-        """What stops the run must do so here, before the next call is let through."""
+        """Makes a model call. Whatever stops the run does so here, before the next call is let through."""
         try:
             reply = ask()
         except (Fault, StorageError, Cancelled) as error:
@@ -95,7 +95,7 @@ class Buyer:
         return reply
 
     def _charge(self, attempt: Attempt, bill: Bill, cost: float | None) -> None:
-        """For a cost that no reply in the journal shows."""
+        """Counts and journals a cost that no reply in the journal shows."""
         if cost:
             self._count(attempt, bill, cost)
             self.journal.charge(attempt.key, cost)

@@ -19,7 +19,7 @@ _ROUNDING = 1e-9
 
 @dataclass(eq=False)
 class Bill:
-    """Of one try."""
+    """What one try has cost so far."""
 
     model: str
     in_agent: bool
@@ -89,7 +89,7 @@ class Budget:
         raise self._stop(f"{cause}, and --max-cost {most:g} leaves {most - self._spent:.4g}")
 
     def _left(self, most: float) -> float:
-        """Once the tries under way have ended."""
+        """How much of the cap is likely to be left once the tries under way have ended."""
         return most - self._spent - sum(max(0, (self._likely(each) or 0) - each.spent) for each in self._open)
 
     def _likely(self, bill: Bill) -> float | None:

@@ -37,7 +37,7 @@ class Watcher:
     """Is told how a run goes, from any thread. This one says nothing."""
 
     def say(self, line: str) -> None:
-        """Progress or a warning."""
+        """Is told a line of progress or a warning."""
 
     def started(self, run: str, attempts: int) -> None:
         """All is ready, and the first attempt is about to begin."""
@@ -98,7 +98,7 @@ class RunResult:
 
     @property
     def same_cap(self) -> tuple[str, ...]:
-        """For a suggested resume, which would otherwise have none."""
+        """The run's --max-cost flag, for a suggested resume, which would otherwise have none."""
         return () if self.max_cost is None else ("--max-cost", f"{self.max_cost:g}")
 
     @property
@@ -107,7 +107,10 @@ class RunResult:
 
 
 def drive(work: Work, options: RunOptions, watcher: Watcher, journal: Journal | None = None) -> RunResult:
-    """Raises InputError or SandboxFault if it cannot begin. A resumed run passes the journal that it has claimed."""
+    """Makes the attempts and writes their rows.
+
+    Raises InputError or SandboxFault if it cannot begin. A resumed run passes the journal that it has claimed.
+    """
     to_judge = [attempt for attempt in (*work.attempts, *work.reserve) if not attempt.settled]
     cases = list({attempt.case.name: attempt.case for attempt in to_judge}.values())
     preflight.require_network_consent(cases, options)
@@ -179,7 +182,7 @@ class _Driver:
         return RunResult(run, missing, self._schedule.stopped_by, interrupted, self._options.max_cost)
 
     def _confirm(self, names: Collection[str]) -> None:
-        """A case that has broken since the run began has no verdicts, so its failures become errors."""
+        """Runs these cases' controls again. If one has broken since the run began, its failures become errors."""
         cases = {attempt.case.name: attempt.case for attempt in (*self._work.attempts, *self._work.reserve)}
         for name in sorted(cases.keys() & names):
             try:
@@ -222,7 +225,7 @@ class _Driver:
                 self._schedule.add(further)
 
     def _wind_down(self) -> None:
-        """Verifiers can be run again for nothing, so they end now. A reply on its way is paid for, so it is awaited."""
+        """Stops the run. Verifiers end now, as they cost nothing to run again; replies on their way are awaited."""
         self._schedule.halt()
         with contextlib.suppress(KeyboardInterrupt):
             patient = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
@@ -234,7 +237,7 @@ class _Driver:
             self._schedule.wait(math.inf if patient else _GRACE_SECONDS)
 
     def _restate_plans(self) -> None:
-        """Where a model's plan has changed since its last row, readers would misjudge whether the run is whole."""
+        """Appends a model's last row again if its plan has changed since, so readers can tell if the run is whole."""
         with self._lock, contextlib.suppress(StorageError):
             latest = {row.model: row for row in sorted(self._rows, key=lambda row: row.time)}
             keys = {row.key for model, row in latest.items() if row.planned not in (None, self._planned[model])}
@@ -242,6 +245,6 @@ class _Driver:
                 self._file.append(replace(row, time=now(), planned=self._planned[row.model]).to_json())
 
     def _written(self, wanted: Callable[[Row], bool]) -> dict[Key, Row]:
-        """With their texts."""
+        """Reads this run's wanted rows back from the file, with their texts."""
         rows = read_rows(self._work.results, lambda _: None)
         return {row.key: row for row in rows if row.run == self._work.run and wanted(row)}

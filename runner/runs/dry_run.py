@@ -12,7 +12,7 @@ from runner.workspace import Workspace
 
 
 def prompts_of(cases: Sequence[Case], plan: RunPlan, workspace: Workspace) -> Iterator[tuple[str, Messages]]:
-    """Each with its case's name."""
+    """The prompts that the plan would send, each with its case's name."""
     alone = [plan.stored.ids.get(name, name) for name in plan.models if not split_name(name, workspace)[1]]
     has_agent = len(alone) < len(plan.models)
     formats = formats_of_models(alone, plan.options, workspace) if alone or not has_agent else []

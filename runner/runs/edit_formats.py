@@ -13,7 +13,7 @@ from runner.workspace import Workspace
 
 
 def format_to_ask(model: Model, case: Case, repeat: int, options: RunOptions, workspace: Workspace) -> EditFormat:
-    """A solution.patch is a diff, and a row that is replayed answers what it was asked, whatever is set now."""
+    """The edit format to ask for. A solution.patch is a diff, and a replayed row keeps the format it was asked in."""
     if not isinstance(case, CodingCase) or isinstance(model, Reference | AgentModel):
         return EditFormat.DIFF
     if isinstance(model, Replay) and (recorded := model.format_of(case.name, repeat)):

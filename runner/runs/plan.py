@@ -68,7 +68,7 @@ def _is_target(word: str, workspace: Workspace) -> bool:
 
 
 def _default_model() -> dict[str, str]:
-    """MODEL_ID, by what rows call it."""
+    """MODEL_ID, under the name that rows give it. Empty if it is not set."""
     model = os.environ.get("MODEL_ID", "").strip()
     return {os.environ.get("MODEL_LABEL", "").strip() or model: model} if model else {}
 
@@ -76,7 +76,10 @@ def _default_model() -> dict[str, str]:
 def make_plan(
     workspace: Workspace, selection: Selection, flags: Mapping[str, Any], resumed: ResumableRun | None
 ) -> RunPlan:
-    """`flags` goes by the names of RunOptions and ModelOptions, with `models` and `fail_under`. None is not given."""
+    """Plans a run from scar.toml, the resumed run and the flags.
+
+    `flags` goes by the names of RunOptions and ModelOptions, with `models` and `fail_under`. None is not given.
+    """
     given = {name: value for name, value in flags.items() if value is not None and value != ()}
     before = resumed.plan if resumed else StoredPlan()
     values = {**configured(workspace), **before.options, **given}
@@ -111,7 +114,7 @@ def _models(
 
 
 def _selections(stored: StoredPlan, typed: Selection, workspace: Workspace) -> tuple[Selection, ...]:
-    """Those of the run being resumed, and the one typed now."""
+    """The selections of the run being resumed, and the one typed now."""
     selections = tuple(stored.selections_in(workspace))
     if typed == Selection():
         return selections or (Selection(names=stored.cases),)
@@ -122,7 +125,7 @@ def _selections(stored: StoredPlan, typed: Selection, workspace: Workspace) -> t
 
 
 def as_share(rate: float | None) -> float | None:
-    """80 means 0.8."""
+    """A rate as a share. One above 1 is a percentage, so 80 means 0.8."""
     return rate / 100 if rate is not None and rate > 1 else rate
 
 

@@ -18,7 +18,7 @@ from runner.workspace import Workspace
 
 
 def sandbox_spec(case: Case) -> Spec | None:
-    """None for a case that is judged without a sandbox."""
+    """The spec of the sandbox that the case needs. None for one that is judged without a sandbox."""
     if isinstance(case, CodingCase):
         return spec_of(case)
     return Spec() if isinstance(case, ContractCase) and case.check else None
@@ -70,7 +70,7 @@ def unready(cases: Sequence[Case], sandbox: Sandbox | None) -> dict[str, str]:
 
 
 def install_agents(attempts: Sequence[Attempt], problems: Container[str], sandbox: Sandbox | None) -> None:
-    """Raises InputError for an `install` that fails, before the run's other models are paid for half a comparison."""
+    """Installs the agents before any model is paid for half a comparison. Raises InputError if an `install` fails."""
     for attempt in attempts:
         model, case = attempt.model, attempt.case
         if not (sandbox and isinstance(model, AgentModel) and model.agent.install and isinstance(case, CodingCase)):

@@ -98,7 +98,7 @@ def keeping_unchanged(work: Work, source: Run, options: RunOptions) -> Work:
 
 
 def rescoring_options(source: Run, workspace: Workspace, flags: Mapping[str, Any]) -> RunOptions:
-    """The run's own --timeout and --strict hold unless `flags` sets them: only the verifiers are meant to differ."""
+    """The options for a rescoring: the run's own --timeout and --strict hold unless `flags` sets them."""
     settings = next((row.settings for row in reversed(source.rows) if row.reply is not None), {})
     as_it_was = {"timeout": settings.get("timeout"), "strict": bool(settings.get("strict")), "feedback": 0}
     return options_for(workspace, as_it_was | {name: value for name, value in flags.items() if value is not None})
@@ -112,7 +112,7 @@ def changes(before: Run, after: Run) -> list[VerdictChange]:
 
 
 def _cases_for(selections: list[Selection], workspace: Workspace) -> dict[str, Case | Broken]:
-    """A run's cases may lie outside the workspace's usual folders. Where it took them from comes first."""
+    """The cases by name: first from where the run took them, which may be anywhere, and then from the workspace."""
     cases: dict[str, Case | Broken] = {}
     paths = [target for selection in selections for target in selection.targets if os.path.isabs(target)]
     for selection in (*(Selection((path,)) for path in paths), Selection(retired=True)):

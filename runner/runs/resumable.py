@@ -40,13 +40,13 @@ class ResumableRun:
 
 
 def is_a_runs_file(path: Path) -> bool:
-    """Results or a journal, as opposed to a ledger or a fixture."""
+    """Whether the file is results or a journal, as opposed to a ledger or a fixture."""
     lines = read_objects(path, lambda _: None)
     return not path.stat().st_size or any({"v", "run"} <= line.keys() for _, line in lines)
 
 
 def named_run(workspace: Workspace, name: str, out: Path | None) -> ResumableRun:
-    """By its id, the start of that, or its journal; or the latest run of the model with this name."""
+    """The run with this id, start of an id or journal; or the latest run of the model with this name."""
     if name.endswith(SUFFIX) and Path(name).is_file():
         folder, name = Path(name).parent, Path(name).stem
     else:
@@ -64,7 +64,7 @@ def named_run(workspace: Workspace, name: str, out: Path | None) -> ResumableRun
 def latest_run(
     workspace: Workspace, out: Path | None, models: Sequence[str], selection: Selection | None = None
 ) -> ResumableRun | None:
-    """The latest with any of these models. One with all of them, and then one with this selection, comes first.
+    """The latest run with any of these models. One with all of them, and then one with this selection, comes first.
 
     None means that `out` holds no such run yet, so that one command can both start a run and finish it.
     """
@@ -91,12 +91,12 @@ def plan_of(run: Run, workspace: Workspace) -> tuple[Path, StoredPlan]:
 
 
 def _preferring(runs: list[ResumableRun], wanted: Callable[[ResumableRun], bool]) -> list[ResumableRun]:
-    """Those that are wanted, or all if none is."""
+    """The runs that are wanted, or all if none is."""
     return list(filter(wanted, runs)) or runs
 
 
 def _latest(runs: Sequence[ResumableRun]) -> ResumableRun:
-    """A live run is passed over, but only for one that needs finishing: a second `--resume` must not stray."""
+    """The latest run. A live one is passed over only for an unfinished one: a second `--resume` must not stray."""
     if not runs[-1].live:
         return runs[-1]
     idle = next((run for run in reversed(runs) if not run.live), None)
@@ -104,7 +104,7 @@ def _latest(runs: Sequence[ResumableRun]) -> ResumableRun:
 
 
 def _runs_in(folder: Path, only: Path | None, workspace: Workspace) -> list[ResumableRun]:
-    """Oldest first."""
+    """The runs in a folder that can be resumed, oldest first. `only` narrows them to one results file."""
     found = {}
     for journal in folder.glob(f"*{SUFFIX}"):
         if plan := StoredPlan.read(journal):
@@ -132,7 +132,7 @@ def _plan_in_rows(run: Run) -> StoredPlan:
 
 
 def _options_in_rows(run: Run) -> dict[str, Any]:
-    """Those on which all the answered rows agree."""
+    """The options of a run as its rows show them. A flag counts only if all the answered rows agree on it."""
     answered = [row for row in run.rows if row.reply is not None]
     options = _flags_in(answered[0]) if answered else {}
     for row in answered:

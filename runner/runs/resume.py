@@ -63,7 +63,7 @@ def _replies_by_attempt(arrivals: Iterable[StoredReply]) -> dict[tuple[Key, str 
 
 
 def _warn_of_stranded(standing: Iterable[Row], run: str, warn: Callable[[str], None]) -> None:
-    """An error row stands only if its case or model is no longer there to try again. Rows are never taken back."""
+    """Warns of the error rows that still stand, because their case or model is no longer there to try again."""
     if cases := sorted({row.case for row in standing if _has_error(row)}):
         cause = f"no longer among this run's cases, so the error cannot be tried again: {', '.join(cases)}"
         warn(f"{cause}; `scar rescore {run}` leaves out retired and deleted cases, and calls no model")
@@ -77,7 +77,7 @@ def asked_with(attempts: Sequence[Attempt]) -> dict[str, Mapping[str, Any]]:
 def require_same_models(
     attempts: Sequence[Attempt], left: Sequence[Attempt], standing: Sequence[Row], resumed: ResumableRun
 ) -> None:
-    """Replies to other settings would pass as one model's. Until it has given one, its settings may be mended."""
+    """Raises InputError if a model that has replied now has other settings: its replies would pass as one model's."""
     _require_same_formats(attempts, left, standing, resumed.run)
     answered = {one.model.name for one in left if one.stored} | {row.model for row in standing if row.reply is not None}
     recorded = resumed.plan.asked_with
@@ -120,5 +120,5 @@ def stands(row: Row | None, attempt: Attempt, options: RunOptions) -> bool:
 
 
 def _has_error(row: Row) -> bool:
-    """At its first try, or a later one."""
+    """Whether the attempt had an error, at its first try or a later one."""
     return any(one.passed is None for one in row.tries)

@@ -16,7 +16,7 @@ class Schedule:
     def __init__(
         self, attempts: Iterable[Attempt], jobs: int, would_wait: Callable[[Attempt], bool] = lambda attempt: False
     ) -> None:
-        """An attempt that `would_wait`, for its case's controls, lets others go first."""
+        """Queues the attempts. One that `would_wait`, for its case's controls, lets others go first."""
         self._would_wait = would_wait
         self.stop = threading.Event()
         self.stopped_by: str | None = None
@@ -34,7 +34,7 @@ class Schedule:
         self.add(attempts)
 
     def add(self, attempts: Iterable[Attempt]) -> None:
-        """Before `run`, or from an attempt that is under way."""
+        """Queues more attempts. Call it before `run`, or from an attempt that is under way."""
         with self._lock:
             for attempt in attempts:
                 self._waiting.setdefault(attempt.model.name, deque()).append(attempt)
@@ -42,11 +42,11 @@ class Schedule:
 
     @property
     def asking(self) -> int:
-        """Model calls under way."""
+        """How many model calls are under way."""
         return self._calls.in_use
 
     def run(self, work: Callable[[Attempt], None], others: Callable[[], int]) -> None:
-        """Returns when all is done.
+        """Calls `work` on each attempt, in threads, and returns when all is done.
 
         `others` says how many attempts may be at another step than asking while all calls are in use. It grows with a
         cluster.
@@ -58,7 +58,7 @@ class Schedule:
             raise self._failure
 
     def start_no_more(self, why: str) -> None:
-        """The attempts under way go on, and may still call their models."""
+        """Starts no further attempt. Those under way go on, and may still call their models."""
         with self._lock:
             if not self._is_closed:
                 self.stopped_by = why
@@ -126,7 +126,7 @@ class Schedule:
                     self._idle.set()
 
     def _next(self, ended: Attempt | None) -> Attempt | None:
-        """An attempt of the model with most room, so that a slow or rate-limited one does not hold up the others."""
+        """Takes the next attempt, of the model with most room, so that a slow one does not hold up the others."""
         with self._lock:
             if ended:
                 self._begun[ended.model.name] -= 1

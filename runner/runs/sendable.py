@@ -46,14 +46,14 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
 
 
 def _key(case: Case, policy: SecretPolicy | None, *terms: object) -> str | None:
-    """Of all that decides what is sent and what counts as a secret. None for a case that is not to be remembered."""
+    """A cache key of all that decides what is sent and what is a secret. None if the case is not to be remembered."""
     if not (isinstance(case, CodingCase) and (files := signature_of(case))):
         return None
     return hash_of(files, case.prompt, case.show, case.verifier.text, policy and policy.terms, terms, code_digest())
 
 
 def _as_an_agent_reads(case: CodingCase) -> CodingCase:
-    """It can read, and so send, every file of the starter, of the set-up and of what the image is built from."""
+    """The case with all that an agent can read, and so send, as its starter: the set-up and the build context too."""
     others = {**(case.build_context or {}), **setup_files(case)}
     beside = {f"../{path}": file for path, file in others.items() if not path.startswith("starter/")}
     files = {path: _decoded(path, file) for path, file in {**case.starter, **beside}.items()}
@@ -61,7 +61,7 @@ def _as_an_agent_reads(case: CodingCase) -> CodingCase:
 
 
 def _decoded(path: str, file: File) -> File:
-    """No prompt shows a binary file, such as a key store or text in UTF-16, but an agent can read it."""
+    """A binary file, such as a key store or UTF-16, decoded as text. No prompt shows one, but an agent can read it."""
     if not file.binary:
         return file
     text = decode(file.data, "replace")

@@ -102,7 +102,7 @@ def _require_resumable(resumed: ResumableRun | None) -> None:
 def attempts_of(
     cases: Sequence[Case], models: Sequence[Model], workspace: Workspace, options: RunOptions, watcher: Watcher
 ) -> list[Attempt]:
-    """Every case once before any twice, so that a run that is cut short has seen as many as it could."""
+    """Checks the prompts and lists the attempts: every case once before any twice, in case the run is cut short."""
     if not all(map(is_free, models)):
         check_prompts(cases, workspace, options, [model.name for model in models if not is_free(model)])
         if mixing := note_on_mixing(cases):
@@ -131,7 +131,7 @@ def attempts_of(
 
 
 def _side_hash(model: Model, options: RunOptions, workspace: Workspace) -> str:
-    """Of all that decides its replies. Of its address only the host counts: a port changes for many reasons."""
+    """A hash of all that decides the model's replies. Of its address only the host counts, since ports often change."""
     inner = model.model if isinstance(model, AgentModel) else model
     if isinstance(model, AgentModel):
         way: object = (options.max_steps, float(options.agent_timeout), options.agent_cost)
@@ -142,5 +142,5 @@ def _side_hash(model: Model, options: RunOptions, workspace: Workspace) -> str:
 
 
 def _has_no_reference(model: Model, case: Case) -> bool:
-    """Few contracts have a solution, and those without are not broken."""
+    """Whether `reference` has no solution for this contract case. Few have one, and those without are not broken."""
     return isinstance(model, Reference) and isinstance(case, ContractCase) and case.solution is None

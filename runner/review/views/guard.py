@@ -9,7 +9,10 @@ from runner.text import lossy_bytes
 
 
 def guard(app: Flask, token: str, port: int) -> None:
-    """The token is in every address and in no cookie, since a cookie goes to every port of a host."""
+    """Makes the app refuse other hosts, other origins and a wrong token.
+
+    The token is in every address and in no cookie, since a cookie goes to every port of a host.
+    """
     hosts = {f"{name}{'' if port == 80 else f':{port}'}" for name in ("127.0.0.1", "localhost")}
 
     @app.before_request

@@ -34,7 +34,7 @@ class QueueReason:
 
 @dataclass(frozen=True)
 class ItemDetails:
-    """Its texts are printable. A patch is left as it is, for the diff views."""
+    """All that is shown of an item. Its texts are printable, but a patch is left as it is, for the diff views."""
 
     row: Row
     reasons: tuple[QueueReason, ...]
@@ -81,7 +81,7 @@ def details_of(
 
 
 def failure_of(row: Row) -> str:
-    """Unless code ran, a contract's log is nothing but what was broken, whatever words of the reply it quotes."""
+    """The part of the row's log that tells of the failure. A contract that ran no code logs nothing else."""
     log = row.log_tail or row.error or ""
     return _cut(log) if row.kind == Kind.CONTRACT and not row.sandbox else failing_part(log)
 

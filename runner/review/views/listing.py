@@ -15,7 +15,7 @@ from runner.text import one_line
 
 
 def as_table(items: Sequence[QueueItem], data: ReviewData) -> str:
-    """A column that is empty all the way down is left out."""
+    """The items as a table. A column that is empty all the way down is left out."""
     rows = [_cells(item, data.cases.get(item.row.case), data.labels) for item in items]
     modes = {row["mode"] for row in rows} - {"wrong-output", "pass"}
     headers = [name for name in rows[0] if any(row[name] for row in rows) and (name != "mode" or modes)]

@@ -28,7 +28,7 @@ _HEADLINES = [pattern for language in LANGUAGES for pattern in language.headline
 
 
 def failing_part(log: str) -> str:
-    """Printable. Where no tool is recognised it is the log's end, since that is where a script stops."""
+    """The part of a log that tells of the failure, printable. Where no tool is recognised it is the log's end."""
     text = printable(log[-_MOST_CHARS:])
     stated = [line for verdict in _objects(text) if _fails(verdict) for line in _stated(verdict)]
     if stated:
@@ -78,7 +78,7 @@ def _stated(verdict: dict[str, object]) -> Iterator[str]:
 
 
 def _unescaped(text: str) -> str:
-    """A row keeps only a log's end, which may begin in the middle of a JSON string."""
+    """Unescapes a first line that is the end of a JSON string. A row keeps only a log's end, which may begin in one."""
     first, _, rest = text.partition("\n")
     if first.count("\\n") < 3 or not first.rstrip().endswith("}"):
         return text
@@ -114,7 +114,7 @@ def _sections(text: str, section: LogSection) -> Iterator[str]:
 
 
 def _capped(part: str) -> str:
-    """A traceback says most at its end, and a list of failures at its start."""
+    """Cuts the middle out of a long part: a traceback says most at its end, and a list of failures at its start."""
     lines = part.split("\n")
     if len(lines) <= _MOST_LINES:
         return part

@@ -16,6 +16,6 @@ def prose(text: str) -> Markup:
 
 @cache
 def _parser() -> MarkdownIt:
-    """Structure only. HTML, links, `__init__` and `a*b*c` stay the text that the model was given."""
+    """A Markdown parser for structure only. HTML, links, `__init__` and `a*b*c` stay the text that the model got."""
     rules = ["heading", "list", "fence", "code", "blockquote", "table", "backticks", "newline"]
     return MarkdownIt("zero", {"breaks": True}).enable(rules)

@@ -20,11 +20,11 @@ _LOOPBACK = "127.0.0.1"
 
 class _Quiet(WSGIRequestHandler):
     def log(self, *args: Any, **options: Any) -> None:
-        """A request's line holds the token, and whatever else its sender liked."""
+        """Logs nothing: a request's line holds the token, and whatever else its sender liked."""
 
 
 def serve(site: Site, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
-    """Port 0 is any free one. `announce` gets the address once it answers."""
+    """Serves the site on loopback until Ctrl-C. Port 0 is any free one. `announce` gets the address once it answers."""
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
@@ -49,5 +49,5 @@ def serve(site: Site, port: int, announce: Callable[[str], None], *, open_browse
 
 
 def _has_desktop() -> bool:
-    """Without one, Python would start a text browser in the user's terminal."""
+    """Whether there is a browser to open. Without one, Python would start a text browser in the user's terminal."""
     return sys.platform == "darwin" or any(os.environ.get(name) for name in ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))

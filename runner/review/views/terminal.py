@@ -61,7 +61,7 @@ class Screen:
         )
 
     def run(self) -> None:
-        """The application restores the terminal however it ends."""
+        """Shows the screen until the user leaves. The terminal is restored however it ends."""
         self._app.run(set_exception_handler=False)
 
     def _frame(self) -> HSplit:
@@ -117,7 +117,7 @@ class Screen:
 
     @property
     def _findings(self) -> dict[str, Finding]:
-        """By their keys."""
+        """The findings on offer, by their keys."""
         meanings = meanings_for(self._item.row if self._item else None)
         return {str(number): finding for number, finding in enumerate(meanings, 1)}
 
@@ -130,7 +130,7 @@ class Screen:
             self._just_labelled = None if result.failed else item
 
     def _interrupt(self) -> None:
-        """A second signal may come while the application is already on its way out."""
+        """Ends the application as Ctrl-C would, unless an earlier signal already has."""
         if self._app.future and not self._app.future.done():
             self._app.exit(exception=KeyboardInterrupt())
 

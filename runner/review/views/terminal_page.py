@@ -46,7 +46,7 @@ _CONSOLE = Console(file=io.StringIO(), force_terminal=True, color_system="standa
 
 
 def item_lines(details: ItemDetails, width: int, *, whole_log: bool, raw_reply: bool) -> list[Text]:
-    """What went wrong comes first, and then the patch: on a small screen those two often settle it."""
+    """The lines that show an item. What went wrong and the patch come first: on a small screen they often settle it."""
     wide = width >= TWO_COLUMNS
     column = (width - _GAP) // 2 if wide else width
     lines = wrapped(_facts(details), width)
@@ -143,7 +143,7 @@ def _answer(details: ItemDetails, width: int, raw: bool) -> list[Text]:
 
 
 def _diff(diff: str, width: int) -> list[Text]:
-    """Code is cut at the edge and not between words, and what is carried over is marked as such."""
+    """A diff's coloured lines, cut at the edge and not between words. What is carried over is marked as such."""
     lines = []
     for line in map(Text.from_ansi, highlighted(diff).split("\n")):
         line.expand_tabs(4)

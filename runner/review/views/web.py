@@ -100,7 +100,7 @@ class Site:
         )
 
     def label(self, handle: str) -> ResponseReturnValue:
-        """With a finding it labels the item and moves on. Without one it saves the note."""
+        """Takes the form: with a finding it labels the item and moves on, and without one it saves the note."""
         review, item, finding = self._review, self._item(handle), request.form.get("finding")
         if finding and finding not in tuple(Finding):
             abort(400)
@@ -133,7 +133,7 @@ class Site:
         return replace(item, likeness=self._review.items[at].likeness, peek=self._review.items[at].peek)
 
     def _page(self, view: str, item: QueueItem | None, **values: Any) -> str:
-        """review.js asks for the body alone."""
+        """Renders the page, or only its body when review.js asks for that."""
         result, self._result = self._result, ActionResult()
         at = self._review.place_of(item) if item else None
         first = max(0, (at or 0) - _AROUND)

@@ -38,7 +38,7 @@ def next_steps(ending: RunResult, in_results: bool, *, resumable: bool = True) -
 
 
 def _steps(ending: RunResult, in_results: bool, resumable: bool) -> Iterator[tuple[str, str]]:
-    """Each command, and what it is for."""
+    """Each command to suggest next, and what it is for."""
     run = ending.run
     name, as_out, as_run = run.id, list[str](), list[str]()
     if not in_results:
