@@ -24,7 +24,7 @@ def open_sandbox(
     private: Iterable[Path] = (),
     cluster: str | None = None,
 ) -> Sandbox:
-    """Raises SandboxFault if the chosen kind cannot be had.
+    """Opens the chosen back end. Raises SandboxFault if it cannot be had.
 
     Whatever a dead process left under the id `run` is removed, so no live process may have that id.
     `slots` is how many commands run at once; by default, one for each CPU.

@@ -48,7 +48,7 @@ class Clock:
         self._sampled, self._cpu = now, sample.cpu
 
     def check_cap(self, now: float) -> None:
-        """A job that never got its share of a CPU has not timed out: the machine failed it."""
+        """Raises SandboxFault past the wall cap. A job that never got its share of a CPU has not timed out."""
         if not self.expired and now - self.started > wall_cap(self._timeout):
             raise SandboxFault(
                 f"the machine is too busy: in {now - self.started:.0f} s the verifier got only"

@@ -38,7 +38,7 @@ def needles(pattern: re.Pattern[str]) -> Needles:
 
 
 def _of_group(tokens: deque[re.Match[str]]) -> Needles:
-    """Takes the tokens up to the group's closing bracket, and that too."""
+    """The needles of a group's branches. Takes the tokens up to the group's closing bracket, and that too."""
     found = _of_branch(tokens)
     while tokens and tokens.popleft().lastgroup == "bar":
         found += _of_branch(tokens)

@@ -7,7 +7,7 @@ Say = Callable[[str], None]
 
 
 def once(say: Say) -> Say:
-    """`say`, but each line only the first time."""
+    """Wraps `say` so that each line is said only the first time."""
     said: set[str] = set()
     lock = threading.Lock()
 

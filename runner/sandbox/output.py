@@ -32,7 +32,7 @@ class JobOutput:
         return self._log.text()
 
     def files(self) -> dict[str, bytes]:
-        """A mark ends the last one too, so one that the limit or a kill cut short is left out."""
+        """The collected files, by path. A mark ends each, so one that the limit or a kill cut short is left out."""
         whole = bytes(self._files).split(self.mark.encode())[1:-1]
         parts = (each.partition(b"\0") for each in whole)
         return {text_of(path): data for path, _, data in parts}

@@ -18,7 +18,7 @@ class Build:
 
     @classmethod
     def of(cls, context: Tree) -> "Build":
-        """A context that is still on disk knows its digest, and is read only if the image has to be built."""
+        """The build of a context. One that is still on disk knows its digest, and is read only to be built."""
         return cls(getattr(context, "known_digest", None) or digest(context), context)
 
 
@@ -89,7 +89,7 @@ class Connection(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self, seconds: float) -> bytes:
-        """Returns as soon as there is output, and with none when the time is up."""
+        """The job's output, as soon as there is any. Empty when the time is up."""
 
     def close(self) -> None:
         """End the job and all that it started. Raises nothing."""
@@ -116,7 +116,7 @@ class Sandbox(Protocol):
         """A hint that one job with this spec is probably on its way. Returns at once."""
 
     def run(self, job: Job) -> Outcome:
-        """Raises SandboxFault when the sandbox fails, and Cancelled when `close` cuts the job short."""
+        """Runs a job. Raises SandboxFault when the sandbox fails, and Cancelled when `close` cuts the job short."""
 
     def connect(self, job: Job) -> Connection:
         """Starts a job to talk with, as session.py does. It holds no slot, since it mostly waits for a model.

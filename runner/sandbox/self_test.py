@@ -116,7 +116,7 @@ def missing_tools(sandbox: Sandbox) -> list[str]:
 
 
 def try_promises(sandbox: Sandbox) -> Iterator[Promise]:
-    """Needs python3 in the sandbox. Raises SandboxFault if the self-test cannot run."""
+    """Runs the self-test, which needs python3 in the sandbox. Raises SandboxFault if it cannot run."""
     yield from judge(look(sandbox))
     yield _memory(sandbox)
     yield _processes(sandbox)

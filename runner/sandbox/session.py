@@ -52,7 +52,7 @@ class CutOutput:
 
 @contextmanager
 def open_session(sandbox: Sandbox, job: Job) -> Iterator["Session"]:
-    """In a sandbox laid out as for `job`, whose command is not used. Its `timeout` is the longest that it may live."""
+    """Opens a session in a sandbox laid out as for `job`, whose command is not used. It lives for `timeout` at most."""
     mark = secrets.token_hex(16)
     shell = replace(
         job,
@@ -65,7 +65,7 @@ def open_session(sandbox: Sandbox, job: Job) -> Iterator["Session"]:
 
 
 class Session:
-    """For one thread. What a command leaves running goes on, and its output shows among that of later ones."""
+    """Several commands in one sandbox, for one thread. What one leaves running goes on, and shows in later output."""
 
     def __init__(self, connection: Connection, mark: bytes) -> None:
         self.connection = connection
@@ -136,7 +136,7 @@ class Session:
 
 
 def _quoted(word: str) -> str:
-    """For bash, on one line."""
+    """Quotes a word for bash, on one line."""
     data = lossy_bytes(word)
     plain = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in data)
     return f"$'{''.join(plain)}'"

@@ -14,7 +14,7 @@ _FILE, _LINK, _FOLDER, _LONG_NAME, _LONG_TARGET = b"0", b"2", b"5", b"L", b"K"
 
 
 def member(path: str, file: File | None, mode: int, owner: int, mtime: int) -> list[bytes]:
-    """In pieces, so that a file's bytes are not copied. With no `file`, a folder."""
+    """One tar member, in pieces so that a file's bytes are not copied. With no `file`, a folder."""
     name = bytes_of(path)
     if file is None:
         return _record(_FOLDER, name + b"/", b"", b"", mode, owner, mtime)
@@ -37,5 +37,5 @@ def _field(name: bytes) -> bytes:
 
 
 def _if_long(kind: bytes, name: bytes) -> list[bytes]:
-    """A name that its field cannot hold goes before, as the data of a record of its own."""
+    """The extra record that goes before a name too long for its field. Nothing for a shorter one."""
     return _record(kind, b"././@LongLink", b"", name + b"\0", 0, 0, 0) if len(name) > _NAME_BYTES else []

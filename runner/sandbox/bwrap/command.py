@@ -55,7 +55,7 @@ def _terminated(option: str) -> bytes:
 
 
 class Command:
-    """The arguments, and the files in memory that they name by descriptor. `files` closes those."""
+    """bwrap's arguments for a job, and the files in memory that they name by descriptor. `files` closes those."""
 
     def __init__(self, host: BwrapHost, job: Job, files: ExitStack, *, info: int, mark: str, connected: bool) -> None:
         self._host = host
@@ -98,7 +98,7 @@ class Command:
             yield from ("--perms", "644", "--file", str(self._file(text.encode())), path)
 
     def _case(self, fixed: list[CaseEntry], few: bool) -> Iterator[str]:
-        """With one user for all files, only a mount keeps a file from change: one for /case, or one an entry of it."""
+        """The arguments that lay out /case. With one user for all files, only a mount keeps a file from change."""
         top = [entry for entry in fixed if "/" not in entry.path]
         if not self._job.adds_files or len(top) > _MOST_MOUNTS or any(entry.file and entry.file.link for entry in top):
             yield from self._one_by_one(fixed) if few else ("--ro-bind", "/tmp/case", CASE)
@@ -148,7 +148,7 @@ class Command:
         return "--setenv", SCRIPT, f"{self._set_up('-')}; exec </dev/null; {launch_script(self._job, mark)}"
 
     def _connected_start(self) -> tuple[str, ...]:
-        """As process 1, which nothing in the sandbox can signal, the script lives to start the command again."""
+        """The arguments that start a connected job. As process 1, safe from signals, its script can restart it."""
         tar = "/tmp/starter.tar"
         loop = f"until ({launch_script(self._job, '')}) || [ $((left -= 1)) -le 0 ]; do :; done"
         script = f"{self._set_up(tar)}; rm {tar}; left={MOST_RESTARTS}; {loop}"

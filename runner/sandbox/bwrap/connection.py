@@ -20,7 +20,7 @@ _TICK = 0.1
 
 
 class BwrapConnection:
-    """A thread of its own keeps the sandbox to its limits, also while nobody reads. bwrap dies with that thread."""
+    """A connection to a job in bwrap. Its own thread keeps the limits even while nobody reads; bwrap dies with it."""
 
     def __init__(self, host: BwrapHost, job: Job, connections: Limiter) -> None:
         self._check: Callable[[], None] = connections.check

@@ -69,7 +69,7 @@ class BwrapHost:
 
 
 def examine(private: Iterable[Path], say: Say) -> BwrapHost:
-    """Raises SandboxFault if there is no bwrap to use, and says each promise that cannot be kept."""
+    """Finds what bwrap can do here, and says each promise that it cannot keep. Raises SandboxFault without one."""
     program = shutil.which("bwrap")
     if program is None:
         raise SandboxFault(f"bubblewrap is not installed; {_INSTALL}", fatal=True)
@@ -98,12 +98,12 @@ def examine(private: Iterable[Path], say: Say) -> BwrapHost:
 
 
 def _as_unprivileged() -> dict[str, Any]:
-    """Arguments for `subprocess`. Started by root, bwrap would map the job's user to the host's root."""
+    """Arguments for `subprocess` that drop root. Started by root, bwrap would map the job's user to the host's root."""
     return {"user": layout.UID, "group": layout.UID, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 def _setpriv() -> tuple[str, ...]:
-    """The same as a command, if root has one. It spares `subprocess` a fork, a sixth of a short job's CPU."""
+    """A command prefix that drops root, if one works. It spares `subprocess` a fork, a sixth of a short job's CPU."""
     program = shutil.which("setpriv", path=PATH) if os.geteuid() == 0 else None
     if program is None:
         return ()
@@ -111,7 +111,7 @@ def _setpriv() -> tuple[str, ...]:
 
 
 def _if_it_works(prefix: tuple[str, ...]) -> tuple[str, ...]:
-    """BusyBox has programs of the same names, with fewer options."""
+    """The command prefix if it runs, else nothing. BusyBox has programs of the same names, with fewer options."""
     works = subprocess.run([*prefix, "true"], capture_output=True, cwd="/", check=False).returncode == 0
     return prefix if works else ()
 
@@ -160,7 +160,7 @@ def _missing_tools() -> Iterator[str]:
 
 
 def _with_default_signals() -> tuple[str, ...]:
-    """Under `nohup` or `&` some signals are ignored, and a job would inherit that."""
+    """A command prefix that resets signals, if needed: under `nohup` or `&` a job would inherit ignored ones."""
     if all(signal.getsignal(each) != signal.SIG_IGN for each in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)):
         return ()
     return _if_it_works(("/usr/bin/env", "--default-signal"))
@@ -183,7 +183,7 @@ def _system_arguments() -> Iterator[str]:
 
 
 def _hiding_arguments(private: Iterable[Path], say: Say) -> Iterator[str]:
-    """A workspace in /usr/src/app is common in CI. An installed scar holds the bundled cases' solutions."""
+    """Arguments that hide private folders among the system's: a workspace in /usr/src/app, or scar's solutions."""
     wanted = (Path.cwd(), Path(os.path.expanduser("~")), Path(runner.__file__).parent, *private)
     hidden: list[Path] = []
     for folder in sorted({Path(os.path.realpath(path)) for path in wanted}):

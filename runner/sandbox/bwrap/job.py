@@ -16,7 +16,7 @@ _TICK = 0.1
 
 
 def run_job(host: BwrapHost, job: Job, check: Callable[[], None]) -> Outcome:
-    """`check` is called during every wait, and raises to end it."""
+    """Runs one job in bwrap. `check` is called during every wait, and raises to end it."""
     with as_faults(), ExitStack() as held:
         return _RunningJob(host, job, check, held).outcome()
 
@@ -43,7 +43,7 @@ class _RunningJob:
         return Outcome(code, self._output.log(), ms, self._out_of_memory, sandbox="bwrap", files=self._output.files())
 
     def _supervise(self, clock: Clock) -> bool:
-        """Whether the command ended within its time."""
+        """Keeps the job to its limits, and returns whether the command ended within its time."""
         processes = None
         memory_due = clock.started + _MEMORY_POLL_SECONDS
         # bwrap holds the pipe until it exits, and all else in the sandbox dies with it.
@@ -69,7 +69,7 @@ class _RunningJob:
         return True
 
     def _keep_output(self, seconds: float) -> bool:
-        """False once there can be no more."""
+        """Keeps the output that comes within the time. False once there can be no more."""
         data = self._process.read(seconds)
         if data:
             self._output.add(data)

@@ -23,7 +23,7 @@ _CHUNK = 256 * KIB
 
 
 class BwrapProcess:
-    """bwrap dies with the thread that started it, so that thread must stay until the end."""
+    """A running bwrap. It dies with the thread that started it, so that thread must stay until the end."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class BwrapProcess:
         mark: str = "",
         connected: bool = False,
     ) -> None:
-        """`check` is called during every wait, and raises to end it. `held` closes the pipes."""
+        """Starts bwrap. `check` is called during every wait, and raises to end it. `held` closes the pipes."""
         self._check = check
         self._held = held
         self._init: int | None = None
@@ -85,7 +85,7 @@ class BwrapProcess:
         return os.read(self._stdout, _CHUNK) or None
 
     def look_inside(self) -> Processes | None:
-        """None if the sandbox has just ended."""
+        """The sandbox's processes, or None if it has just ended."""
         assert self._init
         try:
             return self._held.enter_context(closing(Processes(self._init)))

@@ -29,7 +29,7 @@ class _Process:
 
 
 class Processes:
-    """Any of them may end at any moment, so one that cannot be read counts as nothing."""
+    """The processes in a sandbox. Any of them may end at any moment, so one that cannot be read counts as nothing."""
 
     def __init__(self, init: int) -> None:
         """`init` is the host's id for the sandbox's first process. Raises OSError."""
@@ -43,7 +43,7 @@ class Processes:
         return Sample(any("R" in self._states(each.pid) for each in found), sum(each.cpu for each in found))
 
     def enforce(self, memory: int) -> bool:
-        """As the kernel would, kills the largest process if they and their files are over the limit."""
+        """Kills the largest process, as the kernel would, if they and their files exceed the limit. True if it did."""
         found = [each for each in self._all() if each.pid != _INIT]
         files = sum(map(self._bytes_in, (CASE, *WRITABLE)))
         if not found or files + sum(each.resident for each in found) <= memory:
@@ -68,11 +68,11 @@ class Processes:
         return {stat[0] for stat in threads if stat}
 
     def _borrows_memory(self, process: _Process) -> bool:
-        """Between vfork and exec, a child seems to have all of its parent's memory, and the parent is in state D."""
+        """Whether it is between vfork and exec: it then seems to have all the memory of its parent, in state D."""
         return process.forked and "D" in self._states(process.parent)
 
     def _share(self, process: _Process) -> tuple[int, int]:
-        """Its share of private and of shared memory. Pages of programs and libraries can be dropped, so are free."""
+        """A process's share of private and shared memory. Pages of programs can be dropped, so they do not count."""
         text = self._read(f"proc/{process.pid}/smaps_rollup")
         if "Pss_Anon" not in text:
             text = self._read(f"proc/{process.pid}/status")
@@ -100,7 +100,7 @@ class Processes:
         return False
 
     def _stat(self, folder: str) -> list[str]:
-        """The fields that follow the name, which may hold anything."""
+        """The fields of a `stat` file that follow the name, which may hold anything."""
         return self._read(f"{folder}/stat").rpartition(") ")[2].split()
 
     def _list(self, folder: str) -> list[str]:

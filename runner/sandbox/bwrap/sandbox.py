@@ -41,7 +41,7 @@ class BwrapSandbox:
         return f"bwrap {installed_programs()}"
 
     def expect(self, spec: Spec) -> None:
-        """A sandbox is made in a few milliseconds, so none is made ahead."""
+        """Does nothing: a sandbox is made in a few milliseconds, so none is made ahead."""
 
     def run(self, job: Job) -> Outcome:
         self.prepare(job.spec)

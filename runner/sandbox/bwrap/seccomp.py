@@ -39,7 +39,7 @@ _ALLOW: Step = (_RETURN, 0, 0, 0x7FFF0000)
 
 
 def seccomp_filter(machine: str) -> bytes | None:
-    """None for a kind of CPU whose system calls are not listed here."""
+    """The system call filter, as a BPF program. None for a kind of CPU whose system calls are not listed here."""
     if machine not in _ARCHITECTURES:
         return None
     column, architecture = _ARCHITECTURES[machine]

@@ -16,7 +16,7 @@ def memory_file(name: str) -> int:
 
 
 def kill(process: int) -> None:
-    """`process` is a descriptor of its folder in /proc."""
+    """Sends SIGKILL to a process, given as a descriptor of its folder in /proc."""
     if hasattr(signal, "pidfd_send_signal"):
         signal.pidfd_send_signal(process, signal.SIGKILL)
     else:

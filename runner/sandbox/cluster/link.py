@@ -91,18 +91,18 @@ class Link:
             connecting.cancel()
 
     async def workers(self) -> dict[str, int]:
-        """The number of threads of each, by address."""
+        """Each worker's number of threads, by address."""
         return dict(await self._client.nthreads())
 
     async def call(self, worker: str, function: Callable[..., Any], *arguments: object) -> Any:
-        """At once, however many tasks the worker has."""
+        """Calls a function on a worker at once, however many tasks it has."""
         return (await self._client.run(function, *arguments, workers=[worker]))[worker]
 
     @contextmanager
     def task(
         self, workers: Iterable[str], function: Callable[..., T], *arguments: object
     ) -> Iterator[asyncio.Future[T]]:
-        """On whichever of `workers` Dask picks, and on another if that one dies. Afterwards the cluster forgets it."""
+        """Submits a task to whichever of `workers` Dask picks, or another if that dies. The cluster then forgets it."""
         call, key = pickle.dumps(_Sealed(function, arguments), protocol=5), f"scar-{secrets.token_hex(16)}"
         future = self._client.submit(pickle.loads, call, key=key, pure=False, workers=list(workers))
         result = asyncio.ensure_future(future)
@@ -124,7 +124,7 @@ class Link:
 
 
 async def within(seconds: float, awaitable: Awaitable[T]) -> T:
-    """Raises TimeoutError. Time is counted in steps, so that a suspended driver does not blame the cluster."""
+    """Awaits it, or raises TimeoutError. Time is counted in steps, so a suspended driver does not blame the cluster."""
     task, steps = asyncio.ensure_future(awaitable), math.ceil(seconds)
     try:
         for _ in range(steps):

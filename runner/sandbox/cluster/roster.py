@@ -23,7 +23,7 @@ _OR_HERE = "or use this machine with `--cluster none`"
 
 @dataclass(frozen=True)
 class Timeouts:
-    """In seconds."""
+    """The cluster's time limits and intervals, in seconds."""
 
     connect: float = 8
     poll: float = 0.5
@@ -96,7 +96,7 @@ class Roster:
         return [member for member in self._members.values() if member.state is WorkerState.FIT]
 
     async def open(self) -> None:
-        """Returns when every worker has been tried. Raises SandboxFault if none is fit."""
+        """Opens a sandbox on every worker, and returns when each has been tried. Raises SandboxFault if none is fit."""
         await self._look()
         self.check()
         if not (first := list(self._members.values())):
@@ -225,7 +225,7 @@ class Roster:
         self.drop(member, WorkerState.SILENT, "Dask has paused it, perhaps for want of memory")
 
     async def _begin(self, member: Member) -> str | None:
-        """Gives what makes the worker unfit, if anything does."""
+        """Opens a sandbox on the worker. Returns what makes the worker unfit, if anything does."""
         try:
             theirs = await self._ask(member, remote.version)
         except OSError:
@@ -259,7 +259,7 @@ class Roster:
         self.drop(member, WorkerState.GONE, "it has closed this run's sandbox")
 
     async def _prepare(self, member: Member, spec: Spec) -> None:
-        """With no time limit, as a build may take long. If the worker falls silent, its renewals tell."""
+        """Has a worker get the spec ready, with no time limit: a build may be long, and renewals show a lost worker."""
         answer = await self._link.call(member.address, remote.prepare, self._settings.driver, spec)
         if isinstance(answer, LeaseLapsed):
             self.lapsed(member)
@@ -296,7 +296,7 @@ class Roster:
 
 
 def _reasons(members: list[Member]) -> str:
-    """Each different reason once, with a worker that has it."""
+    """Why the workers are unfit: each different reason once, with a worker that has it."""
     having: dict[str, list[str]] = {}
     for member in members:
         having.setdefault(member.why, []).append(one_line(member.address))

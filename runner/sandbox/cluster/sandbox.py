@@ -33,7 +33,7 @@ _KILLER = "workers died again and again while they had this job, so it may be wh
 
 
 class ClusterSandbox:
-    """Dask places the jobs, among the workers that the roster finds fit. One thread does all the talking."""
+    """Runs jobs on a Dask cluster, among the workers that the roster finds fit. One thread does all the talking."""
 
     name = "cluster"
 
@@ -48,7 +48,7 @@ class ClusterSandbox:
         private: Iterable[Path] = (),
         timeouts: Timeouts | None = None,
     ) -> None:
-        """`choice` is the back end on each worker, and `most` bounds the jobs at once on all of them together."""
+        """Connects to the cluster. `choice` is each worker's back end; `most` bounds the jobs at once on them all."""
         self.capacity = 1
         self._most = most
         self._warn = once(say)
@@ -75,12 +75,12 @@ class ClusterSandbox:
         self._call(self._prepare, spec)
 
     def fingerprint(self, spec: Spec) -> str:
-        """One worker speaks for all."""
+        """The back end and image of one worker, which speaks for all."""
         outcome = self.run(Job(("true",), spec))
         return f"cluster {outcome.sandbox} {outcome.image}"
 
     def expect(self, spec: Spec) -> None:
-        """Nobody knows yet which worker will get the job. Each keeps containers warm by itself."""
+        """Does nothing: nobody knows yet which worker will get the job, and each keeps containers warm by itself."""
 
     def run(self, job: Job) -> Outcome:
         with self._admitted.slot():
@@ -212,7 +212,7 @@ class ClusterSandbox:
         raise SandboxFault(_KILLER)
 
     async def _offer(self, job: Job, able: dict[str, Member]) -> tuple[str, Outcome | WorkerFault | LeaseLapsed | None]:
-        """Gives None for an answer if the job would wait for ever: Dask moves it only among `able`."""
+        """Runs the job on one of `able`. Returns its address and its answer, or None for one that would never come."""
         try:
             with self._link.task(able, remote.run, self._settings.driver, _without_context(job)) as result:
                 while not result.done():
@@ -234,6 +234,6 @@ class ClusterSandbox:
 
 
 def _without_context(job: Job) -> Job:
-    """A worker that has built an image knows it by its digest, and a context may be large."""
+    """The job without its build context, which may be large. A worker that has built the image knows its digest."""
     image = job.spec.image
     return replace(job, spec=replace(job.spec, image=Build(image.digest, {}))) if isinstance(image, Build) else job

@@ -115,7 +115,7 @@ def version() -> str:
 
 
 async def begin(settings: WorkerSettings, label: str, dask_worker: Any) -> str | WorkerFault | LeaseLapsed:
-    """Gives the back end's name. `label` goes on the containers, and no other sandbox may have it."""
+    """Opens the driver's sandbox and names its back end. `label` goes on the containers, and must be its alone."""
     with _lock:
         if previous := _leases.get((settings.driver, dask_worker.address)):
             previous.ending.set()
@@ -166,7 +166,7 @@ async def _with_lease(driver: str, worker: Any, action: Callable[[_Lease], T]) -
 
 
 def run(driver: str, job: Job) -> tuple[str, Outcome | WorkerFault | LeaseLapsed]:
-    """A Dask task. It stays on its thread to the end, as bubblewrap needs. Gives the worker's address too."""
+    """Runs a job as a Dask task, on one thread to the end, as bubblewrap needs. Gives the worker's address too."""
 
     def run_in(sandbox: Sandbox) -> Outcome:
         outcome = sandbox.run(job)
@@ -181,7 +181,7 @@ def run(driver: str, job: Job) -> tuple[str, Outcome | WorkerFault | LeaseLapsed
 
 
 async def end(driver: str, abandoned: tuple[str, ...], dask_worker: Any) -> None:
-    """`abandoned` holds the labels of lost workers, one of which may have left a container on this engine."""
+    """Ends the driver's lease, and removes any containers here of the lost workers whose labels are `abandoned`."""
 
     def sweep(sandbox: Sandbox) -> None:
         if sandbox.name == "docker" and abandoned:
@@ -195,7 +195,7 @@ async def end(driver: str, abandoned: tuple[str, ...], dask_worker: Any) -> None
 
 
 async def _in_thread(action: Callable[[], T]) -> T:
-    """Off the worker's event loop, which must keep answering, and off its task threads, which may all be busy."""
+    """Runs the action in a new thread: the event loop must keep answering, and the task threads may all be busy."""
     done: Future[T] = Future()
     done.set_running_or_notify_cancel()
     # A daemon, so that a long build does not keep a stopping worker alive.

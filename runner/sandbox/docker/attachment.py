@@ -15,7 +15,7 @@ _SEND_SECONDS = 120
 
 
 class Attachment:
-    """Keeps a client to itself while it is open: over ssh, a client's connection carries only ten streams."""
+    """A container's stdin and output. It keeps a client to itself: over ssh, a connection carries only ten streams."""
 
     def __init__(self, clients: Clients, container: str) -> None:
         self._clients = clients
@@ -32,7 +32,7 @@ class Attachment:
         self._pending = bytearray()
 
     def send(self, data: bytes) -> None:
-        """Raises OSError."""
+        """Writes all the data to the container's stdin. Raises OSError."""
         self._socket.settimeout(_SEND_SECONDS)
         at = 0
         while at < len(data):

@@ -131,7 +131,7 @@ def _debootstrap(tool: str, tar: IO[bytes], say: Say) -> None:
 
 
 def _run(command: Sequence[str], say: Say, proxies: Mapping[str, str] = {}, output: IO[bytes] | None = None) -> None:
-    """In a process group of its own, so that however scar is stopped the tool hears of it once, and can unmount."""
+    """Runs a tool, or raises Failed. In its own process group it hears only once that scar stops, and can unmount."""
     progress = BuildProgress(say)
     lines: deque[str] = deque(maxlen=200)
     with subprocess.Popen(
@@ -160,7 +160,7 @@ def _run(command: Sequence[str], say: Say, proxies: Mapping[str, str] = {}, outp
 
 @contextlib.contextmanager
 def _patient(client: docker.APIClient) -> Iterator[None]:
-    """The engine is silent while it unpacks, which on a slow disk outlasts the usual time limit."""
+    """Lengthens the client's time limit. The engine is silent while it unpacks, which on a slow disk takes long."""
     usual, client.timeout = client.timeout, 1800
     try:
         yield

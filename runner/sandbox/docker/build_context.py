@@ -44,7 +44,7 @@ def names_default(dockerfile: str) -> bool:
 
 
 def pinned(dockerfile: str, default_tag: str) -> str:
-    """`scar-default` as this version's own tag: another version on the same engine may move `latest` at any time."""
+    """The Dockerfile with `scar-default` pinned to this version's tag, since another version may move `latest`."""
     return _NAMES_DEFAULT.sub(lambda match: match[1] + default_tag, dockerfile)
 
 

@@ -66,7 +66,7 @@ def pull(client: docker.APIClient, name: str, say: Say) -> None:
 def build(
     client: docker.APIClient, context: Tree, tag: str, say: Say, *, arguments: Mapping[str, str], cache: bool = True
 ) -> None:
-    """The tag is set by the last step, so a build that fails or is cut short leaves none."""
+    """Builds an image. The tag is set by the last step, so a build that fails or is cut short leaves none."""
     arguments = {**arguments, **build_context.host_arguments(os.environ)}
     context = build_context.adapted(context, arguments, build_context.host_certificates(os.environ))
     version = client.version()
@@ -78,7 +78,7 @@ def build(
 
 
 def _platform_arguments(version: Mapping[str, Any]) -> dict[str, str]:
-    """BuildKit sets these by itself. Without them, `ARG TARGETARCH` would be empty."""
+    """The platform's build arguments, which BuildKit sets by itself. Without them, `ARG TARGETARCH` would be empty."""
     values = {"OS": version["Os"], "ARCH": version["Arch"], "PLATFORM": f"{version['Os']}/{version['Arch']}"}
     return {side + name: value for side in ("TARGET", "BUILD") for name, value in values.items()}
 
@@ -110,7 +110,7 @@ def _build_with_buildkit(
 def _build_in_engine(
     client: docker.APIClient, context: Tree, tag: str, say: Say, arguments: dict[str, str], cache: bool
 ) -> None:
-    """With Docker's classic builder, or with Podman's, which reads all that BuildKit does."""
+    """Builds with Docker's classic builder, or with Podman's, which reads all that BuildKit does."""
     progress = BuildProgress(say)
     step = ""
     output: deque[str] = deque(maxlen=200)
@@ -165,7 +165,7 @@ def _account(step: str, output: list[str], message: str) -> str:
 
 
 def _lines(events: Iterator[dict[str, Any]]) -> Iterator[str]:
-    """Events are cut anywhere, not at line ends."""
+    """The lines of a build's output, from events that are cut anywhere. Raises Failed at one that is an error."""
     rest = ""
     for event in events:
         *whole, rest = re.split(r"[\r\n]", rest[-4000:] + event.get("stream", ""))
@@ -176,7 +176,7 @@ def _lines(events: Iterator[dict[str, Any]]) -> Iterator[str]:
 
 
 def _network(client: docker.APIClient, arguments: Mapping[str, str]) -> str | None:
-    """The engine's own bridge, unless it has none or the way out is on the host's loopback."""
+    """A build's network: None for the engine's bridge, or `host` if it has none or the way out is on loopback."""
     if build_context.needs_host_network(arguments):
         return "host"
     return None if any(network["Name"] in ("bridge", "podman") for network in client.networks()) else "host"
@@ -184,7 +184,7 @@ def _network(client: docker.APIClient, arguments: Mapping[str, str]) -> str | No
 
 @contextmanager
 def _streaming(client: docker.APIClient) -> Iterator[None]:
-    """Hangs up on the way out, which is how the engine is told to give up. The SDK hands out no means to."""
+    """Hangs up on the engine on the way out, which tells it to give up. The SDK hands out no means to."""
     responses: list[requests.Response] = []
 
     def keep(response: requests.Response, **_: object) -> None:

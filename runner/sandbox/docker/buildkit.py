@@ -21,7 +21,7 @@ _BUILD_FAILED = re.compile(r"(?i)error: (?:failed to (?:build|solve): )*(.*)")
 
 
 class BuildxFailed(Exception):
-    """Its Transcript says why."""
+    """A build by buildx failed. Its Transcript says why."""
 
 
 @dataclass
@@ -62,7 +62,7 @@ def without_number_and_time(line: str) -> str:
 
 
 def without_logins(line: str, arguments: Mapping[str, str]) -> str:
-    """BuildKit shows an instruction with its arguments filled in, and a proxy's address may hold a password."""
+    """Masks the build arguments' logins in a line. BuildKit shows them filled in, and a proxy's may hold a password."""
     for value in arguments.values():
         if login := value.rpartition("@")[0].split("://", 1)[-1]:
             line = line.replace(f"{login}@", "***@")
@@ -71,7 +71,7 @@ def without_logins(line: str, arguments: Mapping[str, str]) -> str:
 
 @cache
 def buildx() -> tuple[str, ...] | None:
-    """As the docker command's plug-in, or as a program of its own."""
+    """The command for buildx, if there is one: the docker command's plug-in, or a program of its own."""
     for command in (("docker", "buildx"), ("docker-buildx",)):
         if shutil.which(command[0]) and _answers(command):
             return command

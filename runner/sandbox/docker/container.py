@@ -76,7 +76,7 @@ class Container:
         return self._outcome(int(code) if in_time else None, out_of_memory=kills not in ("0", "-"), ended=ended)
 
     def connect(self, job: Job, archive: list[bytes]) -> None:
-        """From here on, `send` and `receive` talk with the job."""
+        """Starts a job that `send` and `receive` then talk with."""
         self._received = bytearray()
         self._send_job(job, archive, int(job.timeout), MOST_RESTARTS)
         self._wait_for("started")
@@ -103,7 +103,7 @@ class Container:
         return "exit" in self._said
 
     def dismiss(self) -> None:
-        """The supervisor exits, and the engine then removes the container by itself."""
+        """Lets the container go. If the job has finished, the supervisor exits and the engine removes the container."""
         if self.finished:
             with suppress(OSError):
                 self._attachment.send(b"stop\n")
@@ -123,7 +123,7 @@ class Container:
             self.send(b"".join(pieces[at : at + _PIECES_AT_ONCE]))
 
     def _supervise(self, clock: Clock, memory_is_full: Callable[[], bool]) -> bool:
-        """Returns when the command has ended or its time is up; or False, when it is stuck at the memory limit."""
+        """Waits until the command ends or its time is up. False if it is stuck at the memory limit instead."""
         explained = 0.0
         asked: float | None = None
         while "exit" not in self._said and not clock.expired:

@@ -17,7 +17,7 @@ _PLATFORM_ARGUMENT = re.compile(r"\$\{?((?:TARGET|BUILD)(?:PLATFORM|OS|ARCH|VARI
 
 @dataclass(frozen=True)
 class Instruction:
-    """Or a comment, or an empty line. The text holds its continued lines and its heredocs."""
+    """A Dockerfile's instruction, comment or empty line. The text holds its continued lines and its heredocs."""
 
     text: str
     has_heredoc: bool
@@ -28,12 +28,12 @@ class Instruction:
 
     @property
     def joined(self) -> str:
-        """On one line, without the comments among its continued lines."""
+        """The instruction on one line, without the comments among its continued lines."""
         return "".join(line.rstrip().removesuffix("\\") for line in self.text.split("\n") if not _is_blank(line))
 
 
 def instructions(dockerfile: str) -> Iterator[Instruction]:
-    """`from x import y` inside a RUN is not a FROM."""
+    """Splits a Dockerfile into instructions, so that `from x import y` inside a RUN is not taken for a FROM."""
     lines = dockerfile.split("\n")
     start = 0
     while start < len(lines):
@@ -76,7 +76,7 @@ def _is_blank(line: str) -> bool:
 
 
 def _end_of_heredocs(head: Instruction, lines: list[str], end: int) -> int:
-    """A `<<` whose word never comes back on a line of its own is a shift, as in `$(( 1 << 2 ))`."""
+    """The index of the line after the heredocs. A `<<` whose word never ends one is a shift, as in `$(( 1 << 2 ))`."""
     if head.keyword not in (*_COMMANDS, "ONBUILD"):
         return end
     for word in filter(None, (found["end"] for found in _QUOTED_OR_HEREDOC.finditer(head.joined))):

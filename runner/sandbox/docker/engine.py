@@ -63,7 +63,7 @@ class _Address:
 
 class _UnixConnection(UnixHTTPConnection):
     def connect(self) -> None:
-        """The SDK's own holds on to its socket only once that is connected, and so leaks one that fails."""
+        """Connects, holding the socket from the start. The SDK's own leaks a socket that fails to connect."""
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.settimeout(self.timeout)
         self.sock.connect(self.unix_socket)
@@ -71,7 +71,7 @@ class _UnixConnection(UnixHTTPConnection):
 
 class _UnixAdapter(UnixHTTPAdapter):
     def get_connection(self, url: Any, proxies: Any = None) -> Any:
-        """The SDK's own keeps a socket for each of the last 25 URLs, which many clients cannot afford."""
+        """One pool for all URLs. The SDK's own keeps a socket for each of the last 25, too many with many clients."""
         pool: Any = super().get_connection(_LOCAL, proxies)
         pool._new_conn = partial(_UnixConnection, _LOCAL, self.socket_path, self.timeout)
         return pool
@@ -102,7 +102,7 @@ def context_name() -> str:
 
 
 def location() -> str:
-    """Where `connect` looks."""
+    """The engine's URL, where `connect` looks."""
     return _address().url
 
 
@@ -122,7 +122,7 @@ def explanation(error: APIError) -> str:
 
 
 def _require_readable_logins() -> None:
-    """The SDK reads them for every client, needed or not."""
+    """Raises SandboxFault if Docker's logins cannot be read. The SDK reads them for every client, needed or not."""
     try:
         auth.load_config()
     except (DockerException, ValueError, TypeError, AttributeError):
@@ -141,7 +141,7 @@ def _client(address: _Address, version: str, seconds: int) -> docker.APIClient:
 
 
 def _agree_version(address: _Address) -> str:
-    """The engine's own: no one version suits both Docker 20.10 and 29."""
+    """Asks the engine for its own API version, since no one version suits both Docker 20.10 and 29."""
     with _client(address, DEFAULT_DOCKER_API_VERSION, FIRST_ANSWER_SECONDS) as client:
         return str(client.version(api_version=False)["ApiVersion"])
 
@@ -161,7 +161,7 @@ def _address() -> _Address:
 
 
 def _from_context() -> dict[str, Any]:
-    """The SDK falls back to the local socket when a context is unknown, which would run cases on the wrong machine."""
+    """A client's arguments, from the Docker context. An unknown one is a fault: the SDK would use the local socket."""
     name = context_name()
     if name == "default" and (podman := _podman_socket()):
         return {"base_url": f"unix://{podman}"}
@@ -181,7 +181,7 @@ def _from_context() -> dict[str, Any]:
 
 
 def _podman_socket() -> str | None:
-    """The user's own or else the system's, on a machine where Docker has none."""
+    """Podman's socket, the user's own or else the system's, on a machine where Docker has none."""
     if os.path.exists(_DOCKER_SOCKET):
         return None
     folders = filter(None, (os.environ.get("XDG_RUNTIME_DIR"), "/run"))
@@ -189,7 +189,7 @@ def _podman_socket() -> str | None:
 
 
 def _why(error: BaseException) -> str:
-    """The SDK wraps requests, which wraps urllib3, which wraps what happened."""
+    """The cause of a failed connection, in words. It lies under the errors of the SDK, requests and urllib3."""
     chain = [error]
     while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
         chain.append(inner)

@@ -184,7 +184,7 @@ def _build(
 
 @contextmanager
 def _old_image_kept(client: docker.APIClient, tag: str) -> Iterator[None]:
-    """A run under way may still use what has the tag now. Under a second name it can be found and pruned later.
+    """Keeps the tag's old image under a second name: a run under way may still use it, and it can be pruned later.
 
     It gets that name first: with the containerd image store, BuildKit deletes an image whose last name it takes.
     """
@@ -231,6 +231,6 @@ def _hash(text: str) -> str:
 
 
 def _turn(tag: str, say: Say) -> AbstractContextManager[None]:
-    """One process builds a tag while the others wait for it."""
+    """A lock on the tag, so that one process builds it while the others wait."""
     lock = Path(tempfile.gettempdir(), f"scar-{os.getuid()}-{_hash(tag)}.lock")
     return files.locked(lock, lambda: say(f"Waiting for {tag}, which is already being built."))

@@ -107,7 +107,7 @@ def short_tags(facts: Mapping[str, Any]) -> list[str]:
 
 
 def state_of(tag: str, default_id: str | None) -> ImageState | None:
-    """For a tag that no case asked for. None if scar did not make it."""
+    """The state of a tag that no case asked for. None if scar did not make it."""
     if tag == bootstrap.BASE:
         return ImageState.BASE
     ours = _OURS.fullmatch(tag)
@@ -119,7 +119,7 @@ def state_of(tag: str, default_id: str | None) -> ImageState | None:
 
 
 def remove(client: docker.APIClient, entry: ImageEntry) -> None:
-    """By name and never by force, so that an image with a container or another name stays."""
+    """Removes an image by name and never by force, so that one with a container or another name stays."""
     with asking(f"remove {entry.name}"):
         try:
             client.remove_image(entry.name)

@@ -14,7 +14,7 @@ from runner.text import one_line
 
 
 def login_for(registry: str, say: Say) -> dict[str, Any]:
-    """Empty if there is none. Most images need none, so a helper that fails is only mentioned."""
+    """The login for a registry, or an empty one. Most images need none, so a helper that fails is only mentioned."""
     config = auth.load_config()
     helper = config.get_credential_store(registry)
     if helper and not shutil.which(f"docker-credential-{helper}"):
@@ -28,7 +28,7 @@ def login_for(registry: str, say: Say) -> dict[str, Any]:
 
 
 def logins_for(dockerfile: str, say: Say) -> auth.AuthConfig:
-    """For Docker Hub, and for each registry that has a login and that the Dockerfile names."""
+    """The logins for Docker Hub, and for each registry that has one and that the Dockerfile names."""
     config = auth.load_config()
     known = dict.fromkeys(map(auth.convert_to_hostname, [*config.auths, *config.cred_helpers]))
     named = {registry: login_for(registry, say) for registry in known if f"{registry}/" in dockerfile}

@@ -28,7 +28,7 @@ def memory_is_full(engine: APIClient, id: str) -> bool:
 
 
 def had_a_memory_kill(engine: APIClient, id: str) -> bool:
-    """The container may be gone by now, but the engine remembers its latest events."""
+    """Whether the container had a memory kill. It may be gone by now, but the engine remembers its latest events."""
     # By the engine's own clock, since the call waits for the end of the span.
     now = datetime.fromisoformat(engine.info()["SystemTime"]).timestamp()
     return bool(list(engine.events(since=1, until=int(now) + 1, filters={"container": id, "event": "oom"})))

@@ -35,7 +35,7 @@ def of_host() -> Mirror:
 
 
 def parse(targets: str, config: str) -> Mirror:
-    """From lines of `URL SUITE`, and the output of `apt-config dump`."""
+    """Reads the mirror from lines of `URL SUITE`, and the output of `apt-config dump`."""
     # A login in a URL would end up in the image's sources.list, where model-written code can read it.
     found = re.findall(r"(?m)^(https?://)(?:[^/\s]*@)?(\S+?)/? (\S+)$", targets)
     mains = [scheme + place for scheme, place, suite in found if "-" not in suite]

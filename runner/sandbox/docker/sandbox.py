@@ -127,7 +127,7 @@ class DockerSandbox:
             self._clients.close()
 
     def _run_in(self, container: Container, job: Job, archive: list[bytes]) -> Outcome:
-        """Raises Lost only if the command has not run."""
+        """Runs the job in this container, and then dismisses it. Raises Lost only if the command has not run."""
         try:
             with self._running.slot():
                 return container.run(job, archive, lambda: self._ask(memory_is_full, container))
@@ -177,7 +177,7 @@ class DockerSandbox:
         return found
 
     def _fetch(self, wanted: Spec) -> Template | SandboxFault:
-        """A failure is kept too, so that a broken build is not tried again for every attempt."""
+        """Builds or pulls the spec's image. A fault is returned to be kept, so a broken build is tried only once."""
         try:
             with self._clients.lent() as engine:
                 image = ensure_image(engine, wanted.image, self._say)
@@ -189,7 +189,7 @@ class DockerSandbox:
         return Template(image, tuple(posixpath.join("/", volume) for volume in config.get("Volumes") or ()))
 
     def _fault(self, lost: Lost) -> SandboxFault:
-        """Raises a fatal fault instead if it is the engine that has gone."""
+        """The fault for a lost container. Raises a fatal fault instead if it is the engine that has gone."""
         self._admitted.check()
         with self._clients.lent() as engine:
             engine.ping()
@@ -216,7 +216,7 @@ class DockerSandbox:
         return [each["Id"] for each in found]
 
     def _let_end(self, id: str) -> None:
-        """A dismissed container is about to go by itself, and to kill it would cost the engine more."""
+        """Waits for a dismissed container to go by itself, which costs the engine less, or else removes it."""
         try:
             with self._clients.lent() as engine:
                 engine.wait(id, timeout=_ENDING_SECONDS, condition="removed")

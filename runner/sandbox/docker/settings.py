@@ -80,7 +80,7 @@ def container_settings(
 
 
 def missing_limits(engine: Mapping[str, Any]) -> list[str]:
-    """A rootless engine with no cgroups takes these limits without a word, and drops them."""
+    """The limits that the engine cannot keep. A rootless one with no cgroups takes them without a word."""
     limits = {"CpuCfsQuota": "CPU", "MemoryLimit": "memory", "PidsLimit": "processes"}
     # Version 1 has none for an ordinary user, although Podman then claims every limit.
     is_rootless_on_v1 = "name=rootless" in (engine.get("SecurityOptions") or ()) and engine.get("CgroupVersion") == "1"
