@@ -40,7 +40,7 @@ else:
     _HOMES = ("errors", "failures", "cases.case", "models.model", "runs.options", "results.read", "results.row", "api")
 
     def __getattr__(name: str) -> object:
-        """Each name is imported on first use, since every start of the command line passes through this module."""
+        """Imports a public name on first use, since every start of the command line passes through this module."""
         for home in _HOMES if name in __all__ else ():
             if hasattr(module := importlib.import_module(f"runner.{home}"), name):
                 return getattr(module, name)

@@ -8,7 +8,7 @@ from runner.tree import File, digest
 
 
 def bundled(name: str) -> Path:
-    """A wheel carries them inside the package; a checkout has them at its top level."""
+    """The path of bundled data: inside the package in a wheel, and at the top level in a checkout."""
     package = Path(__file__).parent
     inside = package / "_bundled"
     return (inside if inside.is_dir() else package.parent) / name

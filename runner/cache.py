@@ -17,7 +17,7 @@ FOLDER = ".scar-cache"
 
 @dataclass(frozen=True)
 class Cache:
-    """A file for each key: a checksum, then JSON. One that is damaged, or cannot be written, only costs time."""
+    """Values kept on disk, a file a key: a checksum, then JSON. A damaged or unwritable file only costs time."""
 
     workspace_root: Path
     kind: str

@@ -14,7 +14,7 @@ PATIENCE_SECONDS = 30
 
 
 def may_install(command: str, patience: float = PATIENCE_SECONDS) -> bool:
-    """False only if someone says no. A terminal may have nobody at it, and a set-up must also work unattended."""
+    """Asks whether to install packages. False only if someone says no, since a set-up must also work unattended."""
     if not _can_ask():
         return True
     deadline = time.monotonic() + patience
@@ -43,7 +43,7 @@ def _can_ask() -> bool:
 
 
 def _answer_by(deadline: float) -> str | None:
-    """None if the time runs out or the input ends."""
+    """The next line of input, in lower case. None if the time runs out or the input ends."""
     seconds = deadline - time.monotonic()
     if seconds <= 0 or not select.select([0], [], [], seconds)[0]:
         return None

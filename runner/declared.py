@@ -32,7 +32,7 @@ def one_of(names: Collection[str]) -> Meta:
 
 @dataclass(frozen=True)
 class Flag:
-    """Among a field's annotations, it makes the field a flag of the same name."""
+    """An annotation that makes its field a flag of the same name."""
 
     help: str
     metavar: str | None = None

@@ -25,7 +25,7 @@ def recorded_format(settings: Mapping[str, Any]) -> EditFormat:
 
 
 def with_format(settings: Mapping[str, Any], edit_format: EditFormat) -> dict[str, Any]:
-    """A diff goes unrecorded, so that all rows that asked for one compare alike, whatever their age."""
+    """The settings with the edit format recorded. A diff is not, so that its rows compare alike whatever their age."""
     recorded = {name: value for name, value in settings.items() if name != SETTING}
     if edit_format is not EditFormat.DIFF:
         recorded[SETTING] = edit_format.value

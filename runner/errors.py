@@ -71,7 +71,7 @@ OUT_OF_MEMORY = "scar ran out of memory; free some, or lower --jobs, and run it 
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """It shows wherever the next request is refused: for an object, a system call or a thread."""
+    """Whether the error means that memory ran out, be it for an object, a system call or a thread."""
     return (
         isinstance(error, MemoryError)
         or (isinstance(error, OSError) and error.errno == errno.ENOMEM)

@@ -20,13 +20,16 @@ from runner.text import shown
 
 
 def write(path: Path, data: bytes, mode: int | None = None) -> None:
-    """Replaces whatever file is there."""
+    """Writes a file whole, in place of whatever file is there."""
     with draft_of(path, data, mode) as draft:
         draft.replace(path)
 
 
 def create(path: Path, data: bytes, mode: int | None = None) -> None:
-    """Raises FileExistsError if the name is taken, however lately. On Linux a kill leaves not even a draft."""
+    """Writes a new file, whole.
+
+    Raises FileExistsError if the name is taken, however lately. On Linux a kill leaves not even a draft.
+    """
     if _create_unnamed(path, data, mode):
         return
     with draft_of(path, data, mode) as draft:
@@ -40,7 +43,7 @@ def create(path: Path, data: bytes, mode: int | None = None) -> None:
 
 
 def write_output(path: Path, data: bytes) -> None:
-    """For a path that the user names. What a new file could not stand in for is written in place."""
+    """Writes to a path that the user names. What a new file could not stand in for is written in place."""
     if not os.path.lexists(path):
         write(path, data)
         return
@@ -77,7 +80,7 @@ def edit(path: Path, old: bytes, new: bytes) -> bool:
 
 
 def symlink(path: Path, target: str) -> None:
-    """Replaces whatever link is there."""
+    """Makes a link, in place of whatever link is there."""
     draft = _draft_name(path)
     draft.symlink_to(target)
     draft.replace(path)
@@ -89,7 +92,7 @@ def mode_of(path: Path) -> int:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a kill left behind."""
+    """Removes the drafts that a kill left in the folder."""
     for draft in folder.glob(".scar-*~"):
         with contextlib.suppress(OSError):
             draft.unlink()
@@ -124,7 +127,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def sync(folder: Path) -> None:
-    """So that after a power cut no later change is on the disk without this one. Not every file system can."""
+    """Flushes a folder to disk, where it can be, so that no later change survives a power cut without this one."""
     with contextlib.suppress(OSError):
         fd = os.open(folder, os.O_RDONLY)
         try:

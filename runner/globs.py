@@ -19,7 +19,7 @@ def path_matches(path: str, globs: tuple[str, ...]) -> bool:
 
 
 def matching(paths: Collection[str], globs: tuple[str, ...]) -> set[str]:
-    """Those of the paths that match.
+    """The paths that match the globs.
 
     There are 200 default globs. A path can match only those whose literal words it holds, so no others are compiled
     or tried.
@@ -51,12 +51,12 @@ def is_glob(text: str) -> bool:
 
 
 def name_matches(name: str, patterns: Iterable[str]) -> bool:
-    """A name with brackets in it matches itself too."""
+    """Whether the name matches any of the patterns. A name with brackets in it matches itself too."""
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def names_among(names: set[str], patterns: Collection[str]) -> set[str]:
-    """A pattern that is one of the names, as `q[1]` may be, stands for that name alone."""
+    """The names that match. A pattern that is one of the names, as `q[1]` may be, stands for that name alone."""
     others = set(patterns) - names
     return {name for name in names if name in patterns or name_matches(name, others)}
 

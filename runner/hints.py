@@ -7,14 +7,14 @@ from runner.text import bytes_of, printable
 
 
 def hint(command: str, *targets: str, options: Sequence[str] = ()) -> str:
-    """A target that could be taken for an option goes last, after `--`."""
+    """A `scar` command line to suggest. A target that could be taken for an option goes last, after `--`."""
     needs_dashes = any(target.startswith("-") for target in targets)
     words = [*options, "--", *targets] if needs_dashes else [*targets, *options]
     return " ".join(["scar", command, *map(quoted, words)])
 
 
 def quoted(word: str) -> str:
-    """A word that cannot be shown as it is, on one line, is spelled in the bytes of `$'…'`."""
+    """Quotes a word for the shell. One that cannot be shown as it is, on one line, is spelled as `$'…'`."""
     if printable(word) == word and "\n" not in word and "\t" not in word:
         return shlex.quote(word)
     return "$'" + "".join(map(_spelled, bytes_of(word))) + "'"

@@ -37,7 +37,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def parse_object(line: str) -> dict[str, Any]:
-    """Raises ValueError for a damaged line."""
+    """The JSON object on a line. Raises ValueError for a damaged line."""
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):
@@ -60,7 +60,7 @@ class EditableLines:
     """A user's file, to put a line into or take one out of. The other lines keep their bytes."""
 
     def __init__(self, path: Path, encoding_if_empty: str = "utf-8") -> None:
-        """A file that is not there has no lines. Raises InputError for one that is not text."""
+        """Reads the file. One that is not there has no lines. Raises InputError for one that is not text."""
         self.path = path
         self.original = read_bytes(path) if path.exists() else b""
         as_text(self.original, path)

@@ -72,5 +72,5 @@ class SettingsTable:
 
 
 def keys_of(cls: type) -> list[str]:
-    """Those of its fields that a settings file may set."""
+    """The fields of a dataclass that a settings file may set."""
     return [name for name, setting in settings_of(cls).items() if setting.flag is None or setting.flag.in_toml]

@@ -44,12 +44,12 @@ def bytes_of(text: str) -> bytes:
 
 
 def lossy_text(data: bytes | bytearray) -> str:
-    """UTF-8, with a replacement character for whatever is not."""
+    """Decodes UTF-8, with a replacement character for whatever is not."""
     return data.decode(errors="replace")
 
 
 def lossy_bytes(text: str) -> bytes:
-    """UTF-8, with `?` for a lone surrogate."""
+    """Encodes as UTF-8, with `?` for a lone surrogate."""
     return text.encode(errors="replace")
 
 
@@ -80,7 +80,7 @@ class SavedText:
 
 
 def open_text(path: Path) -> io.TextIOWrapper:
-    """For a file that may be large or damaged. It has LF line ends, and bytes that are not text are replaced."""
+    """Opens a file that may be large or damaged. Line ends become LF, and bytes that are not text are replaced."""
     file = open(path, "rb")  # noqa: SIM115
     start = file.peek(4)[:4]
     # A power cut can leave zeros where a line was, and those do not make the file UTF-32.
@@ -95,13 +95,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def ends_lines_in_cr(text: str) -> bool:
-    """As on the old Mac OS. Among LF line ends, a CR may be meant."""
+    """Whether the lines end in CR alone, as on the old Mac OS. Among LF line ends, a CR may be meant."""
     body = text.rstrip("\n")
     return "\r" in body.removesuffix("\r") and "\n" not in body
 
 
 def with_lf_if_cr(text: str) -> str:
-    """For a script or a patch, whose other line ends must be left as they are."""
+    """The text with LF line ends if it had CR alone. A script's or a patch's other line ends must stay as they are."""
     return re.sub(r"\r\n?", "\n", text) if ends_lines_in_cr(text) else text
 
 

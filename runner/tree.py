@@ -18,7 +18,7 @@ class File:
 
     @property
     def binary(self) -> bool:
-        """Git's own test: a NUL among the first 8,000 bytes."""
+        """Whether it is binary, by git's own test: a NUL among the first 8,000 bytes."""
         return b"\0" in self.data[:8000]
 
 
@@ -37,7 +37,7 @@ def overlay(tree: Tree, top: Tree) -> dict[str, File]:
 
 
 def with_changes(tree: Tree, changes: Mapping[str, File | None]) -> dict[str, File]:
-    """None deletes a file."""
+    """The tree with these files changed or added. None deletes a file."""
     return {path: file for path, file in {**tree, **changes}.items() if file is not None}
 
 
@@ -48,7 +48,7 @@ def differing(old: Tree, new: Tree) -> set[str]:
 
 
 def folders_of(path: str) -> list[str]:
-    """`a/b/c.py` lies in `a` and `a/b`."""
+    """The folders that hold a path, outermost first: `a` and `a/b` for `a/b/c.py`."""
     return list(accumulate(path.split("/")[:-1], "{}/{}".format))
 
 

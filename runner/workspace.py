@@ -50,13 +50,13 @@ def is_case_folder(folder: Path) -> bool:
 
 
 def is_workspace(folder: Path) -> bool:
-    """retired/ has a ledger and a corpus of its own, and a case may be named like any of the marks."""
+    """Whether the folder has a workspace's mark. A case named like one does not count, nor does retired/'s ledger."""
     marks = ("scar.toml",) if folder.name == "retired" else _MARKS
     return any(os.path.exists(folder / mark) and not is_case_folder(folder / mark) for mark in marks)
 
 
 def _is_meant(folder: Path, start: Path) -> bool:
-    """From further down, a mark's name alone is too little: many a home folder has some tasks/ or corpus/."""
+    """Whether the folder is the workspace meant from `start`. A mark's name is too little: many a home has a tasks/."""
     if folder == start or start.relative_to(folder).parts[0] in (*_MARKS, "results", "labels", "schemas"):
         return True
     return any(next(folder.glob(sign), None) for sign in _SURE_SIGNS)

@@ -14,7 +14,7 @@ from runner.verify.job import spec_of
 
 
 def images_of(cases: Iterable[Case]) -> Wanted:
-    """The default image is always among them, and first, since others may be built on it."""
+    """The cases' names, by the image that they need. The default is always there, and first: others may build on it."""
     wanted: dict[str | Build | None, list[str]] = {None: []}
     for case in cases:
         if isinstance(case, CodingCase):
@@ -24,7 +24,7 @@ def images_of(cases: Iterable[Case]) -> Wanted:
 
 
 def make_ready(client: docker.APIClient, cases: list[Case], say: Callable[[str], None], *, rebuild: bool) -> list[str]:
-    """Goes on past a case's image that fails, and returns a line for each that did."""
+    """Builds or pulls the cases' images. Goes on past one that fails, and returns a line for each that did."""
     paths = {case.name: case.path for case in cases}
     problems = []
     for image, names in images_of(cases).items():

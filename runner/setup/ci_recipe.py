@@ -20,7 +20,7 @@ class CiFiles:
 
 
 def write_ci_recipe(root: Path, system: str) -> CiFiles:
-    """Overwrites nothing."""
+    """Writes the files of a CI system's recipe. Overwrites nothing."""
     contents = {name: read_bytes(bundled("examples/ci") / Path(name).name) for name in ("ci/gate.sh", _RECIPES[system])}
     if system == "gitlab":
         contents[_GITLAB_MAIN] = f"include:\n  - local: {_GITLAB_JOB}\n".encode()

@@ -193,7 +193,7 @@ def _failure(check: str, error: ScarError | str) -> Diagnosis:
 
 
 def _split(check: str, status: Health, message: str) -> Diagnosis:
-    """Our messages end in their mend, after a semicolon."""
+    """A diagnosis from one of our messages, which end in their mend, after a semicolon."""
     cause, _, mend = message.rpartition("; ")
     return Diagnosis(check, status, cause, mend) if cause else Diagnosis(check, status, message)
 

@@ -64,13 +64,13 @@ def _remove_line(ledger: Path, number: int) -> None:
 
 
 def _remove_whole(path: Path) -> None:
-    """By way of a hidden folder, so that an interrupt leaves no half of a case."""
+    """Removes a file or a folder by way of a hidden folder, so that an interrupt leaves no half of a case."""
     with tempfile.TemporaryDirectory(prefix=".scar-", suffix="~", dir=path.parent) as hidden:
         path.rename(Path(hidden, path.name))
 
 
 def _remove_schemas_and_checks(root: Path, removal: Removal) -> None:
-    """Those that the example fixtures came with, unless a file that is left names them."""
+    """Removes the schemas and checks that came with the examples, unless edited or named by a file that is left."""
     for folder in ("schemas", f"{CORPUS}/checks"):
         for original in sorted(filter(Path.is_file, bundled(folder).glob("*"))):
             path = root / folder / original.name
@@ -88,7 +88,7 @@ def _remove_schemas_and_checks(root: Path, removal: Removal) -> None:
 
 
 def _file_that_names(path: Path, root: Path) -> Path | None:
-    """A fixture or a ledger may lie anywhere, since a command can be given its path."""
+    """The first JSON file in the workspace that mentions this one. A fixture or a ledger may lie anywhere."""
     for other in sorted(root.rglob("*.[jJ][sS][oO][nN]*")):
         top = other.relative_to(root).parts[0]
         if other == path or not other.is_file() or top in ("results", "labels", "gate") or top.startswith("."):

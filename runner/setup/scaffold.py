@@ -87,7 +87,7 @@ def _add_coding_cases(root: Path, made: Scaffold) -> None:
 
 
 def _add_contracts(root: Path, made: Scaffold) -> None:
-    """All or none: the fixtures need their schemas, and a ledger or a corpus that is there is the user's own."""
+    """Adds the example contract cases with their schemas, or none if the user has a ledger, a corpus or schemas."""
     names = (LEDGER, CORPUS, "schemas")
     if present := [name for name in names if (root / name).exists()]:
         made.kept += present
@@ -99,7 +99,7 @@ def _add_contracts(root: Path, made: Scaffold) -> None:
 
 
 def _copy_whole(source: Path, target: Path) -> None:
-    """So that an interrupt leaves no half of a case for the next `init` to skip."""
+    """Copies a file or a folder in one step, so that an interrupt leaves no half of a case for `init` to skip."""
     if not source.is_dir():
         files.create(target, source.read_bytes())
         return

@@ -20,7 +20,7 @@ _VERDICT = ("case", "case_hash", "repeat", "passed", "failure_mode", "reason", "
 
 
 def atif_of(row: Row, messages: Messages | None, trajectory: Trajectory, notes: Sequence[str]) -> Json:
-    """`trajectory` is empty for one reply, and for an agent whose steps are gone."""
+    """The attempt as an ATIF document. `trajectory` is empty for one reply, and for an agent whose steps are gone."""
     prompt = [
         {"source": _SOURCES.get(message.get("role", ""), "user"), "message": plain_text(message.get("content"))}
         for message in messages or [{"content": ""}]

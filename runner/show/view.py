@@ -31,7 +31,7 @@ _NOT_IN_LEGACY_ROWS = ("kind", "repairs", "dropped", "retries", "retry_ms", "set
 
 
 def history_of(name: str, runs: Sequence[Run]) -> list[tuple[Run, Row]]:
-    """Oldest run first."""
+    """Every row of a case, each with its run, oldest run first."""
     cells = ((run, Cell.of(row for row in run.rows if row.case == name)) for run in runs)
     return [(run, row) for run, cell in cells for row in sorted(cell.rows, key=lambda row: row.model)]
 
@@ -150,7 +150,7 @@ def attempt_atif(row: Row, case: Case | None, context: ReportContext) -> dict[st
 
 
 def prompt_of(row: Row, case: Case | None, context: ReportContext) -> tuple[Messages | None, str | None]:
-    """Rows do not hold their prompts, so this is today's, with a caveat unless it is known to be the same."""
+    """The row's prompt, and a caveat unless it is known to be the one sent. Rows hold no prompts, so it is today's."""
     if row.agent:
         return _agents_prompt(row, context)
     if case is None:

@@ -33,7 +33,7 @@ What you leave in that folder is then tested on a fresh copy of this machine, so
 
 
 def agent_prompt(case: CodingCase, failed: tuple[Row, ...] = ()) -> str:
-    """It shows no file, since an agent reads them itself."""
+    """An agent's prompt for the case, with any failed tries. It shows no file, since an agent reads them itself."""
     parts = [case.prompt.strip(), "# Where you work", _WHERE, protection_of(case).notice()]
     for row in failed:
         change = f"````diff\n{row.patch}````" if row.patch else ""
@@ -100,7 +100,7 @@ class Agent(ABC):
         return replace(reply, settings=settings, agent=self.model.agent.name)
 
     def job_for(self, assignment: Assignment) -> Job:
-        """No verifier, helper, hidden file or solution, and no network even for a case that may have one."""
+        """The agent's job. It has no verifier, helper, hidden file or solution, and no network even if the case may."""
         case = assignment.case
         return Job(
             command=(),
@@ -113,7 +113,7 @@ class Agent(ABC):
 
     @abstractmethod
     def work(self, assignment: Assignment, session: Session) -> AgentEnd:
-        """Returns when the agent has ended, or has met a limit."""
+        """Lets the agent work in the session, until it ends or meets a limit."""
 
 
 def _set_up(session: Session, case: CodingCase, job: Job) -> Snapshot:
@@ -130,7 +130,7 @@ def _set_up(session: Session, case: CodingCase, job: Job) -> Snapshot:
 
 
 def _agents_own(session: Session, case: CodingCase, job: Job, set_up: Snapshot) -> Snapshot:
-    """The set-up runs again before the verifier. So its own files are no part of the patch, nor its edits alone."""
+    """A snapshot of the agent's own changes. The set-up's are left out, since it runs again before the verifier."""
     left = snapshot_of(session, case.starter, job.spec.memory, ignoring={*set_up.tree, *set_up.dropped})
     untouched = {path: file for path, file in case.starter.items() if left.tree.get(path) == set_up.tree.get(path)}
     return Snapshot({**left.tree, **untouched}, left.dropped - set_up.dropped)

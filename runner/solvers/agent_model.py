@@ -31,7 +31,7 @@ class AgentModel:
         return {**getattr(self.model, "asked_with", {}), **own}
 
     def ask(self, request: Request) -> Reply:
-        """The model alone. A contract case has no tree to work in, so it is asked in this way."""
+        """Asks the model alone. A contract case has no tree to work in, so it is asked in this way."""
         return self.model.ask(request)
 
 

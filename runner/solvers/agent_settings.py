@@ -36,7 +36,7 @@ def _ready_agents() -> SettingsTable:
 
 
 def _overridden(ready: SettingsTable, own: SettingsTable) -> SettingsTable:
-    """Key by key, and in `env` variable by variable."""
+    """The ready agent's settings with the user's own over them: key by key, and in `env` variable by variable."""
     env = {**ready.table("env").values, **own.table("env").values}
     return replace(own, values={**ready.values, **own.values, "env": env})
 

@@ -83,7 +83,7 @@ def _without(log: str, private: set[str]) -> str:
 
 
 def _without_end_of(quote: str, log: str) -> str:
-    """A log that was cut to its tail may begin with the end of a line of source."""
+    """Withholds the end of a quoted line of source, with which a log that was cut to its tail may begin."""
     if len(quote) <= _SHORTEST_PIECE or quote[-_SHORTEST_PIECE:] not in log:
         return log
     for start in range(max(1, len(quote) - len(log)), len(quote) - _SHORTEST_PIECE + 1):

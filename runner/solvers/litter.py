@@ -29,7 +29,7 @@ class Litter:
         }
 
     def has(self, path: str) -> bool:
-        """Of a new file: whether it belongs to a tool, a cache such as Cargo's target/, or a virtual environment."""
+        """Whether a new file belongs to a tool, a cache such as Cargo's target/, or a virtual environment."""
         if any(is_litter(name) or _MADE_BY_TOOLS.fullmatch(name) for name in path.split("/")):
             return True
         places = _from_each_folder(path)
@@ -43,7 +43,7 @@ class Litter:
 
 
 def is_compiled(start: bytes) -> bool:
-    """The verifier builds from the source. A program left beside it could pass for built, whatever the source says."""
+    """Whether a file's first bytes are compiled code. Left beside the source, a program could pass for built."""
     return start.startswith(_COMPILED)
 
 

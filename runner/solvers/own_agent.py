@@ -64,7 +64,7 @@ class OwnAgent(Agent):
         return replace(end, limit=Reason.TRUNCATED) if not end.limit and steps.replies[-1].cut_off else end
 
     def excuse(self, end: AgentEnd, steps: Steps) -> Fault | None:
-        """With no status, the whole sandbox was killed, which only a command of the model's does."""
+        """Also excuses an agent that exits with an error. With no status, the model's command killed the sandbox."""
         if not end.exit_code or end.limit or steps.replies[-1].refusal is not None:
             return super().excuse(end, steps)
         cause = f"the agent {self.model.agent.name} ended with status {end.exit_code}, having changed nothing"

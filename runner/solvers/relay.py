@@ -56,7 +56,7 @@ class Relay:
         self._other_requests = 0
 
     def serve(self) -> AgentEnd:
-        """Until the agent ends or meets a limit. Raises ModelFault if it was the endpoint that stopped it."""
+        """Answers the agent's requests until it ends or meets a limit. Raises ModelFault if the endpoint stopped it."""
         self._session.send("relay")
         limit = None
         while limit is None:
@@ -80,7 +80,7 @@ class Relay:
         return AgentEnd(limit, int(status) if status.isdecimal() and len(status) <= 3 else None, log.strip())
 
     def _next_report(self, seconds: float) -> list[str] | None:
-        """What came before it is then in `_incoming`."""
+        """Waits for the session's next report. What came before it is then in `_incoming`."""
         self._incoming.clear()
         return self._session.next_report(self._take, seconds)
 
@@ -96,7 +96,7 @@ class Relay:
         return report
 
     def _handle(self, request: bytes) -> Reason | None:
-        """Gives the limit that forbids the request, if one does."""
+        """Answers one request of the agent's. Returns the limit that forbids it, if one does."""
         line, _, content = request.partition(b"\n")
         head = parse(line)
         answer = _Answer(self._session, text_at(head, "id"))
@@ -114,7 +114,7 @@ class Relay:
         return Reason.STEP_LIMIT if self._other_requests >= limits.OTHER_RELAYED_REQUESTS else None
 
     def _own_answer(self, method: str, path: str, content: bytes) -> Json:
-        """To what agents ask besides the model, and would not start without."""
+        """The relay's own answer to what agents ask besides the model, and would not start without."""
         if (method, path) == ("GET", "/v1/models"):
             return {"object": "list", "data": [{"id": self._model.settings.id, "object": "model", "type": "model"}]}
         if (method, path) == ("POST", "/v1/messages/count_tokens"):
@@ -149,7 +149,10 @@ class Relay:
         return bool(goes_on and is_alike and adds_only_results and not may_be_trimmed)
 
     def _converse(self, request: RelayedRequest, answer: "_Answer") -> Reason | None:
-        """The model is told of a slip out of the agent's sight, since most agents would end on one."""
+        """Asks the model and answers the agent, or returns the limit that forbids it.
+
+        The model is told of a slip out of the agent's sight, since most agents would end on one.
+        """
         steps = self._steps
         self._record_results(request.body)
         while not (limit := steps.limit_reached()):
@@ -179,7 +182,7 @@ class Relay:
     def _tell_of(
         self, fault: ModelFault, asked: RequestText, request: RelayedRequest, answer: "_Answer"
     ) -> Reason | None:
-        """The agent may get over it, as by summing up its conversation."""
+        """Tells the agent of a fault, which it may get over, as by summing up. Gives up on a fatal or repeated one."""
         body = request.body
         goes_on = since_the_last_turn(body) is not None or opening_of(body) == opening_of(self._answered)
         has_own_steps = bool(self._steps.replies) and goes_on
@@ -195,7 +198,7 @@ class Relay:
         return None
 
     def _record_results(self, body: Json) -> None:
-        """Only the next request shows what came of the model's last turn."""
+        """Records what came of the model's last turn, which only the next request shows."""
         steps = self._steps.trajectory.steps
         if steps and not steps[-1].results:
             for call_id, text in results_in(body):
@@ -214,7 +217,7 @@ class _Answer:
         self._lost: Exception | None = None
 
     def stream(self, data: bytes) -> None:
-        """Raises nothing: even if the sandbox has gone, the rest of the reply is paid for, and must be read."""
+        """Passes on a piece of a stream. Raises nothing: even with the sandbox gone, the paid reply must be read."""
         try:
             if not self._lost:
                 if not self._streamed:
@@ -242,7 +245,7 @@ class _Answer:
         self._say("end")
 
     def error(self, status: int, message: str, code: str | None = None) -> None:
-        """In a shape that both OpenAI's and Anthropic's clients read."""
+        """Answers with an error that both OpenAI's and Anthropic's clients read, or aborts a stream that has begun."""
         if self._streamed:
             self._say("abort")
         else:

@@ -104,7 +104,7 @@ def _run(call: ToolCall, session: Session, seconds: float) -> CallResult:
 
 
 def _command_in(call: ToolCall) -> str:
-    """Raises ValueError, in words for the model."""
+    """The command in a `bash` call. Raises ValueError, in words for the model."""
     if call.name != BASH.name:
         raise ValueError(f'there is no tool "{one_line(call.name, 80)}". The only one is "{BASH.name}"')
     try:

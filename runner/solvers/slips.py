@@ -14,7 +14,7 @@ _MARK = r"""\\?["']|[>({\[<]|:\d|\n\s*[<`{]"""
 
 
 class Slip(Enum):
-    """With what the model is told."""
+    """A way in which a model's turn went wrong. The value is what the model is told."""
 
     BOTCHED_CALL = "Your tool call could not be parsed, so nothing was run. Make it again, with valid arguments."
     BLANK = "Your reply was empty. Go on with the work, or say that it is done."
@@ -36,7 +36,7 @@ def slip_in(reply: Reply, tools: Iterable[Tool]) -> Slip | None:
 
 
 def _spells_a_call(text: str, tool: Tool) -> bool:
-    """Each chat template has marks of its own, but all give the tool's name beside a parameter's, set off as a key."""
+    """Whether the text spells out a call of the tool. Chat templates differ, but give its name beside a parameter's."""
     parameters = at(dict(tool.parameters), "properties")
     if not (isinstance(parameters, dict) and parameters and tool.name and tool.name in text):
         return False

@@ -42,7 +42,7 @@ class Snapshot:
 def snapshot_of(
     session: Session, starter: Tree, most_bytes: int, *, final: bool = True, ignoring: Collection[str] = ()
 ) -> Snapshot:
-    """A `final` one ends the session's processes. `most_bytes` bounds the tar, litter included."""
+    """Takes the agent's files. A `final` snapshot ends its processes. `most_bytes` bounds the tar, litter included."""
     with tempfile.TemporaryFile() as packed:
 
         def write(data: bytes) -> None:
@@ -59,7 +59,7 @@ def snapshot_of(
 
 
 def unpacked(packed: IO[bytes], starter: Tree, ignoring: Collection[str] = ()) -> Snapshot:
-    """`ignoring` are new files that are known not to be the agent's."""
+    """Reads a snapshot from a tar. `ignoring` are new files that are known not to be the agent's."""
     with tarfile.open(fileobj=packed, mode="r:", encoding="utf-8") as tar:
         members: dict[str, tarfile.TarInfo] = {}
         for count, member in enumerate(tar):
@@ -125,7 +125,7 @@ def _new_files(
 
 
 def _likeliest_first(sizes: Mapping[str, int], starter: Tree) -> list[str]:
-    """A fix adds a few small files. So a large file comes last, and so does a new folder that is full of files."""
+    """Sorts new files, the likeliest part of a fix first. Large files come last, as do new folders full of files."""
     folders = all_folders(starter)
     tops = {path: next((folder for folder in folders_of(path) if folder not in folders), path) for path in sizes}
     counts = Counter(tops.values())
@@ -143,7 +143,7 @@ def _read(tar: tarfile.TarFile, path: str, member: tarfile.TarInfo, most: int) -
 
 
 def _unfit_names(paths: Sequence[str], starter: Tree) -> list[str]:
-    """Those that do not come back from a diff as they went in, such as `.GIT/notes` or `starter/app.py`."""
+    """The paths that do not come back from a diff as they went in, such as `.GIT/notes` or `starter/app.py`."""
     tree = overlay(starter, dict.fromkeys(paths, File(b"text\n")))
     patch = read_patch(diff_trees(starter, tree), starter) if paths else None
     if patch is None or (isinstance(patch, Patch) and patch.tree.keys() == tree.keys()):
@@ -174,7 +174,7 @@ def _diff_size(path: str, old: Tree, new: Tree) -> int:
 
 
 def _named(paths: Collection[str]) -> tuple[str, ...]:
-    """Of very many, only their folders at the top."""
+    """The paths to name, sorted. Of very many, only their folders at the top."""
     if len(paths) > _MOST_NAMED:
         paths = {"".join(path.partition("/")[:2]) for path in paths}
     return tuple(sorted(paths)[:_MOST_NAMED])

@@ -53,4 +53,4 @@ class UnfinishedWork(Fault):
 
 class Solver(Protocol):
     def solve(self, task: Task) -> Reply:
-        """Has stored the reply by the time it returns. Raises a Fault, or Cancelled when the run stops."""
+        """Gets the try's reply, and stores it before it returns. Raises a Fault, or Cancelled when the run stops."""

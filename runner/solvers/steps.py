@@ -58,7 +58,7 @@ class Steps:
 
     @property
     def seconds_used(self) -> float:
-        """Less the waits for room to call the model and for retries, which are not the agent's doing."""
+        """The agent's time so far, less waits for room to call the model and for retries, which are not its doing."""
         return time.monotonic() - self._clock_zero
 
     @property
@@ -114,7 +114,7 @@ class Steps:
         self.slip, self._slips_in_a_row = slip, self._slips_in_a_row + 1 if slip else 0
 
     def _checked(self, reply: Reply, tools: Sequence[Tool]) -> Reply:
-        """A call in the text is worth another go only at a server that has read one before."""
+        """Notes any slip in the reply. A call in the text gets another go only at a server that has read one before."""
         self._note(slip_in(reply, tools))
         if self.slip is Slip.CALL_IN_TEXT and not (self.advice and any(each.calls for each in self.replies)):
             return replace(reply, fault=reply.fault or _NO_TOOL_CALLS)
@@ -145,13 +145,13 @@ class Steps:
 
 
 def _total(amounts: Iterable[int | None]) -> int | None:
-    """None if no step has one."""
+    """The sum of the amounts that are known. None if no step has one."""
     known = [amount for amount in amounts if amount is not None]
     return sum(known) if known else None
 
 
 def _both_ends(words: str) -> str:
-    """A claim tends to come first, and an admission last."""
+    """Cuts the middle out of long last words. A claim tends to come first, and an admission last."""
     if len(words) <= _LAST_WORDS_CHARS:
         return words
     gap = "\n…\n"

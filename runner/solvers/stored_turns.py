@@ -37,7 +37,7 @@ class RequestText:
 
 class StoredTurns:
     def __init__(self, events: Sequence[Event]) -> None:
-        """The turns on which the last try came to grief are left out, or no resume could get past them."""
+        """Keeps the stored turns, less those on which the last try came to grief, or no resume could get past them."""
         turns: list[ModelTurn] = []
         for turn in events:
             # Each try records again those that it was given.

@@ -31,7 +31,7 @@ _COMMANDS_THE_TERMINAL = re.compile(rb"\x1b(?=[\]P^_X])|\xc2[\x90\x98\x9d-\x9f]"
 
 
 def open_shell(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox) -> int:
-    """Returns the shell's exit status. On a terminal it is interactive; otherwise it runs what stdin holds."""
+    """Opens a shell in the sandbox and returns its exit status. With no terminal, it runs what stdin holds."""
     mark = f"\x1e{secrets.token_hex(16)}"  # It starts with what nobody types, so that no echo is held back.
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
     job = _shell_job(*with_chosen_tests(case, patch), reply, mark, os.get_terminal_size() if interactive else None)
