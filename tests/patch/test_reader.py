@@ -90,7 +90,6 @@ FIXES = {
     "no file header": (HUNK, FIXED, "file-header"),
     "half a file header": (f"+++ b/calc.py\n{HUNK}", FIXED, "file-header"),
     "no hunk header": (HEAD + LINES, FIXED, "hunk-header"),
-    "no header at all": (fenced(LINES), FIXED, "fence file-header hunk-header"),
     "bare hunk header": (f"{HEAD}@@\n{LINES}", FIXED, "hunk-header"),
     "envelope": (
         f"*** Begin Patch\n*** Update File: calc.py\n@@ def total(n):\n{LINES}*** End Patch",
@@ -116,7 +115,6 @@ FIXES = {
     ),
     "a space before a hunk header": (f"{FIX} {RENAME}", BOTH, "indent"),
     "a list that quotes the file": (f"{FIX}\n- return result\n- is unchanged\n", FIXED, "prose"),
-    "prose like a hunk header": (f"{fenced(FIX)}@@ -2,3 +2,3 @@ means the second line.\n", FIXED, "prose fence"),
     "prose like a file header": (f"--- Summary ---\n+++ Good +++\nText.\n\n{FIX}", FIXED, "prose"),
     "signature": (f"{FIX}-- \n2.47.3\n", FIXED, "prose"),
     "prose that quotes the change": (f"{FIX}\nThat is:\n{CHANGE}", FIXED, "prose"),
@@ -292,6 +290,7 @@ REJECTED = {
     "a block for no file": ("<<<<<<< SEARCH\nz\n=======\nb\n>>>>>>> REPLACE", BAD, "no path"),
     "refusal": ("I\u2019m sorry, but I can\u2019t help with that.", Reason.DECLINED, "sorry"),
     "no change": (FIX.replace("n + 1", "n"), Reason.NO_CHANGE, "as it was"),
+    "no header at all": (fenced(LINES), BAD, "which file"),
     "header alone": (HEAD, BAD, "no hunk"),
     "whole file under a header": (new_file("n") + HEAD + FIXED, BAD, "not a hunk"),
     "hunk header alone": (f"{FIX}@@ -8,2 +8,2 @@\n", BAD, "no lines"),

@@ -16,7 +16,8 @@ class ApplyPatchReader(FormatReader):
     def take_line(self, line: str) -> bool:
         scanner = self.scanner
         if self._in_envelope and headers.HUNK.match(line):
-            return self._take_hunk(line)
+            self._take_hunk(line)
+            return True
         match = headers.ENVELOPE.match(line)
         if not match:
             return False
@@ -58,15 +59,15 @@ class ApplyPatchReader(FormatReader):
         if not self._take_well_formed_lines(edit, ()):
             take_hunk_without_header(scanner, edit)
 
-    def _take_hunk(self, header: str) -> bool:
+    def _take_hunk(self, header: str) -> None:
         scanner = self.scanner
         header, headings = take_headings(scanner, header)
         edit = scanner.last_edit
         has_line_numbers = headers.ranges_of(header).start is not None
         is_in_open_file = edit is not None and edit.block == scanner.block
         if edit and is_in_open_file and not has_line_numbers and self._take_well_formed_lines(edit, headings):
-            return True
-        return take_hunk(scanner, header, headings)
+            return
+        take_hunk(scanner, header, headings)
 
     def _take_well_formed_lines(self, edit: Edit, headings: tuple[str, ...]) -> bool:
         """Marked lines up to the envelope's next line are a hunk, however much like prose or a fence they look."""

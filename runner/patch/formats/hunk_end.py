@@ -5,7 +5,6 @@ header's counts are met exactly, or None if they never are.
 """
 
 import re
-from dataclasses import replace
 
 from runner.patch.edits import quote
 from runner.patch.formats.hunk_context import MARKS, HunkContext, is_blank, is_change, is_unmarked_text
@@ -46,10 +45,9 @@ def before_prose(lines: list[str], end: int, counted_end: int | None, context: H
     if counted_end is not None and counted_end < end:
         if counted_end == end - 1 and _is_mail_signature(lines, counted_end):
             return counted_end
-        if not fenced and _is_empty(lines[counted_end]):
-            if _is_list_after(lines[:counted_end], lines[counted_end:end], context):
-                return counted_end
-            context = _with_list_items_matched_exactly(context)
+        may_be_list = not fenced and _is_empty(lines[counted_end])
+        if may_be_list and _is_list_after(lines[:counted_end], lines[counted_end:end], context):
+            return counted_end
 
     prose_start = _start_of_trailing_prose(lines, counted_end or 0, end, context)
     hunk = lines[:prose_start]
@@ -155,17 +153,6 @@ def _is_list_after(hunk: list[str], rest: list[str], context: HunkContext) -> bo
     if not items or not any(map(is_change, hunk)) or _looks_like_list(hunk):
         return False
     return all(_LIST_ITEM.match(item) and not context.in_file_as_indented(item[1:]) for item in items)
-
-
-def _with_list_items_matched_exactly(context: HunkContext) -> HunkContext:
-    """Past met counts and a blank line, an item that quotes a line of the file is still an item."""
-
-    def in_file(text: str) -> bool:
-        if _LIST_ITEM.match(f"-{text}"):
-            return context.in_file_as_indented(text)
-        return context.in_file(text)
-
-    return replace(context, in_file=in_file)
 
 
 def _looks_like_list(hunk: list[str]) -> bool:

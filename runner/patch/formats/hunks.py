@@ -1,6 +1,5 @@
 """Reads a hunk into the edit that it belongs to. The unified diff and `apply_patch` share this."""
 
-import re
 from functools import partial
 
 from runner.patch.edits import Edit, Hunk
@@ -9,9 +8,6 @@ from runner.patch.formats.hunk_body import HunkBody, read_body
 from runner.patch.formats.hunk_context import HunkContext, is_blank
 from runner.patch.formats.scanner import Scanner
 from runner.patch.repairs import Repair
-
-_SENTENCE_ABOUT_HUNKS = re.compile(r"@@ (?:[^@]*+@@ )?[a-z]++ [a-z]++ ")
-"""Such as "@@ -2,3 +2,3 @@ means that…"."""
 
 
 def take_headings(scanner: Scanner, header: str) -> tuple[str, tuple[str, ...]]:
@@ -26,21 +22,19 @@ def take_headings(scanner: Scanner, header: str) -> tuple[str, tuple[str, ...]]:
     return header, tuple(headings)
 
 
-def take_hunk(scanner: Scanner, header: str, headings: tuple[str, ...]) -> bool:
-    """Read the hunk under the current line, which starts with `@@`. False if that line is only prose."""
+def take_hunk(scanner: Scanner, header: str, headings: tuple[str, ...]) -> None:
+    """Read the hunk under the current line, which starts with `@@`."""
     last = scanner.last_edit
     if last and _takes_more_hunks(last, scanner.block):
         edit = last
-    elif not scanner.open_fences and _SENTENCE_ABOUT_HUNKS.match(header) and not scanner.peek():
-        return False
     else:
         edit = Edit(scanner.block, repairs={Repair.FILE_HEADER})
         # A first guess, since the file's lines help to tell where the hunk ends.
-        guess_file(scanner, edit)
+        _guess_file(scanner, edit)
     scanner.open_header = None
     if header.startswith("@@@ -"):
         edit.flaw = "it is a combined diff of a merge, which cannot be applied"
-    read_hunk(
+    _read_hunk(
         scanner,
         edit,
         indent=scanner.raw_line.partition("@@")[0],
@@ -48,10 +42,9 @@ def take_hunk(scanner: Scanner, header: str, headings: tuple[str, ...]) -> bool:
         headings=headings,
     )
     if edit is not last and (edit.hunks or edit.flaw):
-        if not guess_file(scanner, edit):
+        if not _guess_file(scanner, edit):
             edit.flaw = "a hunk has no --- and +++ lines before it to say which file it changes"
         scanner.edits.append(edit)
-    return True
 
 
 def _takes_more_hunks(edit: Edit, block: int) -> bool:
@@ -67,7 +60,7 @@ def take_hunk_without_header(scanner: Scanner, edit: Edit) -> None:
     if headers.HUNK.match(scanner.peek()):
         return
     start = scanner.at
-    body = read_hunk(scanner, edit, indent=scanner.indent)
+    body = _read_hunk(scanner, edit, indent=scanner.indent)
     if edit.changes_lines:
         edit.repairs.add(Repair.HUNK_HEADER)
         return
@@ -78,7 +71,7 @@ def take_hunk_without_header(scanner: Scanner, edit: Edit) -> None:
     scanner.at = start
 
 
-def guess_file(scanner: Scanner, edit: Edit) -> bool:
+def _guess_file(scanner: Scanner, edit: Edit) -> bool:
     """Name the file of an edit that has no file header, and say whether one was found."""
     old_lines = [line.text for hunk in edit.hunks for line in hunk.old]
     name = scanner.paths.guess(old_lines, scanner.recent_prose, scanner.last_edit)
@@ -86,7 +79,7 @@ def guess_file(scanner: Scanner, edit: Edit) -> bool:
     return name is not None
 
 
-def read_hunk(
+def _read_hunk(
     scanner: Scanner, edit: Edit, *, indent: str, header: str = "", headings: tuple[str, ...] = ()
 ) -> HunkBody:
     """Add the hunk that starts on the next line to the edit, and move past it."""

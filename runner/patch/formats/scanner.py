@@ -57,8 +57,6 @@ class Scanner:
         self.at = 0
         """The index of the next line to read."""
         self.edits: list[Edit] = []
-        self.snippets: list[Edit] = []
-        """Fenced edits with no header of any kind. Beside a real edit they only illustrate it."""
         self.repairs: set[Repair] = set()
         self.block = 0
         """Goes up with each fence and each line of prose."""
@@ -84,7 +82,7 @@ class Scanner:
                 self._take_prose(line, readers)
         for reader in readers:
             reader.finish()
-        return Scan(self.edits or self.snippets, self.repairs, self.closed)
+        return Scan(self.edits, self.repairs, self.closed)
 
     @property
     def at_end(self) -> bool:

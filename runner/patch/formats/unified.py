@@ -4,7 +4,7 @@ import re
 
 from runner.patch.edits import BinaryHunk, Edit
 from runner.patch.formats import headers
-from runner.patch.formats.hunks import guess_file, read_hunk, take_headings, take_hunk, take_hunk_without_header
+from runner.patch.formats.hunks import take_headings, take_hunk, take_hunk_without_header
 from runner.patch.formats.scanner import FormatReader, may_begin
 from runner.patch.repairs import Repair
 
@@ -23,7 +23,8 @@ class UnifiedDiffReader(FormatReader):
 
     def take_line(self, line: str) -> bool:
         if headers.HUNK.match(line):
-            return take_hunk(self.scanner, *take_headings(self.scanner, line))
+            take_hunk(self.scanner, *take_headings(self.scanner, line))
+            return True
         if self._in_mail and line == "--":
             self._skip_signature()
             return True
@@ -38,10 +39,7 @@ class UnifiedDiffReader(FormatReader):
         )
 
     def enter_fence(self, fence: str, info: str) -> bool:
-        if info.lower().startswith(_DIFF_FENCES):
-            self.scanner.closed = False
-            self._take_snippet(fence)
-        elif may_begin(info, _DIFF_FENCES):
+        if info.lower().startswith(_DIFF_FENCES) or may_begin(info, _DIFF_FENCES):
             self.scanner.closed = False
         return False
 
@@ -53,20 +51,6 @@ class UnifiedDiffReader(FormatReader):
     def _line_with_trailing_spaces(self) -> str:
         """A file's name may end in a space."""
         return self.scanner.raw_line.lstrip(" \t").rstrip("\r")
-
-    def _take_snippet(self, fence: str) -> None:
-        """A diff fence that holds marked lines, and no header of any kind."""
-        scanner = self.scanner
-        first_line = scanner.peek()
-        if not first_line or first_line.startswith(("--- ", "+++ ", "diff ", "@@", "*** ")):
-            return
-        start = scanner.at
-        edit = Edit(scanner.block, repairs={Repair.FILE_HEADER, Repair.HUNK_HEADER})
-        read_hunk(scanner, edit, indent=scanner.raw_line.partition(fence)[0])
-        if edit.changes_lines and guess_file(scanner, edit):
-            scanner.snippets.append(edit)
-        else:
-            scanner.at = start
 
     def _take_commit_message(self, line: str) -> bool:
         """Pass over the message of `git show` or `git format-patch`, which may quote anything."""
