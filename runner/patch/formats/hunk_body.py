@@ -64,37 +64,55 @@ def read_body(reply: Sequence[str], at: int, context: HunkContext) -> HunkBody:
     return HunkBody(lines, lines_used=end, lines_seen=len(section), complete=complete, repairs=repairs, flaw=flaw)
 
 
+class _Countdown:
+    """Counts a hunk's lines against its header, to find their `counted_end`."""
+
+    def __init__(self, context: HunkContext) -> None:
+        self.counted_end: int | None = None
+        self.expects_more = context.counts is not None
+        self._old_left, self._new_left = context.counts or (0, 0)
+        self._lines_seen = 0
+        self._context = context
+
+    def count(self, line: str) -> None:
+        self._lines_seen += 1
+        if line.startswith(NO_NEWLINE_MARKS):
+            # The mark belongs to the line before it.
+            if self.counted_end == self._lines_seen - 1:
+                self.counted_end = self._lines_seen
+            return
+        if not self.expects_more:
+            return
+        if is_unmarked_text(line) and not self._context.in_file(line):
+            self.expects_more = False
+            return
+
+        is_added = line.startswith("+") or (self._context.new_file and is_blank(line))
+        if not is_added:
+            self._old_left -= 1
+        if not line.startswith("-"):
+            self._new_left -= 1
+        if self._old_left == self._new_left == 0:
+            self.counted_end = self._lines_seen
+        self.expects_more = self.counted_end is None and min(self._old_left, self._new_left) >= 0
+
+
 def _up_to_next_header(reply: Sequence[str], start: int, context: HunkContext) -> tuple[list[str], int | None]:
     """The lines up to the next header or fence, and their `counted_end`."""
     section: list[str] = []
-    counted_end = None
-    old_left, new_left = context.counts or (0, 0)
-    expects_more = context.counts is not None
+    countdown = _Countdown(context)
     for at in range(start, len(reply)):
         has_indent = reply[at].startswith(context.indent)
         line = context.unwrap(reply[at]) if has_indent else reply[at].strip()
-        if _is_header_or_fence(line, reply[at + 1 : at + 3], context, expects_more=expects_more):
+        if _is_header_or_fence(line, reply[at + 1 : at + 3], context, expects_more=countdown.expects_more):
             break
         section.append(line)
-        if line.startswith(NO_NEWLINE_MARKS):
-            if counted_end == len(section) - 1:
-                counted_end = len(section)
-        elif expects_more and is_unmarked_text(line) and not context.in_file(line):
-            expects_more = False
-        elif expects_more:
-            is_added = line.startswith("+") or (context.new_file and is_blank(line))
-            if not is_added:
-                old_left -= 1
-            if not line.startswith("-"):
-                new_left -= 1
-            if old_left == new_left == 0:
-                counted_end = len(section)
-            expects_more = counted_end is None and min(old_left, new_left) >= 0
-    return section, counted_end
+        countdown.count(line)
+    return section, countdown.counted_end
 
 
 def _is_header_or_fence(line: str, following: Sequence[str], context: HunkContext, *, expects_more: bool) -> bool:
-    """`expects_more`: the header's counts ask for more lines."""
+    """Whether a line is a header or a fence, and no line of the hunk. `expects_more`: the counts ask for more."""
     if line.startswith(("--- ", "+++ ")):
         return _is_file_header(line, following, context, expects_more=expects_more)
     if is_change(line):
@@ -117,7 +135,7 @@ def _is_header_or_fence(line: str, following: Sequence[str], context: HunkContex
 
 
 def _is_file_header(line: str, following: Sequence[str], context: HunkContext, *, expects_more: bool) -> bool:
-    """A removed `-- comment` and an added `++ line` look just like one."""
+    """Whether a `---` or `+++` line names a file. A removed `-- comment` and an added `++ line` look the same."""
     second, third = _nth(following, 0, context), _nth(following, 1, context)
     has_both_names = line.startswith("--- ") and second.startswith("+++ ")
     if not has_both_names:

@@ -45,32 +45,36 @@ def before_prose(lines: list[str], end: int, counted_end: int | None, context: H
     if counted_end is not None and counted_end < end:
         if counted_end == end - 1 and _is_mail_signature(lines, counted_end):
             return counted_end
-        may_be_list = not fenced and _is_empty(lines[counted_end])
-        if may_be_list and _is_list_after(lines[:counted_end], lines[counted_end:end], context):
+        if not fenced and _is_list_after(lines[:counted_end], lines[counted_end:end], context):
             return counted_end
 
     prose_start = _start_of_trailing_prose(lines, counted_end or 0, end, context)
-    hunk = lines[:prose_start]
-    first_item = next((at for at in range(prose_start, end) if is_change(lines[at])), None)
-    if first_item is None or not any(map(is_change, hunk)):
+    if not any(map(is_change, lines[:prose_start])):
         return end
+    for at in range(prose_start, end):
+        if is_change(lines[at]):
+            return at if _is_set_apart(lines, at, prose_start, counted_end, fenced=fenced) else end
+    return end
 
+
+def _is_set_apart(
+    lines: list[str], first_item: int, prose_start: int, counted_end: int | None, *, fenced: bool
+) -> bool:
+    """Whether a marked line that reads as prose stands apart from the hunk, which ends at `prose_start`."""
     item = lines[first_item]
-    hunk_looks_like_list = _looks_like_list(hunk)
+    hunk_looks_like_list = _looks_like_list(lines[:prose_start])
     if hunk_looks_like_list and item.startswith("+"):
-        return end
+        return False
     if _HORIZONTAL_RULE.match(item):
-        return first_item
+        return True
 
     follows_empty_line = _is_empty(lines[first_item - 1])
     follows_counted_end = counted_end is not None and all(map(is_blank, lines[counted_end:first_item]))
     if fenced:
-        is_set_apart = follows_empty_line and follows_counted_end
-    else:
-        starts_list = follows_empty_line and _LIST_ITEM.match(item) is not None
-        is_plain_words = _is_dash_and_words(item) and not hunk_looks_like_list
-        is_set_apart = follows_counted_end or starts_list or is_plain_words
-    return first_item if is_set_apart else end
+        return follows_empty_line and follows_counted_end
+    starts_list = follows_empty_line and _LIST_ITEM.match(item) is not None
+    is_plain_words = _is_dash_and_words(item) and not hunk_looks_like_list
+    return follows_counted_end or starts_list or is_plain_words
 
 
 def before_padding(lines: list[str], end: int, counted_end: int | None) -> int:
@@ -148,7 +152,9 @@ def _is_prose(line: str, context: HunkContext) -> bool:
 
 
 def _is_list_after(hunk: list[str], rest: list[str], context: HunkContext) -> bool:
-    """Whether all that follows a hunk is list items, whatever they say."""
+    """Whether all that follows a hunk is an empty line and then list items, whatever they say."""
+    if not _is_empty(rest[0]):
+        return False
     items = [line for line in rest if not is_blank(line)]
     if not items or not any(map(is_change, hunk)) or _looks_like_list(hunk):
         return False
@@ -156,7 +162,7 @@ def _is_list_after(hunk: list[str], rest: list[str], context: HunkContext) -> bo
 
 
 def _looks_like_list(hunk: list[str]) -> bool:
-    """Where a hunk's own lines are indented by one space, they look just like list items."""
+    """Whether a hunk has lines that are indented by one space, and so look just like list items."""
     return any(_INDENTED_BY_ONE.match(line) for line in hunk)
 
 
@@ -174,5 +180,5 @@ def _is_new_unmarked_code(line: str, context: HunkContext) -> bool:
 
 
 def _is_empty(line: str) -> bool:
-    """A line of spaces is not: it may be context."""
+    """Whether a line holds nothing but its end. A line of spaces may be context."""
     return not line.strip("\r")
