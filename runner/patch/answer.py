@@ -73,38 +73,67 @@ def _without_end_token(answer: str, starter: Tree) -> str:
 
 
 def _without_reasoning(reply: str) -> str:
-    """Less what lies between a pair of marks, and all before a closing mark that may stand alone."""
+    """The reply without what lies between a pair of marks, or before a closing mark that may stand alone."""
     if not _TAG.search(reply):
         return reply
-    kept: list[str] = []
-    start = 0
-    opened: ReasoningMarks | None = None
-    doubtful_end = None
+    peeler = _Peeler(reply)
     for at, line, in_code in _lines(reply):
         if in_code:
-            if opened and (closing := re.search(opened.closing, line)):
-                doubtful_end = doubtful_end or at + closing.end()
-            continue
-        first = at + len(line) - len(line.lstrip(BOM + " \t"))
-        mentioned = False
-        for tag in _tags(line, thinking=opened is not None):
+            peeler.take_code(at, line)
+        else:
+            peeler.take_prose(at, line)
+    return peeler.answer()
+
+
+class _Peeler:
+    """Follows the marks of reasoning through a reply, and keeps the text outside them."""
+
+    def __init__(self, reply: str) -> None:
+        self._reply = reply
+        self._kept: list[str] = []
+        self._start = 0
+        """Where the text after the last closing mark starts."""
+        self._opened: ReasoningMarks | None = None
+        self._end_in_code: int | None = None
+        """The end of the first closing mark that stands in code, since the reasoning opened."""
+
+    def take_code(self, at: int, line: str) -> None:
+        if self._opened is None or self._end_in_code is not None:
+            return
+        if closing := re.search(self._opened.closing, line):
+            self._end_in_code = at + closing.end()
+
+    def take_prose(self, at: int, line: str) -> None:
+        first_word = at + len(line) - len(line.lstrip(BOM + " \t"))
+        mentions_opening = False
+        for tag in _tags(line, thinking=self._opened is not None):
             marks, closes = _meaning_of(tag[0])
-            is_first_word = at + tag.start() in (first, start, start + 1)
-            if opened is None and not closes and is_first_word:
-                kept.append(reply[start : at + tag.start()])
-                opened, doubtful_end = marks, None
-            elif opened is None and not closes:
-                mentioned = True
-            elif closes and marks is opened:
-                opened, start = None, at + tag.end()
-            elif opened is None and marks.opens_in_prompt and not mentioned and not _is_mentioned(tag, line):
-                kept, start = [], at + tag.end()
-    # Reasoning that never closes is all reasoning, unless its end was glued to the last line of a draft.
-    kept.append(reply[start:] if opened is None else reply[doubtful_end or len(reply) :])
-    had_reasoning = start > 0 or opened is not None
-    if not had_reasoning:
-        return reply
-    return _LEADING_BLANK_LINES.sub("", "".join(kept))
+            tag_start, tag_end = at + tag.start(), at + tag.end()
+            if self._opened is not None:
+                if closes and marks is self._opened:
+                    self._opened = None
+                    self._start = tag_end
+            elif closes:
+                if marks.opens_in_prompt and not mentions_opening and not _is_mentioned(tag, line):
+                    self._kept.clear()
+                    self._start = tag_end
+            elif tag_start in (first_word, self._start, self._start + 1):
+                self._kept.append(self._reply[self._start : tag_start])
+                self._opened = marks
+                self._end_in_code = None
+            else:
+                mentions_opening = True
+
+    def answer(self) -> str:
+        if self._opened is None and self._start == 0:
+            return self._reply
+        # Reasoning that never closes is all reasoning, unless its end was glued to the last line of a draft.
+        rest = ""
+        if self._opened is None:
+            rest = self._reply[self._start :]
+        elif self._end_in_code is not None:
+            rest = self._reply[self._end_in_code :]
+        return _LEADING_BLANK_LINES.sub("", "".join(self._kept) + rest)
 
 
 @lru_cache(maxsize=256)
@@ -134,7 +163,7 @@ def _lines(reply: str) -> Iterator[tuple[int, str, bool]]:
 
 
 def _lines_in_fences(lines: list[str]) -> set[int]:
-    """None, unless the fences pair up: reasoning often breaks off inside one."""
+    """The numbers of the fenced lines, or none if the fences don't pair up: reasoning often breaks off inside one."""
     inside: set[int] = set()
     open_fences: list[str] = []
     for number, line in enumerate(lines):
@@ -151,7 +180,7 @@ def _lines_in_fences(lines: list[str]) -> set[int]:
 
 
 def _lines_in_blocks(lines: list[str]) -> set[int]:
-    """Those of SEARCH/REPLACE blocks that are whole."""
+    """The numbers of the lines inside SEARCH/REPLACE blocks that are whole."""
     inside: set[int] = set()
     opening = None
     for number, line in enumerate(lines):
@@ -170,7 +199,7 @@ def _tags(line: str, *, thinking: bool) -> Iterator[re.Match[str]]:
 
 
 def _is_mentioned(tag: re.Match[str], line: str) -> bool:
-    """As in "strip the </think> tag", or in code such as `text.split("</think>")`."""
+    """Whether a mark is only spoken of, as in "strip the </think> tag" or `text.split("</think>")`."""
     before, after = line[max(tag.start() - 2, 0) : tag.start()], line[tag.end() : tag.end() + 2]
     if before.endswith(("'", '"')) and after.startswith(before[-1]):
         return True
