@@ -28,7 +28,7 @@ _LONGEST_ELISION = 160
 
 
 def hunk_between(old: Sequence[str], new: Sequence[str]) -> Hunk:
-    """Lines that both have are context, so that they keep their bytes."""
+    """The hunk that turns the old lines into the new. Those that both have are context, and so keep their bytes."""
     lines: list[HunkLine] = []
     at = 0
     for change in changes_between(old, new):
@@ -41,9 +41,12 @@ def hunk_between(old: Sequence[str], new: Sequence[str]) -> Hunk:
 
 
 def why_elided(hunk: Hunk) -> str | None:
-    """Applied as code, a remark such as `# ... rest unchanged` would delete what it means to keep."""
-    removed = [line for line in hunk.lines if line.mark == "-" and line.text.strip()]
-    added = [line.text.strip() for line in hunk.lines if line.mark == "+" and line.text.strip()]
+    """Why a hunk is refused, if it has a remark such as `# ... rest unchanged` in the place of lines.
+
+    Applied as code, the remark would delete what it means to keep.
+    """
+    removed = _texts_marked("-", hunk)
+    added = _texts_marked("+", hunk)
     if not removed:
         return None
     had = {line.text.strip() for line in hunk.old}
@@ -54,3 +57,9 @@ def why_elided(hunk: Hunk) -> str | None:
         if _SURE_ELISION.match(text) or (shrinks and _LIKELY_ELISION.match(text)):
             return f"the new text leaves lines out, and has {quote(text)} in their place"
     return None
+
+
+def _texts_marked(mark: str, hunk: Hunk) -> list[str]:
+    """The text of each line that has this mark and is not blank."""
+    texts = [line.text.strip() for line in hunk.lines if line.mark == mark]
+    return [text for text in texts if text]

@@ -36,11 +36,22 @@ def name_on(line: str, files: Container[str]) -> str | None:
     if name != line:
         name = name.replace("\\_", "_")
     stands_alone = name == line or f"`{name}`" in line
-    if _PATH.fullmatch(name):
-        is_surely_path = _HAS_EXTENSION.search(name) or ("/" in name and name[-1].isalnum())
-        is_file_name = _NAME_WITHOUT_EXTENSION.fullmatch(name) and (stands_alone or name.endswith("file"))
-        return name if is_surely_path or is_file_name else None
-    return name if stands_alone and _is_path_with_spaces(name, files) else None
+    if _is_path(name, files, stands_alone=stands_alone):
+        return name
+    return None
+
+
+def _is_path(name: str, files: Container[str], *, stands_alone: bool) -> bool:
+    """Whether a name that the starter lacks reads as a path. `stands_alone`: it is the whole line, or in backticks."""
+    if not _PATH.fullmatch(name):
+        return stands_alone and _is_path_with_spaces(name, files)
+    if _HAS_EXTENSION.search(name):
+        return True
+    if "/" in name:
+        return name[-1].isalnum()
+    if _NAME_WITHOUT_EXTENSION.fullmatch(name):
+        return stands_alone or name.endswith("file")
+    return False
 
 
 def _less_one_decoration(text: str) -> str | None:
@@ -51,7 +62,7 @@ def _less_one_decoration(text: str) -> str | None:
 
 
 def _is_path_with_spaces(name: str, files: Container[str]) -> bool:
-    """As against a short sentence, such as "Update shop.py"."""
+    """Whether a few words are a path, and not a short sentence such as "Update shop.py"."""
     words = name.split(" ")
     begins_sentence = words[0].istitle() and "/" not in words[0]
     if begins_sentence or len(words) > 4 or any(word in files for word in words):
@@ -60,7 +71,7 @@ def _is_path_with_spaces(name: str, files: Container[str]) -> bool:
 
 
 def name_in_fence(info: str, files: Container[str]) -> str | None:
-    """As in ```` ```python shop.py ````, ```` ```python:shop.py ```` or ```` ```py title="shop.py" ````."""
+    """The path in a fence's info string, as in `python shop.py`, `python:shop.py` or `py title="shop.py"`."""
     last_word = re.split(r"[ :=]", info)[-1].strip("\"'")
     is_path = last_word in files or (_PATH.fullmatch(last_word) and _HAS_EXTENSION.search(last_word))
     return last_word if is_path else None
@@ -77,7 +88,7 @@ def name_in_sentence(prose: str, files: Container[str]) -> str | None:
 
 
 class DeletionReader(FormatReader):
-    """`PATH (deleted)`, which the prompt offers where the format itself has no way to delete a file."""
+    """Reads `PATH (deleted)`, which the prompt offers where the format itself has no way to delete a file."""
 
     def take_line(self, line: str) -> bool:
         scanner = self.scanner

@@ -94,7 +94,7 @@ class WholeFileReader(FormatReader):
         return _OTHER_FORMAT.match("\n".join(first_lines).lstrip()) is not None
 
     def _take_name_inside(self) -> str | None:
-        """A path on the fence's first line, bare or as a comment. It is the file's own line only if the file has it."""
+        """Read a path on the fence's first line, bare or as a comment. The line stays only if the file has it."""
         scanner = self.scanner
         line = scanner.peek()
         name = name_on(line, scanner.paths.starter)
@@ -141,23 +141,48 @@ class WholeFileReader(FormatReader):
         return edit
 
     def _likeliest(self, edit: Edit, listings: list[_Listing]) -> _Listing | None:
-        """Of fences with no path, some quote the old file, show one change, or say how to run it."""
+        """Which fence with no path holds the file's new text. Others quote the old, show one change, or run it."""
         scanner = self.scanner
         if any(other.new_name in (edit.new_name, f"b/{edit.new_name}") for other in scanner.edits):
             return None
         file = scanner.paths.file_of(edit)
-        is_script = str(edit.new_name).endswith(".sh")
-        code = [each for each in listings if each.text.lines and (is_script or each.language not in _COMMAND_LANGUAGES)]
         old_lines = _shown_lines(file) if file else []
-        changed = [each for each in code if each.text.lines != old_lines] or code
-        old_texts = {line.strip() for line in old_lines} - {""}
-        shared = [len(old_texts.intersection(line.strip() for line in each.text.lines)) for each in changed]
-        most_shared = max(shared, default=0)
-        if not most_shared and old_texts and (self._has_given_path or declines(" ".join(scanner.lines[:3]))):
+        candidates = _possible_new_texts(listings, str(edit.new_name), old_lines)
+        old_texts = _distinct_texts(old_lines)
+        if alike := _last_alike(candidates, old_texts):
+            return alike
+        if old_texts and (self._has_given_path or declines(" ".join(scanner.lines[:3]))):
             return None
-        if not most_shared:
-            return max(changed, key=lambda each: len(each.text.lines), default=None)
-        return [each for each, count in zip(changed, shared, strict=True) if 2 * count > most_shared][-1]
+        return max(candidates, key=lambda listing: len(listing.text.lines), default=None)
+
+
+def _possible_new_texts(listings: list[_Listing], name: str, old_lines: list[str]) -> list[_Listing]:
+    """The listings that are neither empty nor commands. The file as it was counts only if there is no other."""
+    changed, unchanged = [], []
+    for listing in listings:
+        is_command = listing.language in _COMMAND_LANGUAGES and not name.endswith(".sh")
+        if is_command or not listing.text.lines:
+            continue
+        if listing.text.lines == old_lines:
+            unchanged.append(listing)
+        else:
+            changed.append(listing)
+    return changed or unchanged
+
+
+def _last_alike(listings: list[_Listing], old_texts: set[str]) -> _Listing | None:
+    """The last listing that has over half as many of the old lines as the one with the most."""
+    shared = [len(old_texts & _distinct_texts(listing.text.lines)) for listing in listings]
+    most_shared = max(shared, default=0)
+    last = None
+    for listing, count in zip(listings, shared, strict=True):
+        if 2 * count > most_shared:
+            last = listing
+    return last
+
+
+def _distinct_texts(lines: list[str]) -> set[str]:
+    return {line.strip() for line in lines} - {""}
 
 
 def _edit_of(name: str | None, block: int = 0) -> Edit:
@@ -170,7 +195,7 @@ def _shown_lines(file: File) -> list[str]:
 
 
 def _fill(edit: Edit, file: File | None, lines: list[str]) -> None:
-    """As a hunk against the file as the prompt showed it, so that its line ends, BOM, encoding and mode are kept."""
+    """Give the edit the file's new text, as a hunk, so that its line ends, BOM, encoding and mode are kept."""
     if file is None:
         edit.creates = True
         edit.hunks = [hunk_between([], lines)] if lines else []
