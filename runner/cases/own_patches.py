@@ -37,7 +37,7 @@ class _Roots:
 
 class OwnPatches:
     def __init__(self, name: str, starter: Tree, case_files: Collection[str]) -> None:
-        """`case_files` are all that the case's folder holds, by their paths from there."""
+        """Reads one case's patches. `case_files` are all that the case's folder holds, by their paths from there."""
         self._name = name
         self._starter = starter
         self._case_files = case_files
@@ -62,7 +62,7 @@ class OwnPatches:
         return OwnPatch("\n".join(lines) + ending, tuple(outside), _only_named(sections))
 
     def _two_trees(self, changes: Sequence[Section]) -> _Roots | None:
-        """As in `diff -ru starter fixed`, where one file goes by two names."""
+        """The roots of a diff between the starter and a copy of it, such as `diff -ru starter fixed`."""
         for change in changes:
             if change.moves or change.old == change.new:
                 continue
@@ -76,7 +76,7 @@ class OwnPatches:
         return None
 
     def _one_tree(self, changes: Sequence[Section]) -> _Roots | None:
-        """As in `git diff`, from any folder above the starter."""
+        """The roots of a `git diff`, taken in any folder above the starter."""
         found = {root for change in changes if (root := self._root_of(change))}
         named = {root for root in found if self._is_named_for_case(root)}
         candidates = named or found
@@ -123,7 +123,7 @@ class OwnPatches:
         return parent + folder if is_copy else None
 
     def _is_outside(self, section: Section, roots: _Roots) -> bool:
-        """A file that is moved into the starter or out of it stays in the patch, to be refused by name."""
+        """Whether a section is about a file outside the starter. One moved in or out stays, to be refused by name."""
         if not section.old or section.old.startswith(roots.old) or section.new.startswith(roots.new):
             return False
         # A patch written by hand may say `starter/` for one file and not for the next.

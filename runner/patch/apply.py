@@ -33,7 +33,10 @@ def apply_edits(edits: Sequence[Located], tree: Tree, repairs: set[Repair], budg
 
 
 def _grouped(edits: Sequence[Located]) -> Iterable[list[Located]]:
-    """Where several blocks edit a file, each block's sections for it stand or fall together. Others go one by one."""
+    """The edits in groups that stand or fall together.
+
+    Where several blocks edit a file, each block's sections for it are a group. Any other edit is one by itself.
+    """
     blocks: dict[str, set[int]] = defaultdict(set)
     more_than_hunks: set[str] = set()
     for each in edits:
@@ -101,29 +104,34 @@ class _Histories:
         return History(file, self._budget)
 
     def _move(self, located: Located) -> None:
-        """In one diff a rename or a copy starts from the file as it was, so that two files can swap names."""
+        """Rename or copy a file. In one diff each starts from the file as it was, so that two files can swap names."""
         source, path, edit = located.source, located.path, located.edit
-        if source not in self._tree and source not in self.by_path:
-            check_way_to(source, self._tree)
-            raise _about(source, Rejected(Reason.DOES_NOT_APPLY, "there is no such file"), self._tree)
-        if path in self._tree and path not in self._to_rename and path not in self._to_delete:
-            raise _about(path, Rejected(Reason.DOES_NOT_APPLY, "a file is moved here, but one is there already"), {})
+        self._check_move(source, path)
         was_taken_over = source in self._tree and self._arrived.get(source) == edit.block
-        is_duplicate = edit.copies or was_taken_over or source in self._renamed
-        if is_duplicate or source not in self.by_path:
-            file = self._tree[source] if source in self._tree else self.by_path[source].result(set())
-            history = History(file, self._budget)
-            if file and is_duplicate:
-                self._note_size(len(file.data))
-        else:
+        if edit.copies or was_taken_over or source in self._renamed:
+            history = self._duplicate(source)
+        elif source in self.by_path:
             history = self.by_path[source]
+        else:
+            history = History(self._tree[source], self._budget)
         if not edit.copies and not was_taken_over:
             self.by_path[source] = History(None, self._budget)
             self._renamed.add(source)
         self.by_path[path] = history
         self._arrived[path] = edit.block
 
-    def _note_size(self, size: int) -> None:
-        self._copied += size
+    def _check_move(self, source: str, path: str) -> None:
+        if source not in self._tree and source not in self.by_path:
+            check_way_to(source, self._tree)
+            raise _about(source, Rejected(Reason.DOES_NOT_APPLY, "there is no such file"), self._tree)
+        if path in self._tree and path not in self._to_rename and path not in self._to_delete:
+            raise _about(path, Rejected(Reason.DOES_NOT_APPLY, "a file is moved here, but one is there already"), {})
+
+    def _duplicate(self, source: str) -> History:
+        """A new history for a file as the starter has it, or else as the reply has made it so far."""
+        file = self._tree[source] if source in self._tree else self.by_path[source].result(set())
+        if file:
+            self._copied += len(file.data)
         if self._copied > limits.REPLY_BYTES:
             raise Rejected(Reason.TOO_LARGE, f"the diff copies more than {limits.size(limits.REPLY_BYTES)} of files")
+        return History(file, self._budget)

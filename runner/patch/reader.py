@@ -12,7 +12,7 @@ from runner.failures import Reason
 from runner.globs import is_glob
 from runner.patch.answer import answer_of, declines
 from runner.patch.apply import apply_edits
-from runner.patch.edits import Budget, Rejected, TooCostly
+from runner.patch.edits import Budget, Edit, Rejected, TooCostly
 from runner.patch.encoding import without_bom
 from runner.patch.formats import find_edits
 from runner.patch.normal import measured_diff
@@ -94,16 +94,26 @@ def _edits_in(
         raise Rejected(Reason.TRUNCATED, f"the token limit cut the reply off {where} diff")
     if not found.edits:
         raise _no_diff(answer, reply, asked)
+
     repairs |= found.repairs
-    repairs |= {FORMAT_REPAIRS[edit.format] for edit in found.edits if edit.format in FORMAT_REPAIRS}
+    for edit in found.edits:
+        if edit.format in FORMAT_REPAIRS:
+            repairs.add(FORMAT_REPAIRS[edit.format])
     if not edits:
         raise Rejected(Reason.MALFORMED_DIFF, "the diff has a file header, but no hunk")
     if len(edits) < len(found.edits):
         repairs.add(Repair.FILE_HEADER)
+    return [paths.locate(edit) for edit in _without_test_output(edits, paths, repairs)]
+
+
+def _without_test_output(edits: list[Edit], paths: Paths, repairs: set[Repair]) -> list[Edit]:
+    """Leave out each diff of a test's expected and actual output, unless the reply has no other."""
     real = [edit for edit in edits if not paths.compares_outputs(edit)]
-    if real and len(real) < len(edits):
+    if not real:
+        return edits
+    if len(real) < len(edits):
         repairs.add(Repair.PROSE)
-    return [paths.locate(edit) for edit in real or edits]
+    return real
 
 
 def _no_diff(answer: str, reply: str, asked: EditFormat) -> Rejected:
@@ -176,7 +186,7 @@ def _size_with(
 
 
 def _names(repairs: set[Repair], asked: EditFormat) -> tuple[str, ...]:
-    """What the format that was asked for does by nature is no repair."""
+    """The repairs' names, for the row. What the format that was asked for does by nature is no repair."""
     needed = repairs - {FORMAT_REPAIRS.get(asked)}
     is_as_asked = needed.isdisjoint(FORMAT_REPAIRS.values())
     if is_as_asked and asked is not EditFormat.DIFF:

@@ -16,7 +16,7 @@ _MOVE = re.compile(r"((?:rename|copy) (from|to)) (.+)")
 
 @dataclass
 class Section:
-    """Text that is about no file, such as a commit's message, is a section with no names."""
+    """The part of a diff that is about one file. Other text, such as a commit's message, is one with no names."""
 
     header: list[str] = field(default_factory=list)
     body: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ def sections_of(diff: str) -> list[Section]:
 
 
 def _end_of_hunk(lines: list[str], start: int) -> int:
-    """Going by its counts, since its lines may look like a header. Any other line ends where it begins."""
+    """The index after a hunk, by its counts, since its lines may look like a header. For any other line, the next."""
     old, new = headers.ranges_of(lines[start]).counts or (0, 0)
     at = start + 1
     while at < len(lines) and (old > 0 or new > 0):
@@ -80,33 +80,49 @@ def _end_of_hunk(lines: list[str], start: int) -> int:
 
 
 def _read_header(section: Section) -> None:
+    """Fill in a section's names, and whether it creates, deletes or moves its file."""
+    header = [line.removesuffix("\r") for line in section.header]
     first_hunk = section.body[0] if section.body else ""
+    moved = {}
+    for line in header:
+        if line.startswith("--- "):
+            section.creates |= headers.is_absent(line[4:], hunk_is_empty="-0,0 " in first_hunk)
+        elif line.startswith("+++ "):
+            section.deletes |= headers.is_absent(line[4:], hunk_is_empty="+0,0 " in first_hunk)
+        elif line.startswith("new file mode"):
+            section.creates = True
+        elif line.startswith("deleted file mode"):
+            section.deletes = True
+        elif move := _MOVE.match(line):
+            moved[move[2]] = headers.name_of(move[3])
+    if names := _names_in(header):
+        old, new = names
+        section.moves = bool(moved)
+        section.old = _tidy(moved.get("from") or old)
+        section.new = _tidy(moved.get("to") or new)
+
+
+def _names_in(header: list[str]) -> tuple[str, str] | None:
+    """A header's old and new names, without git's prefix. Where it has only one, that stands for both."""
     prefix = _PLAIN_PREFIX
     old: str | None = None
     new: str | None = None
-    moved = {}
-    for line in (line.removesuffix("\r") for line in section.header):
+    for line in header:
         if line.startswith(_GIT):
             prefix = _GIT_PREFIX
             old, new = headers.git_names(line.removeprefix(_GIT))
         elif line.startswith("--- "):
             old = headers.name_of(line[4:])
-            section.creates |= headers.is_absent(line[4:], hunk_is_empty="-0,0 " in first_hunk)
         elif line.startswith("+++ "):
             new = headers.name_of(line[4:])
-            section.deletes |= headers.is_absent(line[4:], hunk_is_empty="+0,0 " in first_hunk)
-        elif move := _MOVE.match(line):
-            moved[move[2]] = headers.name_of(move[3])
-        section.creates |= line.startswith("new file mode")
-        section.deletes |= line.startswith("deleted file mode")
-    if old or new:
-        section.moves = bool(moved)
-        section.old = _tidy(moved.get("from") or prefix.sub("", old or new or ""))
-        section.new = _tidy(moved.get("to") or prefix.sub("", new or old or ""))
+    old = old or new
+    if not old:
+        return None
+    return prefix.sub("", old), prefix.sub("", new or old)
 
 
 def _tidy(name: str) -> str:
-    """Git takes the first slash off an absolute path in some lines, and not in others."""
+    """A name in normal form, with no first slash: git takes that off in some lines, and not in others."""
     return posixpath.normpath(name).lstrip("/")
 
 
