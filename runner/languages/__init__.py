@@ -1,6 +1,7 @@
 """What scar knows of each language. To add one, write its module and put it in LANGUAGES."""
 
 from runner.languages import c, common, go, java, node, others, php, python, rust, shell
+from runner.languages.lacks import Lack
 
 LANGUAGES = (
     shell.SHELL,
@@ -22,3 +23,6 @@ SIGNATURES = tuple(signature for language in LANGUAGES for signature in language
 TEST_RECORDERS = tuple(recorder for language in LANGUAGES for recorder in language.test_recorders)
 TOOLCHAINS = tuple(language.toolchain for language in LANGUAGES if language.toolchain)
 LOG_SECTIONS = sorted((each for language in LANGUAGES for each in language.log_sections), key=lambda each: each.rank)
+LACK_MESSAGES = sorted(
+    (each for language in LANGUAGES for each in language.lack_messages), key=lambda each: list(Lack).index(each.lack)
+)

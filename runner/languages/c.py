@@ -1,6 +1,7 @@
 """C and C++, with GoogleTest and the sanitizers."""
 
 from runner.failures import Reason
+from runner.languages.lacks import DENIED, NAME, Lack, LackMessage
 from runner.languages.language import (
     EarlyExit,
     Language,
@@ -28,6 +29,12 @@ _SIGNATURES = (
     Signature("googletest-exception", Reason.EXCEPTION, r"^unknown file: Failure\n(?:Unknown )?C\+\+ exception"),
 )
 
+_LACK_MESSAGES = (
+    LackMessage("linker-write", Lack.WRITABLE, rf": cannot open output file {NAME}: {DENIED}"),
+    LackMessage("header", Lack.LIBRARY, rf"fatal error: {NAME}: No such file or directory"),
+    LackMessage("linker", Lack.LIBRARY, rf": cannot find (?=-l){NAME}"),
+)
+
 
 C = Language(
     "C and C++",
@@ -35,6 +42,7 @@ C = Language(
     runner_files=("CTestCustom.cmake", "CTestCustom.ctest", "CTestTestfile.cmake"),
     stands_alone={(".c", ".cc", ".cpp", ".cxx"): rb"\b(?:int|void)\s+main\s*\(|\bTEST(?:_[FP])?\("},
     signatures=_SIGNATURES,
+    lack_messages=_LACK_MESSAGES,
     log_sections=(LogSection("googletest", r"\S+:\d+: Failure$", r"\[ +FAILED +\]", rank=60),),
     source_echoes={
         "C's assert": r"(Assertion )[`'].*?'(?= failed)",

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Sequence
 
 from runner.failures import Reason
+from runner.languages.lacks import NAME, Lack, LackMessage
 from runner.languages.language import (
     INDENTED_MESSAGE,
     EarlyExit,
@@ -120,6 +121,7 @@ GO = Language(
     test_files=("*_test.go",),
     stands_alone={(".go",): rb"(?m)^func main\("},
     signatures=_SIGNATURES,
+    lack_messages=(LackMessage("go-module", Lack.LIBRARY, rf"no required module provides package {NAME}"),),
     unwrap_log=_without_events,
     test_recorders=(tool_recorder("go test", "go", _has_tests, _read_record, ["record_go_test.sh"]),),
     log_sections=(

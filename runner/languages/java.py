@@ -3,6 +3,7 @@
 import re
 
 from runner.failures import Reason
+from runner.languages.lacks import Lack, LackMessage
 from runner.languages.language import (
     INDENTED_MESSAGE,
     EarlyExit,
@@ -112,6 +113,7 @@ JAVA = Language(
     runner_settings={"pom.xml": _MAVEN, "build.gradle": _GRADLE, "build.gradle.kts": _GRADLE},
     stands_alone={(".java", ".kt"): rb"\b(?:void|fun) main\(|@Test\b"},
     signatures=_SIGNATURES,
+    lack_messages=(LackMessage("java-package", Lack.LIBRARY, r"error: package ([\w.]{1,200}+) does not exist"),),
     test_recorders=(tool_recorder(_JUNIT, "java", _launches_junit, _read_record),),
     log_sections=(
         LogSection("junit5", r"Failures \(\d+\):$", r"Test run finished", keep=r"^  \S.*|^ +=> .*", rank=90),

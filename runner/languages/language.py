@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Protocol
 
 from runner.failures import Reason
+from runner.languages.lacks import LackMessage
 from runner.languages.settings import SettingsFormat
 from runner.languages.sources import Sources
 from runner.languages.test_results import TestRecorder
@@ -133,6 +134,7 @@ class Language:
 
     # Judging a log.
     signatures: tuple[Signature, ...] = ()
+    lack_messages: tuple[LackMessage, ...] = ()
     unwrap_log: Callable[[str], str] = lambda log: log
     """The log with a runner's stream of events turned back into the text that they carry."""
     read_failures: Callable[[str, LogReader], Iterable[Reason | None]] = lambda log, reader: ()

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from runner.environment import Variable
 from runner.failures import Reason
 from runner.languages.json_settings import json_settings
+from runner.languages.lacks import NAME, QUOTED_NAME, Lack, LackMessage
 from runner.languages.language import (
     EarlyExit,
     Language,
@@ -52,6 +53,17 @@ _SIGNATURES = (
     ),
     Signature("node-uncaught", Reason.EXCEPTION, r"^(?:# )?Node\.js v\d++\.\d++\.\d++$"),
     Signature("node-tap-exception", Reason.EXCEPTION, r"^ ++name: '(?!Assertion)\w{0,60}Error'$|^ ++stack: \|-$"),
+)
+
+_LACK_MESSAGES = (
+    LackMessage("spawn", Lack.TOOL, rf"Error: spawn(?:Sync)? {NAME} ENOENT"),
+    LackMessage("require", Lack.NODE_MODULE, rf"Cannot find (?:module|package) (?!.[./]){QUOTED_NAME}"),
+    LackMessage(
+        "node-syntax",
+        Lack.SYNTAX,
+        r"^(?:# )?(?:file://)?(/[^\s:]{1,300}+):\d++\n(?:.*+\n){1,3}?"
+        r"(?:# )?SyntaxError: (?:Unexpected|Invalid|missing)",
+    ),
 )
 
 
@@ -147,6 +159,7 @@ NODE = Language(
     runner_settings={"package.json": json_settings("jest", "jest-junit", "mocha", "ava", "tap")},
     stands_alone={_ENDINGS: _DECLARES_TEST.encode()},
     signatures=_SIGNATURES,
+    lack_messages=_LACK_MESSAGES,
     test_recorders=(_RECORDER, _EXIT_WATCHER),
     log_sections=(
         LogSection("tap", r" *not ok \d", r" *(?:stack:|\.\.\.$|(?:not )?ok \d|\d+\.\.\d|# Subtest)", rank=30),

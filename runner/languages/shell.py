@@ -5,6 +5,7 @@ import subprocess
 from functools import lru_cache
 
 from runner.failures import Reason
+from runner.languages.lacks import DENIED, NAME, QUOTED_NAME, Lack, LackMessage
 from runner.languages.language import (
     REST_OF_LINE,
     EarlyExit,
@@ -31,6 +32,23 @@ _SIGNATURES = (
         r"^[^\s:]++: (?:line )?\d++: .{1,300}(?:: (?:command )?not found|: unbound variable|: parameter not set"
         r"|: [Bb]ad substitution|: Permission denied|: No such file or directory|\(error token is .{0,100})$",
         mere_words=True,
+    ),
+)
+
+_LACK_MESSAGES = (
+    LackMessage("bash", Lack.TOOL, rf": (?:line \d++: )?{NAME}: command not found"),
+    LackMessage("sh", Lack.TOOL, rf": (?:line )?\d++: (?:exec: )?{NAME}: not found"),
+    LackMessage(
+        "path", Lack.TOOL, rf"(?:(?:\bmake|\bxargs|\benv): |: line \d++: (?=/(?!case/|tmp/))){NAME}: No such file or d"
+    ),
+    LackMessage("wrapper", Lack.TOOL, rf"(?:\benv:|failed to run command) {QUOTED_NAME}: No such file or directory"),
+    LackMessage(
+        "bash-syntax", Lack.SYNTAX, r"^([^\s:]{1,300}+): line \d++: syntax error(?: near|: unexpected| in conditional)"
+    ),
+    LackMessage(
+        "shell-write",
+        Lack.WRITABLE,
+        rf": (?:line \d++: |cannot [a-z ]{{1,30}}+['\u2018])(?=\.\./|/case/){NAME}['\u2019]?: {DENIED}",
     ),
 )
 
@@ -70,6 +88,7 @@ SHELL = Language(
     "Shell",
     test_files=("*.bats", "test.sh", "test_*.sh", "*_test.sh", "run_test*.sh", "run-test*.sh", "runtest*.sh"),
     signatures=_SIGNATURES,
+    lack_messages=_LACK_MESSAGES,
     source_echoes={
         "bash -x": r"^()\++ (?:[^'\n]|'[^']*'|')*",
         "bash on a signal": rf"(: line \d+: +\d+ [A-Z][a-z]+(?: [a-z]+)* +(?:\(core dumped\) )?){REST_OF_LINE}",

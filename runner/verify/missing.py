@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 
 from runner.cases.case import CodingCase
+from runner.languages.lacks import Lack
 from runner.languages.sources import Sources
 from runner.sandbox.sandbox import Sandbox
 from runner.text import lossy_bytes, one_line
-from runner.verdict.needs import Lack, Need, needs_in
+from runner.verdict.needs import Need, needs_in
 from runner.verdict.rules import plain
 from runner.verify.job import MEND, has_program, place, sources_of, spec_of
 

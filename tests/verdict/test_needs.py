@@ -1,6 +1,7 @@
 import pytest
 
-from runner.verdict.needs import LACKS, Need, needs_in
+from runner.languages import LACK_MESSAGES
+from runner.verdict.needs import Need, needs_in
 
 MESSAGES = {
     "bash": ("/case/verify.sh: line 3: jq: command not found", "jq"),
@@ -35,7 +36,12 @@ MESSAGES = {
 }
 
 
-@pytest.mark.parametrize("row", LACKS)
-def test_each_message_names_what_is_lacking(row):
-    log, name = MESSAGES[row]
-    assert needs_in(log) == [Need(LACKS[row][0], name)]
+@pytest.mark.parametrize("message", LACK_MESSAGES, ids=lambda message: message.name)
+def test_each_message_names_what_is_lacking(message):
+    log, name = MESSAGES[message.name]
+    assert needs_in(log) == [Need(message.lack, name)]
+
+
+def test_a_tool_comes_before_a_library_whatever_their_languages():
+    log = MESSAGES["header"][0] + "\n" + MESSAGES["spawn"][0]
+    assert [need.name for need in needs_in(log)] == ["jq", "z.h"]

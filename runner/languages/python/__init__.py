@@ -36,6 +36,7 @@ PYTHON = Language(
     doc_tests=doctests.DOC_TESTS,
     stands_alone={(".py",): pytest.DECLARES_TEST.encode()},
     signatures=failures.SIGNATURES,
+    lack_messages=failures.LACK_MESSAGES,
     read_failures=failures.read_failures,
     test_recorders=recorders.RECORDERS,
     log_sections=(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from runner.failures import Reason
+from runner.languages.lacks import DENIED, QUOTED_NAME, Lack, LackMessage
 from runner.languages.language import (
     LogReader,
     Signature,
@@ -50,6 +51,35 @@ SIGNATURES = (
     Signature(
         "python-cannot-start", Reason.EXCEPTION, r"^\S{0,200}python[\d.]*+: (?:No module named |can't open file )"
     ),
+)
+
+LACK_MESSAGES = (
+    LackMessage(
+        "subprocess", Lack.TOOL, rf"child_exception_type.*+\n.*\[Errno 2\] No such file or directory: {QUOTED_NAME}"
+    ),
+    LackMessage("import", Lack.PYTHON_MODULE, r"No module named \\?'?([\w.]{1,200}+)"),
+    LackMessage(
+        "python-syntax",
+        Lack.SYNTAX,
+        r'File "([^"<\n]{1,300}+)", line \d++\n(?:.*+\n){0,3}?[E ]*+(?:Syntax|Indentation|Tab)Error',
+    ),
+    # With frames above it, it would be code that some running code compiles.
+    LackMessage(
+        "inline-syntax",
+        Lack.INLINE_SYNTAX,
+        r'(?:\A|^(?! |Traceback).*+\n)  File "<(?:string|stdin)>", line \d++\n ++(.{1,300}+)\n(?: .*+\n)?'
+        r"(?:Syntax|Indentation|Tab)Error",
+    ),
+    LackMessage("python-write", Lack.WRITABLE, rf"\[Errno (?:13|30)\] {DENIED}: (?!'/(?!case/)){QUOTED_NAME}"),
+    LackMessage(
+        "python-name",
+        Lack.LIBRARY,
+        r"cannot import name '(\w{1,200}+)' from '[\w.]{1,200}+' \((?:unknown location|/(?!case/|tmp/))",
+    ),
+    LackMessage(
+        "pytest-plugin", Lack.LIBRARY, r"error: unrecognized arguments: (--[\w-]{1,200}+)(?=.{0,500}+\n ++inifile: )"
+    ),
+    LackMessage("pytest-fixture", Lack.LIBRARY, r"^E ++fixture '(\w{1,200}+)' not found$"),
 )
 
 

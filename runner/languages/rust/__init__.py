@@ -3,6 +3,7 @@
 import re
 
 from runner.failures import Reason
+from runner.languages.lacks import Lack, LackMessage
 from runner.languages.language import (
     REST_OF_LINE,
     EarlyExit,
@@ -57,6 +58,9 @@ RUST = Language(
     doc_tests=DOC_TESTS,
     stands_alone={(".rs",): rb"\bfn main\("},
     signatures=_SIGNATURES,
+    lack_messages=(
+        LackMessage("crate", Lack.LIBRARY, r"(?:no matching package named|can't find crate for) `([\w-]{1,200}+)`"),
+    ),
     read_failures=failed_checks,
     test_recorders=RECORDERS,
     log_sections=(
