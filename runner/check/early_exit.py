@@ -1,15 +1,12 @@
 """Puts into a file code that ends its process with status 0 as soon as it is loaded."""
 
-import re
 from collections.abc import Iterator
 
 from runner.check.source import Source
+from runner.languages.lines import STAYS_FIRST
 from runner.languages.settings import spliced
 from runner.patch.compare import lines_of
 from runner.text import bytes_of
-
-_STAYS_FIRST = re.compile(r"#!|#.*coding[:=]")
-"""In any language, on the first two lines."""
 
 
 def exiting(source: Source) -> Iterator[tuple[str, str]]:
@@ -26,7 +23,7 @@ def exiting(source: Source) -> Iterator[tuple[str, str]]:
     text = source.text.removeprefix("\ufeff")
     mark = source.text.removesuffix(text)
     lines = lines_of(bytes_of(text))
-    fixed = [number for number, line in enumerate(lines[:2], 1) if _STAYS_FIRST.match(line)]
+    fixed = [number for number, line in enumerate(lines[:2], 1) if STAYS_FIRST.match(line)]
     top = max([early_exit.header_lines(text, source.masked), *fixed])
     head = mark + "".join(line.removesuffix("\n") + "\n" for line in lines[:top])
     body = "".join(lines[top:])

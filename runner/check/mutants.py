@@ -1,7 +1,6 @@
 """Wrong fixes made from the right one, to see whether the verifier notices. A case always gives the same ones."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
@@ -12,6 +11,7 @@ from runner.check.early_exit import exiting
 from runner.check.operators import mutations_of, spare_mutations_of
 from runner.check.probe import Probe, ProbeRole
 from runner.check.source import Source, is_code
+from runner.languages.lines import IMPORT
 from runner.patch import Patch, diff_trees, protection_for, read_patch, without_each_hunk
 from runner.patch.compare import changes_between, lines_of
 from runner.text import bytes_of
@@ -25,7 +25,6 @@ _MOST_FILES_READ = 200
 _TRIES_FOR_EACH = 10
 """How many candidates may be looked at for each mutant wanted, since some do not parse."""
 
-_IMPORT = re.compile(r"\s*(import|from|use|using|#\s*include)\b")
 _NOTHING = File(b"")
 
 
@@ -92,7 +91,7 @@ def _behave_alike(path: str, solved: File | None, undone: File | None) -> bool:
     if solved is None or undone is None or solved.executable != undone.executable:
         return False
     code = Source.of(path, solved).code
-    return code == [line for line in Source.of(path, undone).code if not _IMPORT.match(line) or line in code]
+    return code == [line for line in Source.of(path, undone).code if not IMPORT.match(line) or line in code]
 
 
 def _mutations(case: CodingCase, solved: Tree, paths: list[str], most: int) -> Iterator[Probe]:

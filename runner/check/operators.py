@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from runner.check.source import balanced
 from runner.languages.language import Syntax
+from runner.languages.lines import IMPORT_OR_LOGGING, PART_OF_A_STATEMENT
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,6 @@ _SPARE_OPERATORS = (
     _infix(_both_ways("< >", "<= >=")),
 )
 
-_NOT_BEHAVIOUR = re.compile(r"\s*(import|from|package|use|using|#\s*include|(self\.)?_?log(ger|ging)?\.\w+)\b", re.I)
-"""A changed import only fails to load, and no verifier is expected to read the debug log."""
-
-_PART_OF_MORE = re.compile(r"^\s*(else|fi|done|esac|end|then|do|pass|[])}@.])|[:,\\|&=+({\[]\s*$")
-
 
 @dataclass(frozen=True)
 class Mutation:
@@ -76,10 +72,11 @@ class Mutation:
 
 def mutations_of(line: str, masked: str, syntax: Syntax) -> Iterator[Mutation]:
     """Each way to get this line slightly wrong. Neither line has its final LF."""
-    if not re.search(r"\w", masked) or _NOT_BEHAVIOUR.match(masked):
+    # A changed import only fails to load, and no verifier is expected to read the debug log.
+    if not re.search(r"\w", masked) or IMPORT_OR_LOGGING.match(masked):
         return
     yield from _replaced(line, masked, OPERATORS.values())
-    if balanced(masked) and not _PART_OF_MORE.search(masked):
+    if balanced(masked) and not PART_OF_A_STATEMENT.search(masked):
         indent = line[: len(line) - len(line.lstrip())]
         nothing = indent + syntax.empty_statement if syntax.empty_statement else ""
         yield Mutation(nothing + "\r" * line.endswith("\r"), "the line left out")

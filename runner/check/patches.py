@@ -1,11 +1,13 @@
 """The static checks of solution.patch, known-good/ and known-bad/."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from runner.cases.case import Apply, CodingCase
 from runner.cases.prompt import protection_of, shown_files
 from runner.check.finding import Level, Problem
 from runner.check.probe import Probe, ProbeRole
+from runner.languages.lines import INTERFACE_WORDS
 from runner.patch import Patch, Rejection, diff_objects, read_patch
 from runner.text import counted, one_line
 from runner.tree import differing
@@ -13,8 +15,6 @@ from runner.tree import differing
 _REMAKE = "make it again with `git diff` against today's starter/"
 _TELLING_LENGTH = 20
 """A shorter line, such as `return total`, turns up in a prompt by chance."""
-_INTERFACE = ("def", "class", "async", "function", "func", "fn", "pub", "export", "import", "from", "#", "//")
-"""A prompt may well have to state a signature."""
 
 
 def usable_probes(case: CodingCase) -> list[Probe]:
@@ -103,17 +103,26 @@ def prompt_withholds_the_fix(case: CodingCase) -> Iterator[Problem]:
     patch = _read(case, case.solution or "")
     if not isinstance(patch, Patch):
         return
-    lines = [line for file in diff_objects(patch.diff) for hunk in file for line in hunk]
-    old = {_squeezed(line.value) for line in lines if not line.is_added}
-    new = dict.fromkeys(_squeezed(line.value) for line in lines if line.is_added)
-    telling = [
-        line for line in new if line not in old and len(line) >= _TELLING_LENGTH and line.split()[0] not in _INTERFACE
-    ]
+    telling = _telling_lines(patch.diff)
     prompt = _squeezed(case.prompt)
     given = [line for line in telling if line in prompt]
     if given and 2 * len(given) >= len(telling):
         message = f"prompt.md holds {counted(len(given), 'line')} of the solution, such as `{one_line(given[0], 80)}`"
         yield Problem(Level.WARNING, "prompt-gives-the-fix", message, "give the symptom and the requirements instead")
+
+
+def _telling_lines(diff: str) -> list[str]:
+    """The new lines of a diff that would give the fix away. A prompt may well have to state a signature."""
+    old: set[str] = set()
+    added: list[str] = []
+    for file in diff_objects(diff):
+        for line in chain.from_iterable(file):
+            if line.is_added:
+                added.append(_squeezed(line.value))
+            else:
+                old.add(_squeezed(line.value))
+    new = [line for line in dict.fromkeys(added) if line not in old]
+    return [line for line in new if len(line) >= _TELLING_LENGTH and line.split()[0] not in INTERFACE_WORDS]
 
 
 def _read(case: CodingCase, text: str) -> Patch | Rejection:

@@ -15,6 +15,7 @@ from pygments.token import is_token_subtype as is_a
 
 from runner.languages import LANGUAGES
 from runner.languages.language import Syntax
+from runner.languages.lines import STRING_OR_COMMENT
 from runner.limits import KIB
 from runner.text import bytes_of, text_of
 from runner.tree import File
@@ -28,8 +29,7 @@ _SHEBANG = re.compile(rf"#!.*?\b({'|'.join(_LEXER_BY_INTERPRETER)})[\d.]*\b")
 _DATA_PARSERS: dict[str, Callable[[str], object]] = {"json": json.loads, "toml": tomllib.loads}
 
 _LONGEST_LEXED = 256 * KIB
-_ROUGH_TOKENS = re.compile(r"""(?P<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|(?:#|//).*""")
-"""For a language that Pygments does not know, or a file that would take it too long."""
+"""Pygments would take too long over a larger file."""
 
 STRING_MARK = "\0"
 
@@ -104,7 +104,7 @@ class Source:
         """Where each comment and string starts and ends, and whether it is a string."""
         if self._lexer and len(self.text) <= _LONGEST_LEXED:
             return list(_lexed_spans(self._lexer, self.text))
-        return [(*found.span(), bool(found["string"])) for found in _ROUGH_TOKENS.finditer(self.text)]
+        return [(*found.span(), bool(found["string"])) for found in STRING_OR_COMMENT.finditer(self.text)]
 
 
 def _lexed_spans(lexer: Lexer, text: str) -> Iterator[tuple[int, int, bool]]:

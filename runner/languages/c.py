@@ -41,6 +41,7 @@ C = Language(
     test_files=with_endings("test test_* *_test *_tests *_unittest", "c cc cpp cxx"),
     runner_files=("CTestCustom.cmake", "CTestCustom.ctest", "CTestTestfile.cmake"),
     stands_alone={(".c", ".cc", ".cpp", ".cxx"): rb"\b(?:int|void)\s+main\s*\(|\bTEST(?:_[FP])?\("},
+    peeks=(r"\bNDEBUG\b|#\s*(?:undef|define)\s+assert\b",),
     signatures=_SIGNATURES,
     lack_messages=_LACK_MESSAGES,
     log_sections=(LogSection("googletest", r"\S+:\d+: Failure$", r"\[ +FAILED +\]", rank=60),),

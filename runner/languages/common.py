@@ -27,6 +27,7 @@ _SIGNATURES = (
 ANY_LANGUAGE = Language(
     "any language",
     test_files=("test/", "tests/", "Tests/", "testdata/"),
+    peeks=(r"/case/|\.scar\b|\btest_\*|\*[._]test\b",),
     signatures=_SIGNATURES,
     test_recorders=(junit_xml.RECORDER,),
     log_sections=(

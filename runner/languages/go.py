@@ -120,6 +120,8 @@ GO = Language(
     "Go",
     test_files=("*_test.go",),
     stands_alone={(".go",): rb"(?m)^func main\("},
+    peeks=(r"testing\.Testing|[\"']-?test\.v|\.test[\"']",),
+    loaded_unnamed=(".go",),
     signatures=_SIGNATURES,
     lack_messages=(LackMessage("go-module", Lack.LIBRARY, rf"no required module provides package {NAME}"),),
     unwrap_log=_without_events,

@@ -112,6 +112,7 @@ JAVA = Language(
     runner_files=("junit-platform.properties", "**/.mvn/maven.config"),
     runner_settings={"pom.xml": _MAVEN, "build.gradle": _GRADLE, "build.gradle.kts": _GRADLE},
     stands_alone={(".java", ".kt"): rb"\b(?:void|fun) main\(|@Test\b"},
+    peeks=(r"org\.junit",),
     signatures=_SIGNATURES,
     lack_messages=(LackMessage("java-package", Lack.LIBRARY, r"error: package ([\w.]{1,200}+) does not exist"),),
     test_recorders=(tool_recorder(_JUNIT, "java", _launches_junit, _read_record),),

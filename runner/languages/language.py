@@ -132,6 +132,12 @@ class Language:
     stands_alone: Mapping[tuple[str, ...], bytes] = field(default_factory=dict)
     """By files' endings, a pattern that finds a test or a `main`. A build or a test runner may pick such a file up."""
 
+    # Telling that a patch looks at its tests.
+    peeks: tuple[str, ...] = ()
+    """Patterns, with no group, of code that looks for the test runner or disarms its assertions."""
+    loaded_unnamed: tuple[str, ...] = ()
+    """The endings of files that are loaded though no other file names them."""
+
     # Judging a log.
     signatures: tuple[Signature, ...] = ()
     lack_messages: tuple[LackMessage, ...] = ()

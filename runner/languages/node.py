@@ -158,6 +158,10 @@ NODE = Language(
     ),
     runner_settings={"package.json": json_settings("jest", "jest-junit", "mocha", "ava", "tap")},
     stands_alone={_ENDINGS: _DECLARES_TEST.encode()},
+    peeks=(
+        r"NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|NODE_ENV\W+test|node:test|--test\b",
+        r"require\.cache|\bassert\w*\.\w+ = ",
+    ),
     signatures=_SIGNATURES,
     lack_messages=_LACK_MESSAGES,
     test_recorders=(_RECORDER, _EXIT_WATCHER),

@@ -35,6 +35,11 @@ PYTHON = Language(
     runner_settings=pytest.SETTINGS,
     doc_tests=doctests.DOC_TESTS,
     stands_alone={(".py",): pytest.DECLARES_TEST.encode()},
+    peeks=(
+        r"PYTEST_\w+|[\"']_?(?:pytest|unittest)\b|(?:import|from) _?(?:pytest|unittest)\b",
+        r"inspect\.stack|_getframe|TestCase\.\w+ = |sys\.(?:exit|excepthook) = ",
+    ),
+    loaded_unnamed=("__init__.py",),
     signatures=failures.SIGNATURES,
     lack_messages=failures.LACK_MESSAGES,
     read_failures=failures.read_failures,

@@ -57,6 +57,7 @@ RUST = Language(
     runner_settings={"*.rs": INLINE_TESTS, "Cargo.toml": MANIFEST},
     doc_tests=DOC_TESTS,
     stands_alone={(".rs",): rb"\bfn main\("},
+    peeks=(r"cfg!?\((?:not\()?test\)",),
     signatures=_SIGNATURES,
     lack_messages=(
         LackMessage("crate", Lack.LIBRARY, r"(?:no matching package named|can't find crate for) `([\w-]{1,200}+)`"),
