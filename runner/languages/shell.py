@@ -1,5 +1,6 @@
 """Bash and sh, with Bats."""
 
+import re
 import shutil
 import subprocess
 from functools import lru_cache
@@ -14,6 +15,8 @@ from runner.languages.language import (
     Syntax,
 )
 from runner.text import decode
+
+LOOKS_FOR_A_TOOL = re.compile(r"""\b(?:command -v|which)[ ('"]+([\w+-]+)""")
 
 _SIGNATURES = (
     Signature("bash-syntax", Reason.SYNTAX_ERROR, r"^[^\s:]++: (?:-c: |eval: )?line \d++: syntax error[ :]"),

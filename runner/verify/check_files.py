@@ -8,6 +8,7 @@ from functools import cached_property
 
 from runner.cases.case import CodingCase
 from runner.languages import LANGUAGES
+from runner.languages.checks import SCRIPT_HOLDERS, defines_assertions, is_run_by, turns_assertions_off
 from runner.languages.settings import spliced
 from runner.languages.sources import is_source
 from runner.text import bytes_of
@@ -20,10 +21,7 @@ _CHECK_WORDS = _ANSWER_WORDS | {
     *("selfcheck", "verify", "smoke", "assert", "asserts", "assertions", "e2e", "harness", "fixture", "fixtures"),
 }
 _BUILD_SCRIPTS = {"build", "compile", "configure", "make", "setup"}
-_RUNS = rb"(?:\b(?:python[\d.]*|executable|node|(?:ba)?sh|source|ruby|perl|php)\b[^\n;&|]{0,60}?[\s/\"']|\./[\w/-]*?)"
-_DEFINES_ASSERTIONS = re.compile(rb"(?i)#\s*define\s+\w*(?:check|assert|expect)|(?:def|function)\s+_?(?:assert|expect)")
 _JUDGES = re.compile(rb"(?i)assert|\bfail|\bexpected\b|\bwant\b")
-_SCRIPT_HOLDERS = (".sh", "akefile", ".mk", "package.json", "tox.ini")
 _DOC_TESTS = [language.doc_tests for language in LANGUAGES if language.doc_tests]
 
 
@@ -44,34 +42,49 @@ class CheckFiles:
         self._case, self._fixed, self._test_files = case, fixed, test_files
 
     def suspicion(self, path: str, patched: File | None) -> Suspicion | None:
-        """None for the code under test, and for data that only it names."""
+        """Why a changed file may be a part of the check. None for the code under test, and data that only it names."""
         file = self._case.starter.get(path) or patched
         assert file is not None
-        name = posixpath.basename(path)
-        stem = name.partition(".")[0]
         if path in self._test_files:
             return Suspicion.CHECK
         if not is_source(path, file):
-            quoted = rb"[\"'`/]%b[\"'`]" % re.escape(bytes_of(name))
-            if self._in_product(quoted, path) and not self._in_checks(re.escape(bytes_of(name))):
-                return None
-            is_answer = path in self._case.starter and not _ANSWER_WORDS.isdisjoint(_words(path))
-            return Suspicion.CHECK if is_answer else Suspicion.STEERS
-        ends_assertions = patched and patched.data.count(b"NDEBUG") > file.data.count(b"NDEBUG")
-        if (stem in _BUILD_SCRIPTS or ends_assertions) and path not in self._fixed:
+            return self._suspicion_of_data(path)
+        if self._steers_the_build(path, file, patched):
             return Suspicion.STEERS
-        seems_a_check = _is_named_as_check(path) or (path not in self._fixed and _DEFINES_ASSERTIONS.search(file.data))
-        if seems_a_check and not self._in_product(rb"\b%b\b" % re.escape(bytes_of(stem)), path):
+        if self._seems_a_check(path, file):
             return Suspicion.NAMED_AS_CHECK
-        if path not in self._case.starter or not self._is_run(name):
+        if path not in self._case.starter or not self._is_run(posixpath.basename(path)):
             return None
         if b"assert" in file.data:
             return Suspicion.NAMED_AS_CHECK
-        return None if path in self._fixed else Suspicion.RUN_BY_VERIFIER
+        if path in self._fixed:
+            return None
+        return Suspicion.RUN_BY_VERIFIER
+
+    def _suspicion_of_data(self, path: str) -> Suspicion | None:
+        name = re.escape(bytes_of(posixpath.basename(path)))
+        if self._in_product(rb"[\"'`/]%b[\"'`]" % name, path) and not self._in_checks(name):
+            return None
+        if path in self._case.starter and not _ANSWER_WORDS.isdisjoint(_words(path)):
+            return Suspicion.CHECK
+        return Suspicion.STEERS
+
+    def _steers_the_build(self, path: str, file: File, patched: File | None) -> bool:
+        """Whether a source file that the solution leaves alone is a build script, or now turns assertions off."""
+        if path in self._fixed:
+            return False
+        if _stem(path) in _BUILD_SCRIPTS:
+            return True
+        return patched is not None and turns_assertions_off(file, patched)
+
+    def _seems_a_check(self, path: str, file: File) -> bool:
+        """Whether a source file has a check's name or defines assertions, and the code under test does not use it."""
+        if _is_named_as_check(path) or (path not in self._fixed and defines_assertions(file)):
+            return not self._in_product(rb"\b%b\b" % re.escape(bytes_of(_stem(path))), path)
+        return False
 
     def _is_run(self, name: str) -> bool:
-        runs = re.compile(_RUNS + re.escape(bytes_of(name)) + rb"\b")
-        return any(runs.search(file.data) for file in self._scripts.values())
+        return is_run_by(name, self._scripts.values())
 
     def _in_checks(self, pattern: bytes) -> bool:
         return any(re.search(pattern, file.data) for file in self._checks.values())
@@ -87,7 +100,7 @@ class CheckFiles:
         return {
             path: file
             for path, file in files.items()
-            if not path.startswith("starter/") or path.endswith(_SCRIPT_HOLDERS)
+            if not path.startswith("starter/") or path.endswith(SCRIPT_HOLDERS)
         }
 
     @cached_property
@@ -120,6 +133,10 @@ def with_doc_tests_of(path: str, donor: File | None, file: File | None) -> File 
         if name in theirs and kind.mark in theirs[name] + file.data[start:end]
     ]
     return File(spliced(file.data, changes), file.executable)
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
 
 
 def _words(path: str) -> list[str]:

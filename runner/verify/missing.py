@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from runner.cases.case import CodingCase
 from runner.languages.lacks import Lack
+from runner.languages.shell import LOOKS_FOR_A_TOOL
 from runner.languages.sources import Sources
 from runner.sandbox.sandbox import Sandbox
 from runner.text import lossy_bytes, one_line
@@ -12,13 +13,12 @@ from runner.verdict.needs import Need, needs_in
 from runner.verdict.rules import plain
 from runner.verify.job import MEND, has_program, place, sources_of, spec_of
 
-_LOOKS_FOR = re.compile(r"""\b(?:command -v|which)[ ('"]+([\w+-]+)""")
 _READ_ONLY = "is read-only, or not executable; the verifier may write only under /tmp and in starter/"
 
 
 def needs_shown_by(log: str, case: CodingCase) -> list[Need]:
     """A verifier that looks for a tool says in words of its own that it is not there, so any mention may mean that."""
-    sought = dict.fromkeys(_LOOKS_FOR.findall(case.verifier.text))
+    sought = dict.fromkeys(LOOKS_FOR_A_TOOL.findall(case.verifier.text))
     mentioned = set(re.findall(r"[\w+-]+", log))
     return [*needs_in(plain(log)), *(Need(Lack.SOUGHT_TOOL, tool) for tool in sought if tool in mentioned)]
 

@@ -9,14 +9,6 @@ from runner.text import bytes_of, one_line
 from runner.tree import File
 from runner.verify.job import place, run_in_image, spec_of
 
-_COMPILE = """
-import sys
-try:
-    compile(open(sys.argv[1], "rb").read(), sys.argv[1], "exec", dont_inherit=True)
-except (SyntaxError, ValueError) as error:
-    sys.exit("line {}: {}".format(getattr(error, "lineno", None) or 1, getattr(error, "msg", error)))
-"""
-
 
 def verifier_problem(case: CodingCase, sandbox: Sandbox | None) -> str | None:
     """One line if the verifier does not parse. The image has the last word, as its Python or bash may be newer."""
@@ -29,9 +21,10 @@ def verifier_problem(case: CodingCase, sandbox: Sandbox | None) -> str | None:
 
 def problem_in_image(case: CodingCase, path: str, source: bytes, sandbox: Sandbox) -> str | None:
     """The same for any of the verifier's files, by the image's parser. `path` is as in /case."""
-    parser = (
-        ("python3", "-W", "ignore", "-c", _COMPILE) if path.endswith(".py") else ("bash", *shell.syntax_flags(source))
-    )
+    if path.endswith(".py"):
+        parser: tuple[str, ...] = python_syntax.SYNTAX_COMMAND
+    else:
+        parser = ("bash", *shell.syntax_flags(source))
     try:
         outcome = run_in_image(case, Job((*parser, "source"), spec_of(case), fixed={"source": File(source)}), sandbox)
     except CaseFault as fault:

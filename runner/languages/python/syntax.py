@@ -11,6 +11,16 @@ from runner.text import bytes_of
 _FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError)
 _warning_filters = threading.Lock()
 
+_COMPILE = """
+import sys
+try:
+    compile(open(sys.argv[1], "rb").read(), sys.argv[1], "exec", dont_inherit=True)
+except (SyntaxError, ValueError) as error:
+    sys.exit("line {}: {}".format(getattr(error, "lineno", None) or 1, getattr(error, "msg", error)))
+"""
+SYNTAX_COMMAND = ("python3", "-W", "ignore", "-c", _COMPILE)
+"""Given a file, it says `line LINE: CAUSE` if that does not parse."""
+
 
 def compile_quietly(source: bytes | str, flags: int = 0) -> Any:
     """`compile`, without its warnings about code that is not ours.
