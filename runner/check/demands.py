@@ -1,6 +1,5 @@
 """The names and texts that a case's tests demand and its solution supplies, and that the model is never told."""
 
-import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,12 +8,18 @@ from functools import cached_property
 from runner.cases.case import CodingCase
 from runner.cases.prompt import shown_files
 from runner.check.source import Source, is_code
-from runner.languages.declarations import ASSIGNED, DECLARED, MEMBER, RAISED, parameters_of
+from runner.languages.declarations import (
+    Name,
+    declared_in,
+    declares,
+    functions_and_types,
+    module_name,
+    variables_and_exceptions,
+)
 from runner.text import lossy_bytes, lossy_text, words_in
 from runner.tree import File, Tree
 from runner.verify.job import sources_of
 
-_WORD = re.compile(r"\w+")
 _LITERAL = re.compile(r""""((?:\\.|[^"\\\n])*+)"|'((?:\\.|[^'\\\n])*+)'|`([^`\n]*+)`""")
 _GAP = re.compile(r"\$?\{[^{}]*\}|%(?:\(\w+\))?[-+#\d.]*[a-zA-Z]|\\[ntdsw][*+]?|\.[*+]|^\^|\$$")
 """In a format or a pattern: where the text is not literal."""
@@ -23,7 +28,6 @@ _QUERY = re.compile(r"\s*(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP|PRAGMA
 """A test and a solution may well ask a database the same thing, which makes it no demand."""
 _SHORTEST_TEXT = 4
 _SHORTEST_PHRASE = 10
-_MOST_HEAD_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ def untold_demands(case: CodingCase, solved: Tree) -> list[Demand]:
 def changed_signatures(case: CodingCase, solved: Tree) -> list[str]:
     """Of the functions that the tests call, those that the solution declares anew or in another way."""
     reading = _Reading(case, solved)
-    declared = [(name, head) for change in reading.changes for name, head in change.declared().items() if "(" in head]
+    declared = []
+    for change in reading.changes:
+        declared += [(name, head) for name, head in declared_in(change.source.code).items() if "(" in head]
     new = _absent({head for _, head in declared}, case.starter.values(), lambda text: "".join(text.split()))
     return [head for name, head in declared if head in new and reading.test_with(name, rf"\b{name}\b")]
 
@@ -61,24 +67,6 @@ class _Change:
     @cached_property
     def added(self) -> list[str]:
         return [line for line in self.source.code if line.strip() not in self.old_lines]
-
-    def declared(self) -> dict[str, str]:
-        """Each function and type of the file, with its head."""
-        lines, heads = self.source.code, {}
-        for at, line in enumerate(lines):
-            if found := DECLARED.match(line):
-                heads[found[1]] = _head(lines[at : at + _MOST_HEAD_LINES])
-        return heads
-
-
-def _head(lines: list[str]) -> str:
-    """A declaration up to its body."""
-    text, depth = " ".join(line.strip() for line in lines), 0
-    for at, char in enumerate(text):
-        depth += (char in "([") - (char in ")]")
-        if depth == 0 and re.match(r"[{;]|(?<!:): |:$| = ", text[at : at + 3]) and text[at - 1] != ":":
-            return text[:at].strip()
-    return lines[0].strip()
 
 
 class _Reading:
@@ -116,48 +104,47 @@ class _Reading:
         return None
 
     def names(self) -> Iterator[Demand]:
-        for kind, name, use, signature in self._supplied_names():
-            if name in self._known_words or name.startswith("__") or not (test := self.test_with(name, use)):
+        """The names that the solution brings, and that a test uses without declaring them itself."""
+        for name in self._supplied_names():
+            if name.text in self._known_words or name.text.startswith("__"):
                 continue
-            lines = self._tests[test].code
-            is_tests_own = name in {found[1] for line in lines if (found := DECLARED.match(line))}
-            if not is_tests_own:
-                yield Demand(kind, name, test, signature)
+            test = self.test_with(name.text, name.use)
+            if test and not declares(self._tests[test].code, name.text):
+                yield Demand(name.kind, name.text, test, name.signature)
 
-    def _supplied_names(self) -> Iterator[tuple[str, str, str, str]]:
-        """Each with its kind, a pattern of a test's use of it, and its signature."""
+    def _supplied_names(self) -> Iterator[Name]:
         for path in self._new_files:
-            module = posixpath.basename(path).partition(".")[0]
-            if _WORD.fullmatch(module):
-                yield "module", module, rf"(?:import|from|require|use|source)\b.*\b{module}\b", path
+            if module := module_name(path):
+                yield module
         for change in self.changes:
-            for name, head in change.declared().items():
-                yield "name", name, rf"\b{name}\b(?!\s*:?=[^=])", head
-                for parameter in parameters_of(head):
-                    yield "parameter", parameter, rf"[(,]\s*{parameter}=(?!=)", head
-            added = "\n".join(change.added)
-            for name in ASSIGNED.findall(added):
-                yield "name", name, rf"(?:\.|::|import .*|['\"])\b{name}\b|\b(?=[A-Z]){name}\b(?!\s*:?=[^=])", ""
-            for name in MEMBER.findall(added):
-                yield "name", name, rf"(?:\w|[)\]])(?:\.|::){name}\b|[{{,]\s*{name}:|[(,]\s*{name}=(?!=)", ""
-            for name in RAISED.findall(added):
-                yield "exception", name, rf"(?:(?i:raises|throw|except|catch|instance)).*\b{name}\b", ""
+            yield from functions_and_types(change.source.code)
+            yield from variables_and_exceptions("\n".join(change.added))
 
     def texts(self) -> Iterator[Demand]:
+        """The texts that the solution's strings share with a test's code, and that nothing else holds."""
         added = "\n".join(line for change in self.changes for line in change.added)
         supplied = list(dict.fromkeys(_pieces(added)))
         if not supplied:
             return
         demands: list[Demand] = []
         for path, test in self._tests.items():
-            plain = test.text.replace("\\", "")
-            shared = [piece for piece in supplied if len(piece) >= _SHORTEST_PHRASE and " " in piece and piece in plain]
-            shared += [piece for piece in dict.fromkeys(_pieces(test.text)) if _is_part_of(piece, supplied)]
-            demands += [Demand("text", text, path) for text in shared]
+            demands += [Demand("text", text, path) for text in _shared_texts(supplied, test.text)]
         untold = _absent({demand.text for demand in demands}, self._known, _squeezed)
         for demand in demands:
-            if demand.text in untold and demand.text in "\n".join(self._tests[demand.test].code).replace("\\", ""):
+            if demand.text not in untold:
+                continue
+            code = "\n".join(self._tests[demand.test].code)
+            if demand.text in code.replace("\\", ""):
                 yield demand
+
+
+def _shared_texts(supplied: list[str], test: str) -> list[str]:
+    """The solution's phrases that stand anywhere in the test, and the test's strings that are part of one supplied."""
+    unescaped = test.replace("\\", "")
+    phrases = [piece for piece in supplied if len(piece) >= _SHORTEST_PHRASE and " " in piece]
+    quoted = [phrase for phrase in phrases if phrase in unescaped]
+    parts = [piece for piece in dict.fromkeys(_pieces(test)) if _is_part_of(piece, supplied)]
+    return quoted + parts
 
 
 def _absent(texts: set[str], files: Iterable[File], normalise: Callable[[str], str]) -> set[str]:
