@@ -42,6 +42,16 @@ class Raised:
     """Only a line that looks like an exception, with nothing of a traceback above it."""
 
 
+class _Stack(NamedTuple):
+    """A traceback's frames, which lie in `lines[start:end]`. The line at `end` may name an exception."""
+
+    start: int
+    end: int
+    frames: tuple[Frame, ...]
+    source: str
+    """The code in its last frame."""
+
+
 @dataclass(frozen=True)
 class _Block:
     """A traceback, which lies in `lines[start:end]` up to the first line of its message."""
@@ -70,33 +80,50 @@ def is_assertion(name: str) -> bool:
 
 
 def _blocks(lines: list[str]) -> Iterator[_Block]:
+    """Each exception that the interpreter or unittest printed."""
+    below_fail_heading = False
+    for stack in _stacks(lines):
+        if lines[stack.end].startswith("-----") and stack.end > 1:
+            below_fail_heading = _ends_fail_heading(lines, stack.end)
+        elif block := _block_of(stack, lines, below_fail_heading):
+            yield block
+            below_fail_heading = False
+
+
+def _stacks(lines: list[str]) -> Iterator[_Stack]:
+    """For each line that is no part of a frame, the frames just above it. Most lines have none."""
     frames: list[Frame] = []
-    start, whole, source, failing = 0, False, "", False
+    start, source = 0, ""
     for at, line in enumerate(lines):
-        frame = _FRAME.match(line)
-        if frame:
-            if not frames and not whole:
-                start = at
+        if frame := _FRAME.match(line):
             frames.append(Frame(frame[1], frame[2] or ""))
             source = ""
-            continue
-        if frames and line.startswith(" ") and not _ALONE.match(line.lstrip()):
+        elif frames and line.startswith(" ") and not _ALONE.match(line.lstrip()):
             if len(source) < 1000:
                 source += line[:200]
-            continue
-        named = _NAMED.match(line.lstrip()) if frames or _ALONE.match(line) else None
-        if named:
-            below_source = at > 0 and lines[at - 1].startswith("    ")
-            bare = not frames and not below_source
-            # unittest heads a failed assertion with FAIL, whatever its class is called.
-            raised = Raised(named[1], named[2] or "", tuple(frames), whole, assertion=failing and whole, bare=bare)
-            yield _Block(raised, start if frames else at, at + 1, source)
-        if line.startswith("-----") and at > 1:
-            failing = _ends_fail_heading(lines, at)
-        elif named:
-            failing = False
-        frames, start, source = [], at, ""
-        whole = line.rstrip().endswith(_HEADER)
+        else:
+            yield _Stack(start, at, tuple(frames), source)
+            frames, start, source = [], at + 1, ""
+
+
+def _block_of(stack: _Stack, lines: list[str], below_fail_heading: bool) -> _Block | None:
+    """The exception on the line below a stack, if that line names one."""
+    line = lines[stack.end]
+    if not stack.frames and not _ALONE.match(line):
+        return None
+    named = _NAMED.match(line.lstrip())
+    if named is None:
+        return None
+    above = lines[stack.start - 1] if stack.start else ""
+    whole = above.rstrip().endswith(_HEADER)
+    bare = not stack.frames and not above.startswith("    ")
+    # unittest heads a failed assertion with FAIL, whatever its class is called.
+    assertion = below_fail_heading and whole
+    raised = Raised(named[1], named[2] or "", stack.frames, whole, assertion, bare)
+    start = stack.start
+    if whole and stack.frames:
+        start -= 1
+    return _Block(raised, start, stack.end + 1, stack.source)
 
 
 def _ends_fail_heading(lines: list[str], at: int) -> bool:
@@ -148,10 +175,10 @@ def _pytest_report(lines: list[str]) -> tuple[list[Raised], list[str]]:
     rest: list[str] = []
     block: list[str] = []
     frames: list[Frame] = []
-    captured = in_section = False
-    for line in [*lines, ""]:
+    raised_in_section = False
+    for line, is_captured in _with_is_captured([*lines, ""]):
         # `--tb=line` marks only the first line with an E.
-        is_marked = _PYTEST_LINE.match(line) and not captured
+        is_marked = _PYTEST_LINE.match(line) and not is_captured
         goes_on = block and line.startswith("    ")
         if is_marked or goes_on:
             block.append(line[1:])
@@ -160,21 +187,33 @@ def _pytest_report(lines: list[str]) -> tuple[list[Raised], list[str]]:
             raised = _pytest_exception(block, tuple(frames))
             if raised:
                 found.append(raised)
-            block, frames, in_section = [], [], raised is not None
-        if _PYTEST_CAPTURED.match(line):
-            captured = True
-        elif line.endswith(("_", "=")) and _PYTEST_SECTION.match(line[:400]):
-            captured, in_section, frames = False, False, []
-        elif captured and _PYTEST_TOTALS.match(line[:200]):
-            captured = False
-        if in_section and line.startswith(_CHAINED):
-            found.pop()
-            in_section = False
+            raised_in_section = raised is not None
+            block, frames = [], []
+        if not is_captured:
+            rest.append(line)
+            if _starts_section(line):
+                raised_in_section, frames = False, []
+        if raised_in_section and line.startswith(_CHAINED):
+            found.pop()  # It only led to the next one.
+            raised_in_section = False
         if frame := _PYTEST_FRAME.match(line):
             frames.append(Frame(frame[1], frame[2] or "?"))
-        if not captured:
-            rest.append(line)
     return found, rest
+
+
+def _with_is_captured(lines: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each line of pytest's report, and whether it is among what the tests printed or warned of."""
+    is_captured = False
+    for line in lines:
+        if _PYTEST_CAPTURED.match(line):
+            is_captured = True
+        elif is_captured and (_starts_section(line) or _PYTEST_TOTALS.match(line[:200])):
+            is_captured = False
+        yield line, is_captured
+
+
+def _starts_section(line: str) -> bool:
+    return line.endswith(("_", "=")) and _PYTEST_SECTION.match(line[:400]) is not None
 
 
 def _pytest_exception(block: list[str], frames: tuple[Frame, ...]) -> Raised | None:
