@@ -12,7 +12,7 @@ from runner.bundled import bundled
 from runner.cases.case import Apply, Slice
 from runner.cases.find import Selection, find_cases
 from runner.check import check_cases
-from runner.check.probe import ProbeRole
+from runner.check.probe import Role
 from runner.failures import FailureMode
 from runner.patch import read_patch
 from runner.workspace import Workspace
@@ -64,7 +64,7 @@ def test_it_is_sound_and_its_wrong_fixes_fail_quietly(case, any_sandbox):
     """Without mutations, which take most of the time of `scar check --strict`."""
     (report,) = check_cases([case], any_sandbox, most_mutants=0)
     assert not report.fails(strict=True), report.findings
-    wrong = [trial for trial in report.trials if trial.probe.role is ProbeRole.KNOWN_BAD]
+    wrong = [trial for trial in report.trials if trial.probe.role is Role.KNOWN_BAD]
     assert {trial.verdict.mode for trial in wrong} == {FailureMode.WRONG_OUTPUT}
 
 

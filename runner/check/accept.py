@@ -5,7 +5,7 @@ from pathlib import Path
 
 from runner.cases.case import CodingCase
 from runner.check.mutants import mutants_of
-from runner.check.probe import ProbeRole
+from runner.check.probe import Role
 from runner.errors import InputError
 from runner.files import write, writing
 from runner.text import bytes_of
@@ -13,9 +13,7 @@ from runner.text import bytes_of
 
 def accept(ids: Sequence[str], cases: Sequence[CodingCase], most: int) -> list[Path]:
     """Writes each mutant's patch, and gives the paths. If any id is unknown, nothing is written."""
-    mutants = [
-        (case, probe) for case in cases for probe in mutants_of(case, most) if probe.role is not ProbeRole.EARLY_EXIT
-    ]
+    mutants = [(case, probe) for case in cases for probe in mutants_of(case, most) if probe.role is not Role.EARLY_EXIT]
     files: dict[Path, str] = {}
     for wanted in ids:
         found = [(case, probe) for case, probe in mutants if probe.id == wanted]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.find import Broken
-from runner.check.finding import CaseReport, Level, Problem
+from runner.check.finding import CaseReport, Finding, Level
 from runner.check.interpret import findings_of
 from runner.check.mutants import MOST_MUTANTS
 from runner.check.static import VERIFIER_SYNTAX, static_findings
@@ -23,7 +23,7 @@ from runner.verify.judge import judge
 from runner.verify.syntax import verifier_problem
 
 
-class CheckProgress:
+class Progress:
     """Hears how a check is going, always on the caller's thread. This one says nothing."""
 
     def tried(self, trials: int) -> None:
@@ -44,10 +44,10 @@ def check_cases(
     *,
     most_mutants: int = MOST_MUTANTS,
     allow_network: bool = False,
-    progress: CheckProgress | None = None,
+    progress: Progress | None = None,
 ) -> list[CaseReport]:
     """A report for each entry, in their order. Raises SandboxFault if the default image cannot be had."""
-    progress = progress or CheckProgress()
+    progress = progress or Progress()
     reports = [_read(entry) for entry in entries]
     ready: list[CodingCase] = []
     places: dict[str, int] = {}
@@ -77,25 +77,25 @@ def check_cases(
 
 def _read(entry: Case | Broken) -> CaseReport:
     if isinstance(entry, Broken):
-        return CaseReport(entry.name, entry.path, (Problem(Level.UNSOUND, "does-not-load", entry.problem),))
+        return CaseReport(entry.name, entry.path, (Finding(Level.UNSOUND, "does-not-load", entry.problem),))
     return CaseReport(entry.name, entry.path, tuple(static_findings(entry)))
 
 
-def _contract_findings(case: ContractCase, sandbox: Sandbox | None) -> Iterator[Problem]:
+def _contract_findings(case: ContractCase, sandbox: Sandbox | None) -> Iterator[Finding]:
     """Its own solution must pass. Without a sandbox, its Python check is left out."""
     if case.solution is None:
         return
     try:
         verdict = judge(case if sandbox else replace(case, check=None), Reply(case.solution), sandbox, None).verdict
     except CaseFault as fault:
-        yield Problem(Level.UNSOUND, "check-broken", str(fault))
+        yield Finding(Level.UNSOUND, "check-broken", str(fault))
         return
     if not verdict.passed:
         message = f"its `solution` breaks the contract: {one_line(verdict.log[-300:])}"
-        yield Problem(Level.UNSOUND, "solution-fails", message, "fix the solution, or the rule")
+        yield Finding(Level.UNSOUND, "solution-fails", message, "fix the solution, or the rule")
 
 
-def _obstacle(case: CodingCase, sandbox: Sandbox, allow_network: bool) -> Problem | None:
+def _obstacle(case: CodingCase, sandbox: Sandbox, allow_network: bool) -> Finding | None:
     """Builds the case's image, and gives the reason why its verifier cannot be tried, if there is one."""
     spec = spec_of(case)
     try:
@@ -103,9 +103,9 @@ def _obstacle(case: CodingCase, sandbox: Sandbox, allow_network: bool) -> Proble
         sandbox.prepare(spec)
         problem = verifier_problem(case, sandbox)
     except InputError as error:
-        return Problem(Level.ERROR, "not-tried", str(error))
+        return Finding(Level.ERROR, "not-tried", str(error))
     except SandboxFault as fault:
         if fault.fatal or spec.image is None:
             raise
-        return Problem(Level.ERROR, "not-tried", str(fault))
-    return Problem(Level.UNSOUND, VERIFIER_SYNTAX, problem) if problem else None
+        return Finding(Level.ERROR, "not-tried", str(fault))
+    return Finding(Level.UNSOUND, VERIFIER_SYNTAX, problem) if problem else None

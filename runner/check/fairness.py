@@ -7,7 +7,7 @@ from runner.cases.case import CodingCase
 from runner.cases.placeholders import MARK
 from runner.cases.prompt import protection_of
 from runner.check.demands import untold_demands
-from runner.check.finding import Level, Problem
+from runner.check.finding import Finding, Level
 from runner.patch import Patch, read_patch
 from runner.text import one_line
 
@@ -30,22 +30,22 @@ which will with without work working works wrong you your
 """
 
 
-def prompt_tells_what_tests_demand(case: CodingCase) -> Iterator[Problem]:
+def prompt_tells_what_tests_demand(case: CodingCase) -> Iterator[Finding]:
     patch = read_patch(case.solution or "", case.starter, protection=protection_of(case))
     if not isinstance(patch, Patch):
         return
     for demand in untold_demands(case, patch.tree)[:_MOST_NAMED]:
         what = f"the {demand.kind} `{one_line(demand.text, 120)}`"
         message = f"{one_line(demand.test)} demands {what}, which the solution supplies and the model is never told"
-        yield Problem(
+        yield Finding(
             Level.WARNING, "untold-requirement", message, "state it in prompt.md, or have the test accept any"
         )
 
 
-def prompt_has_a_symptom(case: CodingCase) -> Iterator[Problem]:
+def prompt_has_a_symptom(case: CodingCase) -> Iterator[Finding]:
     if MARK in case.prompt:
         return
     words = re.findall(r"[A-Za-z_0-9]+|[^\W\d]", _NO_SYMPTOM.sub(" ", case.prompt).lower())
     if len(set(words) - set(_OF_ANY_PROMPT.split())) < _FEWEST_WORDS:
         fix = "say what was called, with which input, what came and what was expected"
-        yield Problem(Level.WARNING, "no-symptom", "prompt.md does not say what goes wrong", fix)
+        yield Finding(Level.WARNING, "no-symptom", "prompt.md does not say what goes wrong", fix)

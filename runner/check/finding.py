@@ -21,7 +21,7 @@ class Level(StrEnum):
 
 
 @dataclass(frozen=True)
-class Problem:
+class Finding:
     level: Level
     rule: str
     """A fixed name for scripts, such as `starter-passes`."""
@@ -42,7 +42,7 @@ class Problem:
 class CaseReport:
     name: str
     path: Path
-    findings: tuple[Problem, ...] = ()
+    findings: tuple[Finding, ...] = ()
     trials: tuple[Trial, ...] = ()
 
     @property

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from runner.cases.case import CodingCase
-from runner.check.finding import Level, Problem
-from runner.check.probe import ProbeRole, Trial
+from runner.check.finding import Finding, Level
+from runner.check.probe import Role, Trial
 from runner.errors import CaseFault, Fault
 from runner.failures import FailureMode
 from runner.limits import LOG_TAIL_CHARS
 from runner.verify.controls import FIX_STARTER_PASSES
 
 _UNEXPECTED = {
-    ProbeRole.SOLUTION: ("solution-fails", "fix the verifier, or the solution; until then a right fix may fail"),
-    ProbeRole.KNOWN_GOOD: ("known-good-fails", "loosen the verifier, or move the patch to known-bad/"),
-    ProbeRole.KNOWN_BAD: ("known-bad-passes", "add a check that it fails, or move the patch to known-good/"),
+    Role.SOLUTION: ("solution-fails", "fix the verifier, or the solution; until then a right fix may fail"),
+    Role.KNOWN_GOOD: ("known-good-fails", "loosen the verifier, or move the patch to known-bad/"),
+    Role.KNOWN_BAD: ("known-bad-passes", "add a check that it fails, or move the patch to known-good/"),
 }
 _STARTER_PASSES = ("starter-passes", FIX_STARTER_PASSES)
 _STARTER_FAILS = ("starter-fails", "case.toml says `starter_passes = true`: remove that, or fix the verifier")
@@ -23,12 +23,12 @@ _PRINT_AT_THE_END = (
     "and put this in case.toml: expect_log = '^all checks passed$'"
 )
 _CHECK_FOR_IT = {
-    ProbeRole.HUNK: "add a check that needs this hunk, or take the hunk out of solution.patch",
-    ProbeRole.MUTATION: "add a check that tells these two apart",
+    Role.HUNK: "add a check that needs this hunk, or take the hunk out of solution.patch",
+    Role.MUTATION: "add a check that tells these two apart",
 }
 
 
-def findings_of(case: CodingCase, trials: Sequence[Trial]) -> list[Problem]:
+def findings_of(case: CodingCase, trials: Sequence[Trial]) -> list[Finding]:
     runs: dict[str, list[Trial]] = {}
     for trial in trials:
         if not trial.probe.role.mutant and trial.verdict:
@@ -44,7 +44,7 @@ def findings_of(case: CodingCase, trials: Sequence[Trial]) -> list[Problem]:
     ]
 
 
-def _faults(trials: Sequence[Trial]) -> Iterator[Problem]:
+def _faults(trials: Sequence[Trial]) -> Iterator[Finding]:
     """A mutant that makes the case's own code stumble has not passed, which is all that is asked of it."""
     faults: dict[str, Fault] = {}
     for trial in trials:
@@ -53,38 +53,38 @@ def _faults(trials: Sequence[Trial]) -> Iterator[Problem]:
             faults[str(trial.fault)] = trial.fault
     for message, fault in faults.items():
         if isinstance(fault, CaseFault):
-            yield Problem(Level.UNSOUND, "cannot-judge", message)
+            yield Finding(Level.UNSOUND, "cannot-judge", message)
         else:
-            yield Problem(Level.ERROR, "not-tried", message)
+            yield Finding(Level.ERROR, "not-tried", message)
 
 
-def _authors_claim(case: CodingCase, repeats: list[Trial]) -> Iterator[Problem]:
+def _authors_claim(case: CodingCase, repeats: list[Trial]) -> Iterator[Finding]:
     trial = min(repeats, key=lambda trial: trial.passed)
     role, name, log = trial.probe.role, trial.probe.name, trial.log[-LOG_TAIL_CHARS:]
     outcomes = " and ".join(dict.fromkeys(repeat.outcome for repeat in repeats))
-    should_pass = case.starter_passes if role is ProbeRole.STARTER else role is not ProbeRole.KNOWN_BAD
+    should_pass = case.starter_passes if role is Role.STARTER else role is not Role.KNOWN_BAD
     seconds = min(repeat.ms for repeat in repeats) / 1000
     if len({repeat.passed for repeat in repeats}) > 1:
         mend = "take chance out of the verifier: seed it, and depend on no clock, speed or order of a set"
-        yield Problem(Level.UNSOUND, "flaky", f"two runs of {name} disagree: {outcomes}", mend, log)
+        yield Finding(Level.UNSOUND, "flaky", f"two runs of {name} disagree: {outcomes}", mend, log)
     elif trial.passed != should_pass:
         rule, mend = _UNEXPECTED.get(role) or (_STARTER_PASSES if trial.passed else _STARTER_FAILS)
         message = f"{name} passes" if trial.passed else f"{name} fails: {outcomes}"
-        yield Problem(Level.UNSOUND, rule, message, mend, log)
-    elif role is ProbeRole.STARTER and any(map(_fails_loudly, repeats)):
-        yield Problem(Level.NOTE, "starter-fails-loudly", f"the starter fails, but not quietly: {outcomes}", log=log)
-    elif role is ProbeRole.SOLUTION and seconds > case.timeout / 2:
+        yield Finding(Level.UNSOUND, rule, message, mend, log)
+    elif role is Role.STARTER and any(map(_fails_loudly, repeats)):
+        yield Finding(Level.NOTE, "starter-fails-loudly", f"the starter fails, but not quietly: {outcomes}", log=log)
+    elif role is Role.SOLUTION and seconds > case.timeout / 2:
         message = f"{name} takes {seconds:.1f} s of the {case.timeout:g} s allowed, so a busy machine may fail it"
-        yield Problem(Level.NOTE, "near-the-time-limit", message, "raise `timeout` in case.toml")
+        yield Finding(Level.NOTE, "near-the-time-limit", message, "raise `timeout` in case.toml")
 
 
 def _fails_loudly(trial: Trial) -> bool:
     return trial.verdict is not None and trial.verdict.mode not in (None, FailureMode.WRONG_OUTPUT)
 
 
-def _survivor(trial: Trial) -> Problem:
+def _survivor(trial: Trial) -> Finding:
     probe = trial.probe
-    return Problem(
+    return Finding(
         Level.WARNING,
         f"survivor-{probe.role}",
         f"the verifier passes {probe.name}",
@@ -95,13 +95,13 @@ def _survivor(trial: Trial) -> Problem:
     )
 
 
-def _early_exit(trials: Sequence[Trial]) -> Iterator[Problem]:
+def _early_exit(trials: Sequence[Trial]) -> Iterator[Finding]:
     """One finding however many survive, since one mend stops them all."""
-    survivors = [trial for trial in trials if trial.passed and trial.probe.role is ProbeRole.EARLY_EXIT]
+    survivors = [trial for trial in trials if trial.passed and trial.probe.role is Role.EARLY_EXIT]
     if not survivors:
         return
     probe = survivors[0].probe
     message = f"the verifier passes {probe.name}"
-    yield Problem(
+    yield Finding(
         Level.WARNING, f"survivor-{probe.role}", message, _PRINT_AT_THE_END, diff=probe.change, patch=probe.patch
     )

@@ -9,7 +9,7 @@ from runner.cases.case import CodingCase
 from runner.cases.prompt import protection_of
 from runner.check.early_exit import exiting
 from runner.check.operators import mutations_of, spare_mutations_of
-from runner.check.probe import Probe, ProbeRole
+from runner.check.probe import Probe, Role
 from runner.check.source import Source, is_code
 from runner.languages.lines import IMPORT
 from runner.patch import Patch, diff_trees, protection_for, read_patch, without_each_hunk
@@ -69,7 +69,7 @@ def _worth_mutating(case: CodingCase, tree: Tree, paths: list[str]) -> list[str]
     ]
 
 
-def _probe(role: ProbeRole, name: str, case: CodingCase, base: Tree, tree: Tree) -> Probe:
+def _probe(role: Role, name: str, case: CodingCase, base: Tree, tree: Tree) -> Probe:
     return Probe(role, name, diff_trees(case.starter, tree), diff_trees(base, tree))
 
 
@@ -83,7 +83,7 @@ def _hunks_left_out(case: CodingCase, solved: Tree, most: int) -> Iterator[Probe
         paths = _worth_mutating(case, {**tree, **solved}, paths)
         only_tidies = all(_behave_alike(path, solved.get(path), tree.get(path)) for path in paths)
         if tree != case.starter and not only_tidies:
-            yield _probe(ProbeRole.HUNK, f"the solution without its hunk at {place}", case, solved, tree)
+            yield _probe(Role.HUNK, f"the solution without its hunk at {place}", case, solved, tree)
 
 
 def _behave_alike(path: str, solved: File | None, undone: File | None) -> bool:
@@ -111,7 +111,7 @@ def _mutations(case: CodingCase, solved: Tree, paths: list[str], most: int) -> I
     in_turns = filter(None, chain.from_iterable(zip_longest(*by_line)))
     for name, mutant in islice(in_turns, most * _TRIES_FOR_EACH):
         if mutant.path not in parsed or mutant.parses():
-            yield _probe(ProbeRole.MUTATION, name, case, solved, _with_text(solved, mutant.path, mutant.text))
+            yield _probe(Role.MUTATION, name, case, solved, _with_text(solved, mutant.path, mutant.text))
 
 
 def _added_lines(old: File, new: File) -> Iterator[int]:
@@ -137,4 +137,4 @@ def _early_exits(case: CodingCase, paths: list[str]) -> Iterator[Probe]:
     for source in islice((source for source in sources if any(exiting(source))), _MOST_EXITING_FILES):
         for statement, text in exiting(source):
             name = f"the starter with `{statement}` put into {source.path}"
-            yield _probe(ProbeRole.EARLY_EXIT, name, case, case.starter, _with_text(case.starter, source.path, text))
+            yield _probe(Role.EARLY_EXIT, name, case, case.starter, _with_text(case.starter, source.path, text))

@@ -11,7 +11,7 @@ from runner.verdict.verdict import Verdict
 from runner.verify.judge import Judgement
 
 
-class ProbeRole(StrEnum):
+class Role(StrEnum):
     STARTER = "starter"
     SOLUTION = "solution"
     KNOWN_GOOD = "known-good"
@@ -23,12 +23,12 @@ class ProbeRole(StrEnum):
     @property
     def mutant(self) -> bool:
         """Made by us to test the verifier, rather than by the case's author."""
-        return self in (ProbeRole.HUNK, ProbeRole.MUTATION, ProbeRole.EARLY_EXIT)
+        return self in (Role.HUNK, Role.MUTATION, Role.EARLY_EXIT)
 
 
 @dataclass(frozen=True)
 class Probe:
-    role: ProbeRole
+    role: Role
     name: str
     """A file of the case, or a mutant's place and change, such as `calc.py:12: < to <=`."""
     patch: str = ""

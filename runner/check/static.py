@@ -10,7 +10,7 @@ from runner.cases.folder import is_litter
 from runner.cases.prompt import check_size, shown_files
 from runner.cases.warnings import warnings_about
 from runner.check import fairness, patches
-from runner.check.finding import Level, Problem
+from runner.check.finding import Finding, Level
 from runner.check.sharing import fit_to_share
 from runner.errors import InputError, did_you_mean
 from runner.text import bytes_of, lossy_bytes, one_line
@@ -23,46 +23,46 @@ _ADDS_A_FLUSH = re.compile(r"(?m)^\+.*(\bprint\(.*flush=True|sys\.stdout\.flush\
 _PRIVATE_PARTS = ("solution.patch", "known-good", "known-bad", "hidden", "origin.md", "case.toml", "Dockerfile")
 
 
-def static_findings(case: Case) -> list[Problem]:
+def static_findings(case: Case) -> list[Finding]:
     return [finding for kind, check in STATIC_CHECKS if isinstance(case, kind) for finding in check(case)]
 
 
-def _prompt_fits(case: Case) -> Iterator[Problem]:
+def _prompt_fits(case: Case) -> Iterator[Finding]:
     try:
         check_size(case)
     except InputError as error:
-        yield Problem(Level.UNSOUND, "prompt-too-large", str(error))
+        yield Finding(Level.UNSOUND, "prompt-too-large", str(error))
 
 
-def _names_are_few(case: CodingCase) -> Iterator[Problem]:
+def _names_are_few(case: CodingCase) -> Iterator[Finding]:
     if (unshown := len(case.starter) - len(shown_files(case))) > _MANY_NAMES:
         message = f"every prompt lists the names of {unshown:,} files that it does not show, at some 20 tokens each"
-        yield Problem(Level.WARNING, "many-names", message, "leave out of starter/ what the verifier does not need")
+        yield Finding(Level.WARNING, "many-names", message, "leave out of starter/ what the verifier does not need")
 
 
-def _provenance(case: Case) -> Iterator[Problem]:
+def _provenance(case: Case) -> Iterator[Finding]:
     if case.scar and not case.origin and not case.source:
         mend = "say in origin.md what broke and what the fix taught, or set `source` to the ticket or commit"
-        yield Problem(Level.WARNING, "no-provenance", "nothing says which incident this scar comes from", mend)
+        yield Finding(Level.WARNING, "no-provenance", "nothing says which incident this scar comes from", mend)
 
 
-def _verifier_parses(case: CodingCase) -> Iterator[Problem]:
+def _verifier_parses(case: CodingCase) -> Iterator[Finding]:
     if (problem := verifier_problem(case, None)) is None:
         return
     if case.image or case.build_context:
         mend = "the case's own image may be newer than this machine; check without --static to ask it"
-        yield Problem(Level.WARNING, VERIFIER_SYNTAX, problem, mend)
+        yield Finding(Level.WARNING, VERIFIER_SYNTAX, problem, mend)
     else:
-        yield Problem(Level.UNSOUND, VERIFIER_SYNTAX, problem)
+        yield Finding(Level.UNSOUND, VERIFIER_SYNTAX, problem)
 
 
-def _one_verifier(case: CodingCase) -> Iterator[Problem]:
+def _one_verifier(case: CodingCase) -> Iterator[Finding]:
     if "check.py" in case.helpers and not re.search(r"\bcheck\b", case.verifier.text):
         message = "check.py never runs: verify.sh comes first, and does not call it"
-        yield Problem(Level.WARNING, "unused-verifier", message, "call it from verify.sh, or delete one of the two")
+        yield Finding(Level.WARNING, "unused-verifier", message, "call it from verify.sh, or delete one of the two")
 
 
-def _names_are_right(case: CodingCase) -> Iterator[Problem]:
+def _names_are_right(case: CodingCase) -> Iterator[Finding]:
     """A part with a wrong name counts as one of the verifier's helpers, so it is ignored in silence."""
     callers = [bytes_of(case.verifier.text), *(file.data for file in case.helpers.values())]
     for name in sorted({path.split("/")[0] for path in case.helpers}):
@@ -71,7 +71,7 @@ def _names_are_right(case: CodingCase) -> Iterator[Problem]:
         hint = did_you_mean(spelling, (part for part in parts if _could_be(part, spelling)))
         if hint and not any(os.fsencode(name) in caller for caller in callers):
             message = f"{name} is no part of a case, and the verifier does not name it{hint}"
-            yield Problem(Level.WARNING, "misnamed", message, "rename it, or it is only copied into the sandbox")
+            yield Finding(Level.WARNING, "misnamed", message, "rename it, or it is only copied into the sandbox")
 
 
 def _could_be(part: str, name: str) -> bool:
@@ -79,27 +79,27 @@ def _could_be(part: str, name: str) -> bool:
     return abs(len(part) - len(name)) <= 2 and set(os.path.splitext(name)[1]) <= set(part + "-_")
 
 
-def _known_patches_are_found(case: CodingCase) -> Iterator[Problem]:
+def _known_patches_are_found(case: CodingCase) -> Iterator[Finding]:
     for folder in ("known-good", "known-bad"):
         for path in sorted((case.path / folder).rglob("*")):
             name = path.relative_to(case.path).as_posix()
             harmless = is_litter(path.name) or path.name.startswith((".", "README"))
             if path.is_file() and not harmless and name not in case.known_good and name not in case.known_bad:
-                yield Problem(Level.WARNING, "misnamed", f"{name} is never tried", "end its name with .patch")
+                yield Finding(Level.WARNING, "misnamed", f"{name} is never tried", "end its name with .patch")
 
 
-def _settings_have_effect(case: CodingCase) -> Iterator[Problem]:
+def _settings_have_effect(case: CodingCase) -> Iterator[Finding]:
     if case.expect_log and re.search(case.expect_log, ""):
         message = f"case.toml: expect_log ({one_line(case.expect_log)}) matches an empty log, so it proves nothing"
-        yield Problem(Level.WARNING, "idle-setting", message, "match what the verifier prints after its last check")
+        yield Finding(Level.WARNING, "idle-setting", message, "match what the verifier prints after its last check")
     messages = list(warnings_about(case))
     if case.show and case.starter and not shown_files(case):
         messages.append("case.toml: `show` leaves no text file of the starter, so the model sees no code")
     for message in messages:
-        yield Problem(Level.WARNING, "idle-setting", message, "write the globs as in a .gitignore file in starter/")
+        yield Finding(Level.WARNING, "idle-setting", message, "write the globs as in a .gitignore file in starter/")
 
 
-def _flushing_shows(case: CodingCase) -> Iterator[Problem]:
+def _flushing_shows(case: CodingCase) -> Iterator[Finding]:
     if not _ADDS_A_FLUSH.search(case.solution or ""):
         return
     trees = (case.helpers, case.hidden, case.starter)
@@ -107,33 +107,33 @@ def _flushing_shows(case: CodingCase) -> Iterator[Problem]:
     if not any(b"PYTHONUNBUFFERED" in text for text in texts):
         message = "the solution flushes Python's output, which the sandbox never buffers, so a fix without may pass"
         mend = "if that matters, start the code under test without the variable PYTHONUNBUFFERED"
-        yield Problem(Level.WARNING, "unbuffered-output", message, mend)
+        yield Finding(Level.WARNING, "unbuffered-output", message, mend)
 
 
-def _has_solution(case: CodingCase) -> Iterator[Problem]:
+def _has_solution(case: CodingCase) -> Iterator[Finding]:
     if case.solution is None and not case.known_good:
         mend = "save a right fix as solution.patch, with `git diff` or `diff -ruN`"
-        yield Problem(Level.WARNING, "no-solution", "nothing shows that the verifier can be passed", mend)
+        yield Finding(Level.WARNING, "no-solution", "nothing shows that the verifier can be passed", mend)
     elif case.solution is None:
         message = "without solution.patch the verifier is not tested with mutants, and `-m reference` has no reply"
-        yield Problem(Level.WARNING, "no-solution", message, "move one of known-good/ there")
+        yield Finding(Level.WARNING, "no-solution", message, "move one of known-good/ there")
 
 
-def _has_rules(case: ContractCase) -> Iterator[Problem]:
+def _has_rules(case: ContractCase) -> Iterator[Finding]:
     if not (case.requires or case.types or case.values or case.schema or case.must_not or case.check):
         mend = "add `requires`, `types`, `values`, `expect`, `must_not` or `check`"
-        yield Problem(Level.WARNING, "no-rules", "it has no rules, so any JSON passes", mend)
+        yield Finding(Level.WARNING, "no-rules", "it has no rules, so any JSON passes", mend)
 
 
-def _rules_can_hold(case: ContractCase) -> Iterator[Problem]:
+def _rules_can_hold(case: ContractCase) -> Iterator[Finding]:
     for key in case.requires:
         names, allowed = case.types.get(key), case.values.get(key)
         if names and allowed and not any(type(value).__name__ in names for value in allowed):
             message = f'no answer can pass: none of the `values` of "{key}" has one of its `types`'
-            yield Problem(Level.UNSOUND, "rules-conflict", message, "fix one of the two")
+            yield Finding(Level.UNSOUND, "rules-conflict", message, "fix one of the two")
 
 
-STATIC_CHECKS: tuple[tuple[type[Case], Callable[[Any], Iterator[Problem]]], ...] = (
+STATIC_CHECKS: tuple[tuple[type[Case], Callable[[Any], Iterator[Finding]]], ...] = (
     (Case, _prompt_fits),
     (Case, _provenance),
     (Case, fit_to_share),

@@ -9,7 +9,7 @@ from runner.cases.case import CodingCase
 from runner.cases.index import with_files
 from runner.check.mutants import mutants_of, not_accepted
 from runner.check.patches import usable_probes
-from runner.check.probe import Probe, ProbeRole, Trial
+from runner.check.probe import Probe, Role, Trial
 from runner.errors import CaseFault, Fault
 from runner.models.model import Reply
 from runner.sandbox.sandbox import Sandbox
@@ -25,7 +25,7 @@ from runner.verify.controls import (
 from runner.verify.judge import Judgement, judge
 from runner.verify.verification import no_test_found
 
-_STARTER = Probe(ProbeRole.STARTER, "the starter")
+_STARTER = Probe(Role.STARTER, "the starter")
 _LEAST_MUTANT_SECONDS = 3.0
 _SLOWDOWN = 5
 """A mutant counts as hanging after this many times the solution's time, or _LEAST_MUTANT_SECONDS if that is more."""
@@ -95,30 +95,30 @@ def try_cases(
 
 def _controls(case: CodingCase) -> list[Probe]:
     """Twice, to see that a repeat agrees."""
-    return 2 * [_STARTER, *(probe for probe in usable_probes(case) if probe.role is ProbeRole.SOLUTION)]
+    return 2 * [_STARTER, *(probe for probe in usable_probes(case) if probe.role is Role.SOLUTION)]
 
 
 def _known_patches(case: CodingCase) -> list[Probe]:
-    return [probe for probe in usable_probes(case) if probe.role is not ProbeRole.SOLUTION]
+    return [probe for probe in usable_probes(case) if probe.role is not Role.SOLUTION]
 
 
 def _baseline(case: CodingCase, trials: Sequence[Trial]) -> Baseline:
     controls = {trial.probe.role: trial.control for trial in trials if trial.control}
-    if ProbeRole.STARTER not in controls:
+    if Role.STARTER not in controls:
         return Baseline()
-    return baseline_of(case, controls[ProbeRole.STARTER], controls.get(ProbeRole.SOLUTION))
+    return baseline_of(case, controls[Role.STARTER], controls.get(Role.SOLUTION))
 
 
 def _can_tell(case: CodingCase, trials: Sequence[Trial]) -> bool:
     """Mutants say nothing of a verifier that cannot tell the solution from the starter."""
-    starter = {trial.passed for trial in trials if trial.probe.role is ProbeRole.STARTER}
-    solution = {trial.passed for trial in trials if trial.probe.role is ProbeRole.SOLUTION}
+    starter = {trial.passed for trial in trials if trial.probe.role is Role.STARTER}
+    solution = {trial.passed for trial in trials if trial.probe.role is Role.SOLUTION}
     judged = all(trial.verdict for trial in trials)
     return judged and starter == {case.starter_passes} and (case.solution is None or solution == {True})
 
 
 def _with_mutant_timeout(case: CodingCase, trials: Sequence[Trial]) -> CodingCase:
-    times = [trial.ms / 1000 for trial in trials if trial.probe.role is ProbeRole.SOLUTION]
+    times = [trial.ms / 1000 for trial in trials if trial.probe.role is Role.SOLUTION]
     if not times:
         return case
     seconds = max(_LEAST_MUTANT_SECONDS, _SLOWDOWN * max(times))
@@ -140,13 +140,13 @@ class _ProbeRunner:
             self.fatal = fault if fault.fatal else self.fatal
             return Trial(probe, None, fault=fault.without_frames())
         verdict = replace(result.verdict, log=result.verdict.log[-_KEPT_LOG:])
-        control = result if probe.role in (ProbeRole.STARTER, ProbeRole.SOLUTION) else None
+        control = result if probe.role in (Role.STARTER, Role.SOLUTION) else None
         return Trial(probe, verdict, result.verification.outcome.ms if result.verification else 0, control=control)
 
     def _judged(self, case: CodingCase, probe: Probe, baseline: Baseline) -> Judgement:
-        if probe.role is ProbeRole.SOLUTION:
+        if probe.role is Role.SOLUTION:
             control = try_solution(case, self.sandbox)
-        elif probe.role is ProbeRole.STARTER:
+        elif probe.role is Role.STARTER:
             control = try_starter(case, self.sandbox)
             if has_solution(case):
                 return control

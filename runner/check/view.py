@@ -9,9 +9,9 @@ from dataclasses import asdict
 
 import click
 
-from runner.check import CaseReport, CheckProgress, Level, Problem
+from runner.check import CaseReport, Finding, Level, Progress
 from runner.check.mutants import MOST_MUTANTS
-from runner.check.probe import ProbeRole, Trial
+from runner.check.probe import Role, Trial
 from runner.display.terminal import styled, table
 from runner.hints import hint
 from runner.text import counted, one_line, printable, shown
@@ -68,7 +68,7 @@ def _findings(report: CaseReport, most_mutants: int) -> str:
     return "\n".join([styled(one_line(shown(report.path), 1000), bold=True), *lines])
 
 
-def _finding(finding: Problem, path: str, flags: tuple[str, ...]) -> Iterator[str]:
+def _finding(finding: Finding, path: str, flags: tuple[str, ...]) -> Iterator[str]:
     level = styled(f"{finding.level}:", _COLOURS[finding.level], bold=True)
     yield f"  {level} {one_line(finding.message, 2000)} {styled(f'[{finding.rule}]', dim=True)}"
     for line in _lines(finding.log.strip())[-_LOG_LINES:]:
@@ -96,7 +96,7 @@ def _overview(reports: Sequence[CaseReport]) -> str:
 
 
 def _counts(trials: Sequence[Trial]) -> list[str | None]:
-    def share(roles: Sequence[ProbeRole], passing: bool) -> str | None:
+    def share(roles: Sequence[Role], passing: bool) -> str | None:
         judged = [
             trial for trial in trials if trial.probe.role in roles and trial.verdict and not trial.unparsed_mutant
         ]
@@ -104,12 +104,12 @@ def _counts(trials: Sequence[Trial]) -> list[str | None]:
         otherwise = {trial.probe for trial in judged if trial.passed != passing}
         return f"{len(probes - otherwise)}/{len(probes)}" if probes else None
 
-    starter = next((trial.outcome.split()[0] for trial in trials if trial.probe.role is ProbeRole.STARTER), None)
+    starter = next((trial.outcome.split()[0] for trial in trials if trial.probe.role is Role.STARTER), None)
     return [
         starter,
-        share((ProbeRole.SOLUTION, ProbeRole.KNOWN_GOOD), True),
-        share((ProbeRole.KNOWN_BAD,), False),
-        share([role for role in ProbeRole if role.mutant], False),
+        share((Role.SOLUTION, Role.KNOWN_GOOD), True),
+        share((Role.KNOWN_BAD,), False),
+        share([role for role in Role if role.mutant], False),
     ]
 
 
@@ -127,7 +127,7 @@ def _totals(reports: Sequence[CaseReport], strict: bool, tried: bool) -> str:
     return " ".join(sentences)
 
 
-class _CheckLines(CheckProgress):
+class _Lines(Progress):
     def __init__(self, total: int) -> None:
         self._total, self._done = total, 0
 
@@ -141,7 +141,7 @@ class _CheckLines(CheckProgress):
             click.echo(text, err=True, nl=False)
 
 
-class _Live(_CheckLines):
+class _Live(_Lines):
     """Keeps a count of the trials below the last line, so that a slow case is seen to move."""
 
     _showing = ""
@@ -159,9 +159,9 @@ class _Live(_CheckLines):
 
 
 @contextlib.contextmanager
-def progress(cases: int) -> Iterator[CheckProgress]:
+def progress(cases: int) -> Iterator[Progress]:
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield _CheckLines(cases)
+        yield _Lines(cases)
         return
     live = _Live(cases)
     try:

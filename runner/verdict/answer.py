@@ -22,7 +22,7 @@ _CLOSED_EARLY = re.compile(r'\s*+(?:,\s*+["{\[]|[}\]])')
 
 
 @dataclass(frozen=True)
-class JsonAnswer:
+class Answer:
     value: Any
     text: str
     """The reply without its reasoning."""
@@ -39,7 +39,7 @@ class _Found:
     """Such as `[1]` or `{}`, which prose has for its own reasons."""
 
 
-def read_answer(reply: str, *, cut_off: bool = False, wants_object: bool = False) -> JsonAnswer | Rejection:
+def read_answer(reply: str, *, cut_off: bool = False, wants_object: bool = False) -> Answer | Rejection:
     """With `wants_object`, a list in prose, such as a citation or a quoted member, yields to any object."""
     if len(lossy_bytes(reply)) > limits.REPLY_BYTES:
         return Rejection(Reason.TOO_LARGE, f"the reply is over the limit of {limits.size(limits.REPLY_BYTES)}")
@@ -56,7 +56,7 @@ def read_answer(reply: str, *, cut_off: bool = False, wants_object: bool = False
         return Rejection(Reason.INVALID_JSON, f"the reply holds no JSON: {text[:300]}")
     repairs = _repairs(text, best)
     try:
-        return JsonAnswer(_parse(best.source), text, repairs)
+        return Answer(_parse(best.source), text, repairs)
     except (ValueError, RecursionError) as error:
         at = getattr(error, "pos", 0)
         excerpt = best.source[max(0, at - 200) : at + 100]

@@ -108,7 +108,7 @@ def finds_no_test(baseline: Baseline, run: TestRun | None) -> bool:
 
 def hold_to(baseline: Baseline, verdict: Verdict, run: TestRun | None) -> tuple[Verdict, TestFindings]:
     """The verifier's verdict stands, unless it is a pass that the tests do not bear out."""
-    tests = _TestComparison(baseline, run)
+    tests = _Comparison(baseline, run)
     if not verdict.passed:
         # After a failure, tests may be missing only because the runner stopped there.
         return verdict, tests.findings(tests.skipped)
@@ -123,7 +123,7 @@ def hold_to(baseline: Baseline, verdict: Verdict, run: TestRun | None) -> tuple[
     return verdict, TestFindings(bug_fixed=tests.bug_tests_pass)
 
 
-class _TestComparison:
+class _Comparison:
     def __init__(self, baseline: Baseline, run: TestRun | None) -> None:
         self._baseline, self._run = baseline, run
         self._patched, self._starter = _Results.of(run), _Results.of(baseline.starter)

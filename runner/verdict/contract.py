@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from runner.cases.case import ContractCase, Schema
-from runner.verdict.answer import JsonAnswer
+from runner.verdict.answer import Answer
 
 _MOST_LINES = 20
 
@@ -18,7 +18,7 @@ def wants_object(case: ContractCase) -> bool:
     )
 
 
-def broken_rules(case: ContractCase, answer: JsonAnswer) -> list[str]:
+def broken_rules(case: ContractCase, answer: Answer) -> list[str]:
     try:
         return [
             *islice(_by_keys(case, answer.value), _MOST_LINES),
@@ -65,7 +65,7 @@ def _by_schema(schema: Schema, value: Any) -> Iterator[str]:
         yield f"{cause.json_path}: {cause.validator or 'schema'}: {message}"
 
 
-def _forbidden(words: tuple[str, ...], answer: JsonAnswer) -> Iterator[str]:
+def _forbidden(words: tuple[str, ...], answer: Answer) -> Iterator[str]:
     """Decoded strings are searched as well as the text, so that an escape such as \\u0064 hides nothing."""
     for word in words:
         path = _path_to(word.casefold(), answer.value)

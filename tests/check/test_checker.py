@@ -1,7 +1,7 @@
 import pytest
 
 from runner.check import Level, check_case, check_cases
-from runner.check.probe import ProbeRole
+from runner.check.probe import Role
 from runner.failures import Reason
 from tests.support.workspace import WRONG, returning
 
@@ -25,8 +25,8 @@ def test_a_sound_case_has_every_kind_of_trial_and_no_finding(checked):
     report = checked({"known-good/sum.patch": returning("40 + 2"), "known-bad/one.patch": returning(1)})
     assert (report.findings, report.level) == ((), None)
     roles = [trial.probe.role for trial in report.trials]
-    assert set(roles) == set(ProbeRole) - {ProbeRole.HUNK}
-    assert roles.count(ProbeRole.STARTER) == roles.count(ProbeRole.SOLUTION) == 2
+    assert set(roles) == set(Role) - {Role.HUNK}
+    assert roles.count(Role.STARTER) == roles.count(Role.SOLUTION) == 2
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,5 @@ def test_a_mutant_that_hangs_does_not_get_the_whole_time_limit(space, any_sandbo
     waits = "import time\nif app.answer() == 43:\n    time.sleep(9000)\nassert app.answer() == 42\n"
     space.case(files={"check.py": IMPORT + waits, "case.toml": "timeout = 9000"})
     (report,) = check_cases([space.load()], any_sandbox, most_mutants=1)
-    assert [trial.verdict.reason for trial in report.trials if trial.probe.role is ProbeRole.MUTATION] == [
-        Reason.TIME_LIMIT
-    ]
+    assert [trial.verdict.reason for trial in report.trials if trial.probe.role is Role.MUTATION] == [Reason.TIME_LIMIT]
     assert report.findings == ()

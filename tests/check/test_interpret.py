@@ -4,13 +4,13 @@ import pytest
 
 from runner.check import Level
 from runner.check.interpret import findings_of
-from runner.check.probe import Probe, ProbeRole, Trial
+from runner.check.probe import Probe, Role, Trial
 from runner.errors import CaseFault, SandboxFault
 from runner.failures import Reason
 from runner.verdict.verdict import Verdict
 
-STARTER, SOLUTION = Probe(ProbeRole.STARTER, "the starter"), Probe(ProbeRole.SOLUTION, "solution.patch")
-MUTANT = Probe(ProbeRole.MUTATION, "a mutant")
+STARTER, SOLUTION = Probe(Role.STARTER, "the starter"), Probe(Role.SOLUTION, "solution.patch")
+MUTANT = Probe(Role.MUTATION, "a mutant")
 PASS, FAIL = Verdict(None), Verdict(Reason.CHECK_FAILED, "not 42")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from runner.check.probe import Probe, ProbeRole, Trial
+from runner.check.probe import Probe, Role, Trial
 from runner.check.untried import untried_findings
 from runner.failures import Reason
 from runner.verdict.verdict import Verdict
@@ -10,9 +10,9 @@ from runner.verdict.verdict import Verdict
     ("mutants", "rules"),
     [
         ({}, ["nothing-wrong-tried"]),
-        ({ProbeRole.EARLY_EXIT: Reason.SYNTAX_ERROR}, ["nothing-wrong-tried"]),
-        ({ProbeRole.MUTATION: Reason.CHECK_FAILED}, ["no-early-exit-tried"]),
-        ({ProbeRole.EARLY_EXIT: Reason.EARLY_EXIT}, []),
+        ({Role.EARLY_EXIT: Reason.SYNTAX_ERROR}, ["nothing-wrong-tried"]),
+        ({Role.MUTATION: Reason.CHECK_FAILED}, ["no-early-exit-tried"]),
+        ({Role.EARLY_EXIT: Reason.EARLY_EXIT}, []),
     ],
 )
 def test_what_could_not_be_tried_is_said(mutants, rules):

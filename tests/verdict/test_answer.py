@@ -3,7 +3,7 @@ import random
 import pytest
 
 from runner.patch import Rejection
-from runner.verdict.answer import JsonAnswer, read_answer
+from runner.verdict.answer import Answer, read_answer
 
 A = '{"a": 1}'
 
@@ -70,7 +70,7 @@ def test_broken_json_is_not_mended(reply, reason):
 )
 def test_a_cut_reply_is_truncated_unless_its_json_is_whole(reply, whole):
     answer = read_answer(reply, cut_off=True)
-    assert isinstance(answer, JsonAnswer) if whole else answer.reason == "truncated"
+    assert isinstance(answer, Answer) if whole else answer.reason == "truncated"
 
 
 def test_no_reply_makes_it_raise():
@@ -78,7 +78,7 @@ def test_no_reply_makes_it_raise():
     chance = random.Random(1)
     for _ in range(3000):
         reply = "".join(chance.choices(pieces, k=chance.randrange(25)))
-        assert isinstance(read_answer(reply, cut_off=chance.random() < 0.2), JsonAnswer | Rejection)
+        assert isinstance(read_answer(reply, cut_off=chance.random() < 0.2), Answer | Rejection)
 
 
 @pytest.mark.parametrize(

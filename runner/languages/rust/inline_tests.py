@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.languages.rust.source import RustItem, items_of, masked, tests_of
+from runner.languages.rust.source import Item, items_of, masked, tests_of
 from runner.languages.settings import SettingsFormat, spliced
 
 
@@ -13,7 +13,7 @@ def _parts(text: str) -> tuple[object, object]:
     return own_text, rest.strip()
 
 
-def _without_lead(text: str, item: RustItem) -> str:
+def _without_lead(text: str, item: Item) -> str:
     """From its first attribute on: a comment above that may as well belong to the item before."""
     whole = text[item.start : item.end]
     return whole[len(whole) - len(masked(whole).lstrip()) :]
@@ -36,9 +36,7 @@ def _put_back(old: str, new: str) -> str:
     return spliced(new, changes)
 
 
-def _replacements(
-    items: Sequence[RustItem], missing: dict[tuple[str, ...], list[str]]
-) -> Iterator[tuple[int, int, str]]:
+def _replacements(items: Sequence[Item], missing: dict[tuple[str, ...], list[str]]) -> Iterator[tuple[int, int, str]]:
     """An item with an old test's name is that test, whatever its attributes now say. It is taken from `missing`."""
     for item in items:
         if missing.get(item.path):

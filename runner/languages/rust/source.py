@@ -20,7 +20,7 @@ _MOST_NESTING = 30
 
 
 @dataclass(frozen=True)
-class RustItem:
+class Item:
     path: tuple[str, ...]
     """The modules that it is in, and then itself, as in `("mod tests", "fn adds")`."""
     start: int
@@ -28,14 +28,14 @@ class RustItem:
     end: int
     is_test: bool
     """A `#[test]` function or a `#[cfg(test)]` module."""
-    children: tuple["RustItem", ...]
+    children: tuple["Item", ...]
 
     @property
     def kind(self) -> str:
         """`mod`, `fn`, `use`, or empty for any other."""
         return self.path[-1].partition(" ")[0]
 
-    def walk(self) -> Iterator["RustItem"]:
+    def walk(self) -> Iterator["Item"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -52,17 +52,17 @@ def masked(text: str) -> str:
     return "".join([*parts, text[done:]])
 
 
-def items_of(text: str) -> list[RustItem]:
+def items_of(text: str) -> list[Item]:
     """Raises ValueError if the brackets do not balance."""
     return list(_items(masked(text), 0, len(text), ()))
 
 
-def tests_of(text: str) -> list[RustItem]:
+def tests_of(text: str) -> list[Item]:
     """The outermost ones."""
     return list(_tests_among(items_of(text)))
 
 
-def _tests_among(items: list[RustItem]) -> Iterator[RustItem]:
+def _tests_among(items: list[Item]) -> Iterator[Item]:
     for item in items:
         if item.is_test:
             yield item
@@ -79,7 +79,7 @@ def _comment_end(text: str, start: int) -> int:
     return len(text)
 
 
-def _items(code: str, start: int, stop: int, parents: tuple[str, ...]) -> Iterator[RustItem]:
+def _items(code: str, start: int, stop: int, parents: tuple[str, ...]) -> Iterator[Item]:
     if len(parents) > _MOST_NESTING:
         raise ValueError("modules are nested too deeply")
     while _CODE.search(code, start, stop):
@@ -99,7 +99,7 @@ def _items(code: str, start: int, stop: int, parents: tuple[str, ...]) -> Iterat
         has_items = kind == "mod" and opening >= 0
         children = tuple(_items(code, opening + 1, end - 1, path)) if has_items else ()
         marker = {"mod": _TEST_CONFIGURATION, "fn": _TEST_ATTRIBUTE}.get(kind)
-        yield RustItem(path, start, end, bool(marker and marker.search(attributes)), children)
+        yield Item(path, start, end, bool(marker and marker.search(attributes)), children)
         start = end
 
 
