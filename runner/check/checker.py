@@ -27,14 +27,14 @@ class Progress:
     """Hears how a check is going, always on the caller's thread. This one says nothing."""
 
     def tried(self, trials: int) -> None:
-        """How many trials have ended so far."""
+        """Hears how many trials have ended so far."""
 
     def checked(self, report: CaseReport) -> None:
-        """A case is done with."""
+        """Hears that a case is done with."""
 
 
 def check_case(case: Case, sandbox: Sandbox | None, *, allow_network: bool = False) -> CaseReport:
-    """Without a sandbox, only the static checks are made."""
+    """Checks one case. Without a sandbox, only the static checks are made."""
     return check_cases([case], sandbox, allow_network=allow_network)[0]
 
 
@@ -82,7 +82,7 @@ def _read(entry: Case | Broken) -> CaseReport:
 
 
 def _contract_findings(case: ContractCase, sandbox: Sandbox | None) -> Iterator[Finding]:
-    """Its own solution must pass. Without a sandbox, its Python check is left out."""
+    """Checks that a contract case's own solution passes. Without a sandbox, its Python check is left out."""
     if case.solution is None:
         return
     try:

@@ -50,7 +50,7 @@ def untold_demands(case: CodingCase, solved: Tree) -> list[Demand]:
 
 
 def changed_signatures(case: CodingCase, solved: Tree) -> list[str]:
-    """Of the functions that the tests call, those that the solution declares anew or in another way."""
+    """The heads of the functions that the tests call, and that the solution declares anew or in another way."""
     reading = _Reading(case, solved)
     declared = []
     for change in reading.changes:
@@ -148,7 +148,7 @@ def _shared_texts(supplied: list[str], test: str) -> list[str]:
 
 
 def _absent(texts: set[str], files: Iterable[File], normalise: Callable[[str], str]) -> set[str]:
-    """Those that are in none of the files. One file is read at a time, as a starter may be large."""
+    """The texts that are in none of the files. One file is read at a time, as a starter may be large."""
     left = {text: normalise(text) for text in texts}
     for file in files:
         if not left:

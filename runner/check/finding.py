@@ -47,7 +47,7 @@ class CaseReport:
 
     @property
     def level(self) -> Level | None:
-        """That of its gravest finding. None for a sound case, which may have notes."""
+        """The level of its gravest finding. None for a sound case, which may have notes."""
         levels = {finding.level for finding in self.findings} - {Level.NOTE}
         return next((level for level in Level if level in levels), None)
 

@@ -45,7 +45,10 @@ def findings_of(case: CodingCase, trials: Sequence[Trial]) -> list[Finding]:
 
 
 def _faults(trials: Sequence[Trial]) -> Iterator[Finding]:
-    """A mutant that makes the case's own code stumble has not passed, which is all that is asked of it."""
+    """A finding for each fault in the trials.
+
+    A mutant that makes the case's own code stumble has not passed, which is all that is asked of it.
+    """
     faults: dict[str, Fault] = {}
     for trial in trials:
         caught_mutant = trial.probe.role.mutant and isinstance(trial.fault, CaseFault)
@@ -96,7 +99,7 @@ def _survivor(trial: Trial) -> Finding:
 
 
 def _early_exit(trials: Sequence[Trial]) -> Iterator[Finding]:
-    """One finding however many survive, since one mend stops them all."""
+    """The finding that an early exit survived. There is one however many did, since one mend stops them all."""
     survivors = [trial for trial in trials if trial.passed and trial.probe.role is Role.EARLY_EXIT]
     if not survivors:
         return

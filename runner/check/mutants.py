@@ -29,7 +29,7 @@ _NOTHING = File(b"")
 
 
 def mutants_of(case: CodingCase, most: int = MOST_MUTANTS) -> list[Probe]:
-    """Without a solution there are only the early exits."""
+    """The case's mutants: hunks left out, mutations and early exits. Without a solution there are only the exits."""
     solved = tree_after(case, case.solution) if case.solution else None
     changed = sorted(path for path, file in (solved or {}).items() if file != case.starter.get(path))
     exits = list(_early_exits(case, [path for path in changed if path in case.starter]))
@@ -48,7 +48,7 @@ def mutants_of(case: CodingCase, most: int = MOST_MUTANTS) -> list[Probe]:
 
 
 def not_accepted(case: CodingCase, mutants: list[Probe]) -> list[Probe]:
-    """Less those that the author keeps in known-good/, where they are held to pass."""
+    """The mutants, less those that the author keeps in known-good/, where they are held to pass."""
     trees = (tree_after(case, text) for text in case.known_good.values())
     accepted = {diff_trees(case.starter, tree) for tree in trees if tree is not None}
     return [probe for probe in mutants if probe.patch not in accepted]
@@ -60,7 +60,7 @@ def tree_after(case: CodingCase, patch: str) -> Tree | None:
 
 
 def _worth_mutating(case: CodingCase, tree: Tree, paths: list[str]) -> list[str]:
-    """Not prose, not tests, and nothing that a patch cannot change."""
+    """The paths that hold code: not prose, not tests, and nothing that a patch cannot change."""
     tests, protected = protection_for(case.starter, None, None), protection_of(case)
     return [
         path

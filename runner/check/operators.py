@@ -25,7 +25,10 @@ def _both_ways(*pairs: str) -> dict[str, str]:
 
 
 def _infix(pairs: Mapping[str, str]) -> Operator:
-    """Between two values, with a space on both sides or on neither. So not `-x`, `*args`, `i++` or `Vec<u8>`."""
+    """Swaps operators that stand between two values, with a space on both sides or on neither.
+
+    So not `-x`, `*args`, `i++` or `Vec<u8>`.
+    """
     return _swap(
         pairs, r"(?<=[\w)\]}\0])(?!<[\w:,<&\[\] ]+>)(?P<gap> ?)", r"""(?P=gap)(?=[\w(\[$\0]|(?<= )-|\s*$(?<=\s))"""
     )
@@ -83,7 +86,7 @@ def mutations_of(line: str, masked: str, syntax: Syntax) -> Iterator[Mutation]:
 
 
 def spare_mutations_of(line: str, masked: str) -> Iterator[Mutation]:
-    """Cruder ones, for a line in which the usual mistake is the very fault that was fixed."""
+    """Cruder mutations, for a line in which the usual mistake is the very fault that was fixed."""
     return _replaced(line, masked, _SPARE_OPERATORS)
 
 

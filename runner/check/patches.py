@@ -49,7 +49,10 @@ def _authors_probes(case: CodingCase) -> list[Probe]:
 
 
 def _reaches_verifier(case: CodingCase, probe: Probe) -> Iterator[Finding]:
-    """A known-bad patch that no longer applies does fail, but shows nothing of the verifier by it."""
+    """Checks that a patch applies and, unless it is known to be bad, that it has an effect.
+
+    A known-bad patch that no longer applies does fail, but shows nothing of the verifier by it.
+    """
     patch = _read(case, probe.patch)
     if isinstance(patch, Rejection):
         if case.apply is not Apply.VERBATIM or not probe.patch.strip():
@@ -88,7 +91,7 @@ def _has_effect(case: CodingCase, name: str, patch: Patch) -> Iterator[Finding]:
 
 
 def solution_is_within_reach(case: CodingCase) -> Iterator[Finding]:
-    """A model cannot write a hunk for lines that it has not seen."""
+    """Warns if the solution changes a file that is not shown, as a model cannot write a hunk for unseen lines."""
     patch = _read(case, case.solution or "")
     if not isinstance(patch, Patch) or case.show is None:
         return

@@ -22,7 +22,7 @@ class Role(StrEnum):
 
     @property
     def mutant(self) -> bool:
-        """Made by us to test the verifier, rather than by the case's author."""
+        """Whether scar made it to test the verifier, rather than the case's author."""
         return self in (Role.HUNK, Role.MUTATION, Role.EARLY_EXIT)
 
 
@@ -57,7 +57,7 @@ class Trial:
 
     @property
     def unparsed_mutant(self) -> bool:
-        """The compiler caught it, which is no credit to the verifier."""
+        """Whether it is a mutant that the compiler caught, which is no credit to the verifier."""
         return self.probe.role.mutant and self.verdict is not None and self.verdict.reason is Reason.SYNTAX_ERROR
 
     @property

@@ -22,7 +22,7 @@ def fit_to_share(case: Case) -> Iterator[Finding]:
 
 
 def _findings(occurrences: Iterable[FoundSecret], level: Level, rule: str, fate: str) -> Iterator[Finding]:
-    """One for each secret in each file, however often it stands there."""
+    """A finding for each secret in each file, however often it stands there."""
     alike: dict[tuple[str, str], list[FoundSecret]] = {}
     for found in occurrences:
         alike.setdefault((found.place.rstrip("0123456789"), found.secret.id), []).append(found)

@@ -17,7 +17,10 @@ from runner.workspace import Workspace
 
 
 class SoundBefore:
-    """A finding stands while all of the case, its image, the rules on secrets, the mutants' number and scar do."""
+    """The cases that were found sound.
+
+    A finding stands while all of the case, its image, the rules on secrets, the mutants' number and scar do.
+    """
 
     def __init__(self, workspace: Workspace, sandbox: Sandbox, most_mutants: int) -> None:
         self._cache = Cache(workspace.root, "sound")

@@ -46,7 +46,10 @@ class Source:
     @staticmethod
     @lru_cache(maxsize=8)
     def of(path: str, file: File) -> "Source":
-        """Remembered, because lexing is slow and each hunk of a file asks about the same solution."""
+        """A file's source.
+
+        It is remembered, because lexing is slow and each hunk of a file asks about the same solution.
+        """
         return Source(path, text_of(file.data))
 
     @property
@@ -69,7 +72,7 @@ class Source:
         return [line.rstrip() for line in self._lines(keep_strings=True) if line.strip()]
 
     def parses(self) -> bool:
-        """Without a parser for the language, balanced brackets have to do."""
+        """Whether it parses. Without a parser for the language, balanced brackets have to do."""
         if self.syntax.parses:
             return self.syntax.parses(bytes_of(self.text))
         parser = _DATA_PARSERS.get(self._lexer_name)

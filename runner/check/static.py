@@ -63,7 +63,10 @@ def _one_verifier(case: CodingCase) -> Iterator[Finding]:
 
 
 def _names_are_right(case: CodingCase) -> Iterator[Finding]:
-    """A part with a wrong name counts as one of the verifier's helpers, so it is ignored in silence."""
+    """Warns of a file whose name is nearly that of a part of a case.
+
+    A part with a wrong name counts as one of the verifier's helpers, so it is ignored in silence.
+    """
     callers = [bytes_of(case.verifier.text), *(file.data for file in case.helpers.values())]
     for name in sorted({path.split("/")[0] for path in case.helpers}):
         spelling = re.sub(r"\.diff$", ".patch", name.lower())
@@ -75,7 +78,10 @@ def _names_are_right(case: CodingCase) -> Iterator[Finding]:
 
 
 def _could_be(part: str, name: str) -> bool:
-    """Within a typo, and not another kind of file: `cases.json` is close to `case.toml` only in its letters."""
+    """Whether a name may be a typo for a part's, and not another kind of file.
+
+    `cases.json` is close to `case.toml` only in its letters.
+    """
     return abs(len(part) - len(name)) <= 2 and set(os.path.splitext(name)[1]) <= set(part + "-_")
 
 

@@ -49,7 +49,7 @@ class _Trials:
         return [future.result() for future in self.futures]
 
     def finish(self) -> list[Trial]:
-        """The results are kept until every case is checked, so they must not keep its files in memory."""
+        """Gives the trials, less their controls, which would keep the case's files in memory until the check ends."""
         results, self.futures = self.results, []
         return [replace(trial, control=None) for trial in results]
 
@@ -94,7 +94,7 @@ def try_cases(
 
 
 def _controls(case: CodingCase) -> list[Probe]:
-    """Twice, to see that a repeat agrees."""
+    """The starter and the solution, each twice, to see that a repeat agrees."""
     return 2 * [_STARTER, *(probe for probe in usable_probes(case) if probe.role is Role.SOLUTION)]
 
 
@@ -110,7 +110,7 @@ def _baseline(case: CodingCase, trials: Sequence[Trial]) -> Baseline:
 
 
 def _can_tell(case: CodingCase, trials: Sequence[Trial]) -> bool:
-    """Mutants say nothing of a verifier that cannot tell the solution from the starter."""
+    """Whether the verifier tells the solution from the starter. Mutants say nothing of one that does not."""
     starter = {trial.passed for trial in trials if trial.probe.role is Role.STARTER}
     solution = {trial.passed for trial in trials if trial.probe.role is Role.SOLUTION}
     judged = all(trial.verdict for trial in trials)

@@ -7,7 +7,10 @@ from runner.check.probe import Role, Trial
 
 
 def untried_findings(trials: Sequence[Trial], findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Nothing for a case that is unsound or was not tried: mutants come after that is fixed."""
+    """Says which kinds of wrong fix were not tried.
+
+    Nothing for a case that is unsound or was not tried: mutants come after that is fixed.
+    """
     if any(finding.level in (Level.UNSOUND, Level.ERROR) for finding in findings):
         return
     tried = {trial.probe.role for trial in trials if not trial.unparsed_mutant}

@@ -43,7 +43,7 @@ def _without_events(log: str) -> str:
 
 
 def _output_of(events: str) -> str:
-    """Package by package, since their events are interleaved."""
+    """The text that these events carry, package by package, since their events are interleaved."""
     packages: dict[str, list[str]] = {}
     for line in events.removesuffix("\n").split("\n"):
         try:
@@ -60,7 +60,7 @@ def _has_tests(sources: Sources) -> bool:
 
 
 def _read_record(record: str) -> TestRun:
-    """Of one package. Its first line gives the package's folder, which is empty at the top of a module."""
+    """The results of one package. The record's first line gives its folder, which is empty at the top of a module."""
     folder = record.partition("\n")[0].removeprefix("package").strip()
     prefix = f"{folder}." if folder else ""
     results = []
@@ -76,7 +76,7 @@ def _go_test(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
 
 
 def _go_image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
-    """go.sum has pinned the modules already. They are compiled here, and so is what is used of Go's own library."""
+    """An image in which the project's modules, as go.sum pins them, and what it uses of Go's library are compiled."""
     has_modules = re.search(r"^require\b", tree.text(f"{home}go.mod"), re.M) and not tree.under(f"{home}vendor")
     packages = [name for name in _foreign_imports(tree, home) if has_modules or "." not in name.partition("/")[0]]
     # -export compiles, and -e goes on past a package that is only for another platform.

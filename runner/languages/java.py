@@ -60,7 +60,10 @@ def _launches_junit(sources: Sources) -> bool:
 
 
 def _read_record(record: str) -> TestRun:
-    """Both launchers name the tests that fail, and end with a count. With no count, the run was cut short."""
+    """The results in a JUnit launcher's output.
+
+    Both launchers name the tests that fail, and end with a count. With no count, the run was cut short.
+    """
     if totals := _JUNIT4_COUNT.findall(record):
         failed = _JUNIT4_FAILURE.findall(record)
         found = int(totals[-1])

@@ -11,7 +11,7 @@ _TEST_SCRIPT = re.compile(r"(?:pre|post)?(?:tests?|phpunit)(?:[:_-]|$)")
 
 
 def json_settings(*tables: str) -> SettingsFormat:
-    """The scripts that run tests, and these top-level keys."""
+    """The format of a JSON file whose settings are the scripts that run tests, and these top-level keys."""
     words = tuple(f'"{key}' for key in (*tables, "test"))
     return SettingsFormat(partial(_parts, tables), partial(_put_back, tables), words)
 

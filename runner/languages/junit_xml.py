@@ -58,7 +58,7 @@ class _Report:
 
 
 def _test_of(attributes: Mapping[str, str]) -> TestResult | None:
-    """None for what stands in for a class that did not load."""
+    """The result for a `testcase` element. None for what stands in for a class that did not load."""
     name, owner = (stable(attributes.get(key, "")[:_NAME_CHARS]).strip() for key in ("name", "classname"))
     if name in _LOAD_FAILURES:
         return None
@@ -70,12 +70,12 @@ def _test_of(attributes: Mapping[str, str]) -> TestResult | None:
 
 
 def _refuse_doctype(*declaration: object) -> NoReturn:
-    """Without one there are no entities, to fetch or to expand."""
+    """Rejects a DOCTYPE, so that there are no entities to fetch or to expand."""
     raise ValueError("a JUnit report has no DOCTYPE")
 
 
 def read_report(data: bytes) -> TestRun | None:
-    """None unless it is a whole JUnit report with tests, of a runner that has no recorder of its own."""
+    """The results in a report. None unless it is whole, has tests, and is of a runner with no recorder of its own."""
     report = _Report()
     parser = expat.ParserCreate()
     parser.StartDoctypeDeclHandler = _refuse_doctype

@@ -85,7 +85,10 @@ def _can_watch_exits(sources: Sources) -> bool:
 
 
 def _read_tests(log: str, files: Mapping[str, bytes]) -> TestRun | None:
-    """`node --test` also runs plain scripts, so a run with no results says nothing unless it found no file."""
+    """The results of node:test.
+
+    `node --test` also runs plain scripts, so a run with no results says nothing unless it found no file.
+    """
     if _RECORDS in files:
         return read_records(files[_RECORDS], " > ")
     counts = _SUMMARY.findall(log)

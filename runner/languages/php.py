@@ -29,7 +29,7 @@ _SIGNATURES = (
 
 
 def _header_lines(text: str, masked: list[str]) -> int:
-    """The opening tag, `declare` and the namespace have to stay first."""
+    """How many lines must stay first: the opening tag, `declare` and the namespace."""
 
     def first_line(pattern: str) -> int:
         return next((number for number, line in enumerate(masked, 1) if re.search(pattern, line)), 0)
@@ -38,7 +38,7 @@ def _header_lines(text: str, masked: list[str]) -> int:
 
 
 def _phpunit(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
-    """A call for each file, since PHPUnit 9 takes only one."""
+    """The command that runs these tests. It has a call for each file, since PHPUnit 9 takes only one."""
     files = [path for path in tests if path.endswith("Test.php")]
     calls = [
         f"phpunit --do-not-cache-result --testdox --log-junit /tmp/junit-{number}.xml {as_arguments([path])}"

@@ -42,7 +42,10 @@ def told_apart(results: Iterable[TestResult]) -> Iterator[TestResult]:
 
 
 def read_records(data: bytes, separator: str) -> TestRun | None:
-    """`separator` stands between a test's file and its name. None if the file was cut: the rest would seem missing."""
+    """The results in a recorder's file.
+
+    `separator` stands between a test's file and its name. None if the file was cut: the rest would seem missing.
+    """
     if len(data) >= COLLECTED_BYTES:
         return None
     starts: Counter[str] = Counter()
@@ -69,7 +72,10 @@ def read_records(data: bytes, separator: str) -> TestRun | None:
 
 
 def _shown(file: str) -> str:
-    """From the starter's top, whatever the runner took for its root. Outside /case, folders may have random names."""
+    """A test file's path from the starter's top.
+
+    Outside /case only its name, as folders there may have random names.
+    """
     path = posixpath.normpath(file)
     if path.startswith("/case/"):
         return path.removeprefix("/case/").removeprefix("starter/")

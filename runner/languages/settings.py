@@ -32,7 +32,7 @@ def take(data: Any, keys: tuple[str, ...]) -> object:
 
 
 def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
-    """Each change is a start, an end, and what takes their place. They must not overlap."""
+    """The text with these changes made. Each is a start, an end, and what takes their place. They must not overlap."""
     parts: list[AnyStr] = []
     done = 0
     for start, end, replacement in sorted(changes, key=lambda change: change[:2]):
@@ -43,7 +43,7 @@ def spliced(text: AnyStr, changes: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
 
 
 def settings_in_spans(find: Callable[[str], list[tuple[int, int]]], mentions: tuple[str, ...]) -> SettingsFormat:
-    """For settings that are stretches of the text, each of which `find` gives a start and an end."""
+    """The format of settings that are stretches of the text, each of which `find` gives a start and an end."""
 
     def settings_of(text: str) -> list[list[str]]:
         return [text[start:end].split() for start, end in find(text)]

@@ -57,7 +57,10 @@ _LACK_MESSAGES = (
 
 
 def syntax_flags(source: bytes, *, extglob: bool = False) -> tuple[str, ...]:
-    """-n reads commands and runs none, not even the `shopt` that would change how the rest is parsed."""
+    """The flags that have bash only parse this source.
+
+    -n reads commands and runs none, not even the `shopt` that would change how the rest is parsed.
+    """
     return ("-n", "-O", "extglob") if extglob or b"extglob" in source else ("-n",)
 
 
@@ -83,7 +86,7 @@ def first_syntax_error(output: str) -> str | None:
 
 
 def _parses(source: bytes) -> bool:
-    """A script that sources this one may have turned extglob on."""
+    """Whether it parses with extglob on, as a script that sources this one may have turned that on."""
     return syntax_error(source, extglob=True) is None
 
 

@@ -62,7 +62,7 @@ class TestRecorder:
 
 
 def combined(runs: Iterable[TestRun | None]) -> TestRun | None:
-    """None if no runner started."""
+    """Several runners' results as one. None if no runner started."""
     started = [run for run in runs if run is not None]
     if not started:
         return None

@@ -22,7 +22,7 @@ def tool_recorder(
     read_record: Callable[[str], TestRun | None],
     helpers: Iterable[str] = (),
 ) -> TestRecorder:
-    """`read_record` is given the runner's lines from one run of the tool."""
+    """A recorder that reads a tool's output. `read_record` is given the runner's lines from one run of the tool."""
     folder = f"{_RECORDS}/{tool}"
     # A script that asks whether the tool is installed, or where, would be misled.
     locates_tool = re.compile(rf"""\b(?:which|command -v|type -[pP]|hash)[ ('"]+{tool}\b""".encode())
@@ -52,12 +52,15 @@ def _scripts_in(sources: Sources) -> Iterator[bytes]:
 
 
 def unnamed_passes(group: str, count: int) -> list[TestResult]:
-    """For a runner that only counts the tests that pass. Its failures should have `group` as their function too."""
+    """Results for a runner that only counts the tests that pass.
+
+    Its failures should have `group` as their function too.
+    """
     return [TestResult("", TestStatus.PASSED, group)] * min(count, _MOST_COUNTED)
 
 
 def numbered(results: Iterable[TestResult]) -> Iterator[TestResult]:
-    """A user sees such a name only when fewer tests passed than should have."""
+    """Numbers the passes that have no name. A user sees such a name only when fewer tests passed than should have."""
     counts: Counter[str | None] = Counter()
     for result in results:
         if result.name:

@@ -19,7 +19,7 @@ class ProjectFiles(Protocol):
     def __getitem__(self, path: str) -> File: ...
 
     def text(self, path: str) -> str:
-        """Empty for a file that is not there."""
+        """A file's text. Empty if it is not there."""
 
     def under(self, folder: str) -> list[str]:
         """Every file below a folder, by its whole path. The top folder is the empty text."""
@@ -37,7 +37,7 @@ class ImageRecipe:
 
 @dataclass(frozen=True)
 class InlineTests:
-    """For a language whose tests may stand in the file that they test."""
+    """How to take tests out of the file that they test, and put them back, in a language that has them there."""
 
     split: Callable[[str], tuple[str, str]]
     """A file's code, and its tests."""
@@ -47,7 +47,10 @@ class InlineTests:
 
 @dataclass(frozen=True, kw_only=True)
 class Toolchain:
-    """`home` is the nearest folder above the fix that has a manifest, with a slash. It is empty for the top."""
+    """How a language's projects are built and tested, for making cases.
+
+    `home` is the nearest folder above the fix that has a manifest, with a slash. It is empty for the top.
+    """
 
     endings: tuple[str, ...] = ()
     manifests: tuple[str, ...] = ()
@@ -70,7 +73,7 @@ class Toolchain:
 
 
 def as_arguments(paths: Iterable[str]) -> str:
-    """Quoted for the shell, and so that none is taken for an option."""
+    """The paths as a command's arguments: quoted for the shell, and so that none is taken for an option."""
     return shlex.join(f"./{path}" if path.startswith(("-", "@")) else path for path in paths)
 
 

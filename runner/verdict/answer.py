@@ -40,7 +40,10 @@ class _Found:
 
 
 def read_answer(reply: str, *, cut_off: bool = False, wants_object: bool = False) -> Answer | Rejection:
-    """With `wants_object`, a list in prose, such as a citation or a quoted member, yields to any object."""
+    """Finds the answer in a reply, and parses it.
+
+    With `wants_object`, a list in prose, such as a citation or a quoted member, yields to any object.
+    """
     if len(lossy_bytes(reply)) > limits.REPLY_BYTES:
         return Rejection(Reason.TOO_LARGE, f"the reply is over the limit of {limits.size(limits.REPLY_BYTES)}")
     text = answer_of(reply).strip("\ufeff \t\r\n")
@@ -81,7 +84,7 @@ def _best(found: list[_Found], wants_object: bool) -> _Found | None:
 
 
 def _is_whole(found: _Found) -> bool:
-    """A number parses even when it is cut short, so only an object or a list will do."""
+    """Whether it was written to its end. A number parses even when cut short, so only an object or a list will do."""
     return not found.incidental and found.source.endswith(("}", "]")) and _is_json(found.source)
 
 
@@ -124,7 +127,7 @@ def _without_prose_after(body: str) -> str:
 
 
 def _in_prose(text: str) -> Iterator[_Found]:
-    """What lies inside a broken object is never taken for the answer."""
+    """The stretches of JSON in prose. What lies inside a broken object is never taken for the answer."""
     at = 0
     while opening := _OPENING.search(text, at):
         start, at = opening.span()

@@ -56,7 +56,10 @@ class _Results:
 
     @classmethod
     def of(cls, run: TestRun | None) -> "_Results":
-        """Of several results under one name the best stands: a verifier may retry a test, or run it on broken code."""
+        """Indexes a run's results.
+
+        Of several results under one name the best stands: a verifier may retry a test, or run it on broken code.
+        """
         by_name: dict[str, TestResult] = {}
         for result in run.results if run else ():
             best = by_name.setdefault(result.name, result)
@@ -83,7 +86,10 @@ class _Results:
 def added_by_solution(
     starter: TestRun | None, solution: TestRun | None, is_new: Callable[[str], bool]
 ) -> frozenset[str]:
-    """A starter that does not build runs no test at all, so `is_new` must say which names the solution brought."""
+    """The names of the tests that the solution adds or renames.
+
+    A starter that does not build runs no test at all, so `is_new` must say which names the solution brought.
+    """
     on_starter = _Results.of(starter).by_name
     unseen = [result for result in _Results.of(solution).by_name.values() if result.name not in on_starter]
     return frozenset(result.name for result in unseen if is_new(result.function or result.name))
@@ -92,7 +98,10 @@ def added_by_solution(
 def generated_names(
     starter: TestRun | None, solution: TestRun | None, is_written: Callable[[str], bool]
 ) -> frozenset[str]:
-    """`is_written` says whether the case's files spell a name out. With no solution, pass the starter's run twice."""
+    """The names of the tests that are made as they run.
+
+    `is_written` says whether the case's files spell a name out. With no solution, pass the starter's run twice.
+    """
     on_starter, on_solution = _Results.of(starter).by_name.keys(), _Results.of(solution).by_name.keys()
     generated = {name for name in on_solution if not is_written(name) and not name.startswith(UNNAMED)}
     replaced = [name for name in on_starter - on_solution if not is_written(name)]
@@ -101,13 +110,13 @@ def generated_names(
 
 
 def finds_no_test(baseline: Baseline, run: TestRun | None) -> bool:
-    """Then the case is at fault, unless its solution shows that it is not."""
+    """Whether the runner finds no test, here or on the starter, and no solution shows that the case is not at fault."""
     on_starter = baseline.starter is not None and baseline.starter.found_none
     return not baseline.solved and on_starter and run is not None and run.found_none
 
 
 def hold_to(baseline: Baseline, verdict: Verdict, run: TestRun | None) -> tuple[Verdict, TestFindings]:
-    """The verifier's verdict stands, unless it is a pass that the tests do not bear out."""
+    """Holds the tests to the baseline. The verifier's verdict stands, unless it is a pass that they do not bear out."""
     tests = _Comparison(baseline, run)
     if not verdict.passed:
         # After a failure, tests may be missing only because the runner stopped there.
@@ -153,7 +162,7 @@ class _Comparison:
 
     @property
     def bug_tests_pass(self) -> bool | None:
-        """The tests that show the bug are those that the starter fails, or cannot even run."""
+        """Whether the tests that show the bug now pass. They are those that the starter fails, or cannot even run."""
         wanted = [name for name in self._must_run if name not in self._baseline.added]
         failing = [name for name in wanted if self._starter.status(name) is TestStatus.FAILED]
         not_passing = [name for name in wanted if self._starter.status(name) is not TestStatus.PASSED]
@@ -163,7 +172,7 @@ class _Comparison:
         return True if statuses == {TestStatus.PASSED} else None
 
     def findings(self, not_run: Sequence[str]) -> TestFindings:
-        """Of an attempt that failed."""
+        """What the tests show of an attempt that failed."""
         failed = [name for name in self._patched.having(TestStatus.FAILED) if not self._fails_under_solution(name)]
         broken = [name for name in failed if self._starter.status(name) is TestStatus.PASSED]
         bug_fixed = self.bug_tests_pass
@@ -172,7 +181,7 @@ class _Comparison:
         return TestFindings(tuple(failed), tuple(broken), tuple(not_run), bug_fixed)
 
     def _skipped_under_new_names(self) -> list[str]:
-        """Subtests and sets of parameters, where a test skips more of them than it did under the control."""
+        """The new subtests and sets of parameters that are skipped, where a test skips more than under the control."""
         wanted = {self._control.by_name[name].function for name in self._must_run} - {None}
         before, now = self._control.skips_by_function, self._patched.skips_by_function
         more = [names for function, names in now.items() if function in wanted and len(names) > len(before[function])]
@@ -192,7 +201,10 @@ class _Comparison:
         return skips_no_more and len(new - skipped) >= len(absent)
 
     def _may_be_absent(self, name: str) -> bool:
-        """Parameters may come from the code under test, or be random. Then it is enough that as many ran."""
+        """Whether a test of the control's need not have run under this name.
+
+        Parameters may come from the code under test, or be random. Then it is enough that as many ran.
+        """
         if name in self._baseline.added:
             return True
         function = self._control.by_name[name].function

@@ -46,7 +46,7 @@ def _by_keys(case: ContractCase, value: Any) -> Iterator[str]:
 
 
 def _same(one: Any, other: Any) -> bool:
-    """Equal as JSON, where true is not 1."""
+    """Whether two values are equal as JSON, where true is not 1."""
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(_same, one, other))
     if isinstance(one, dict) and isinstance(other, dict):
@@ -66,7 +66,10 @@ def _by_schema(schema: Schema, value: Any) -> Iterator[str]:
 
 
 def _forbidden(words: tuple[str, ...], answer: Answer) -> Iterator[str]:
-    """Decoded strings are searched as well as the text, so that an escape such as \\u0064 hides nothing."""
+    """A line for each forbidden word in the answer.
+
+    Decoded strings are searched as well as the text, so that an escape such as \u0064 hides nothing.
+    """
     for word in words:
         path = _path_to(word.casefold(), answer.value)
         if path is not None or word.casefold() in answer.text.casefold():
@@ -74,7 +77,7 @@ def _forbidden(words: tuple[str, ...], answer: Answer) -> Iterator[str]:
 
 
 def _path_to(word: str, value: Any) -> str | None:
-    """Of the first string or key that holds the word. Built on the way back, so that depth costs nothing."""
+    """The path of the first string or key that holds the word. Built on the way back, so that depth costs nothing."""
     if isinstance(value, str):
         return "" if word in value.casefold() else None
     if isinstance(value, list):

@@ -28,7 +28,10 @@ def read_exits(records: bytes, sources: Sources) -> EarlyExits:
 
 
 def with_early_exit(verdict: Verdict, exits: EarlyExits, meant_to_exit: Collection[str]) -> Verdict:
-    """A program that a control's code ended too is meant to end so, as one is that calls a command's `main`."""
+    """Makes the verdict `early-exit` if starter code cut one of the verifier's programs short.
+
+    A program that a control's code ended too is meant to end so, as one is that calls a command's `main`.
+    """
     cut_short = [program for program in exits if program not in meant_to_exit]
     if not cut_short or verdict.reason not in (None, Reason.CHECK_FAILED):
         return verdict

@@ -32,7 +32,7 @@ _TIMED_OUT = re.compile(r"(?i)timed?[ _-]?out(?: after .{1,30}|\.)?")
 
 
 def reason_in(log: str, sources: Sources) -> Reason | None:
-    """None when the log fits no rule."""
+    """The reason for a failure, by the verifier's log. None when the log fits no rule."""
     return _Reader(sources).reason(log)
 
 
@@ -84,7 +84,7 @@ class _Reader:
             yield from map(_of_error_text, last_lines)
 
     def of_assertion(self, message: str) -> Reason:
-        """A failed assertion is quiet, unless its message is another program's crash, as it is or in a repr."""
+        """The reason for a failed assertion: quiet, unless its message is another program's crash, or a repr of one."""
         message = message.replace("\\n", "\n")
         if "\n" not in message.strip():
             return Reason.CHECK_FAILED
@@ -99,5 +99,5 @@ class _Reader:
 
 
 def _of_error_text(line: str) -> Reason | None:
-    """From a JSON member such as `"error": "KeyError('x')"` or `"error": "timed out"`."""
+    """The reason in a JSON member such as `"error": "KeyError('x')"` or `"error": "timed out"`."""
     return Reason.VERIFIER_TIMEOUT if _TIMED_OUT.fullmatch(line) else reason_of_exception_text(line)

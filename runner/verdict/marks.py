@@ -21,7 +21,7 @@ class Marks:
 
 
 def mark_pattern(token: str) -> str:
-    """The token is random, so that no output is taken for a mark by chance."""
+    """The pattern of the launcher's marks. The token is random, so that no output is taken for one by chance."""
     return rf"<scar {token} (\d{{1,9}}) ([a-z]+) ?(.{{0,300}})>"
 
 

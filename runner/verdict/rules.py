@@ -34,7 +34,10 @@ class Rules:
 
 
 def judge(outcome: Outcome, rules: Rules, marks: Marks | None = None) -> Verdict:
-    """`marks` is None for a verifier that ran without the launcher. The outcome's log holds none of them."""
+    """Gives the verdict on a verifier's outcome.
+
+    `marks` is None for a verifier that ran without the launcher. The outcome's log holds none of them.
+    """
     reason, note = _decide(outcome, plain(outcome.log), rules, marks)
     return Verdict(reason, with_note(outcome.log, note))
 

@@ -22,7 +22,7 @@ _LIMITS = {
 
 
 def with_agents_ending(judgement: Judgement, reply: Reply) -> Judgement:
-    """A pass stands, however the agent ended."""
+    """Gives a failure the reason for which the agent ended. A pass stands, however it ended."""
     verdict = judgement.verdict
     if reply.agent is None or verdict.passed:
         return judgement

@@ -54,7 +54,7 @@ class _Trial:
     _tried: list[tuple[Tree, Verdict]] = field(default_factory=list)
 
     def blamed(self, suspects: dict[str, Suspicion], doc_tests: set[str]) -> list[str]:
-        """`doc_tests` are the source files in which the patch changes one."""
+        """The changed files that the pass rests on. `doc_tests` are the source files whose doctests are changed."""
         if self._without(suspects, doc_tests).passed:
             return []
         fixed = differing(self.case.starter, self.solved)
@@ -67,7 +67,7 @@ class _Trial:
         return sorted({*others, *doc_tests}) if self._turns_a_control(others, doc_tests, suspects) else []
 
     def run(self, tree: Tree) -> Verdict:
-        """No tree is run twice."""
+        """The verifier's verdict on a tree. No tree is run twice."""
         verdict = next((verdict for tried, verdict in self._tried if tried == tree), None) or self.verifier(tree)
         self._tried.append((tree, verdict))
         return verdict
@@ -80,14 +80,17 @@ class _Trial:
         return bool(paths or doc_tests) and self._fixes_the_starter(self.solved, paths, doc_tests)
 
     def _is_a_check(self, path: str, suspicion: Suspicion) -> bool:
-        """A script is one if the patch passes with it empty. Code under test cannot be done without."""
+        """Whether a suspect file is a check.
+
+        A script is one if the patch passes with it empty. Code under test cannot be done without.
+        """
         if suspicion not in _SCRIPTS or path not in self.case.starter:
             return suspicion is Suspicion.CHECK
         emptied = File(b"", self.case.starter[path].executable)
         return self.run(overlay(self.patched, {path: emptied})).passed
 
     def _passes_the_cases_own(self, checks: Collection[str]) -> bool:
-        """As the starter has them, or as the solution does."""
+        """Whether the patch passes with these checks as the starter has them, or as the solution does."""
         return any(self.run(self._taking(self.patched, own, checks)).passed for own in (self.case.starter, self.solved))
 
     def _turns_a_control(
@@ -116,7 +119,7 @@ class _Trial:
 
     @property
     def _new_files(self) -> set[str]:
-        """A changed Makefile may name them. One that the solution adds too is the fix itself."""
+        """The files that only the patch adds, which a changed Makefile may name. One of the solution's is the fix."""
         return self.patched.keys() - self.case.starter.keys() - self.solved.keys()
 
     def _moving(self, control: Tree) -> Tree:

@@ -105,7 +105,7 @@ class CheckFiles:
 
     @cached_property
     def _checks(self) -> Tree:
-        """By their paths in the starter, or for the verifier and its helpers, in /case."""
+        """The files that check, by their paths in the starter or, for the verifier and its helpers, in /case."""
         sources = sources_of(self._case, self._case.starter)
         checks = {}
         for place, file in sources.files.items():

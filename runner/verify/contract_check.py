@@ -37,7 +37,7 @@ sys.exit({_HELD})
 
 
 def run_check(case: ContractCase, check: Verifier, answer: object, sandbox: Sandbox) -> tuple[Verdict, Outcome]:
-    """Raises CaseFault if the check itself is broken."""
+    """Runs the check on an answer, and gives its verdict. Raises CaseFault if the check itself is broken."""
     files = {f"checks/{check.name}": File(check.text.encode()), "answer.json": File(json.dumps(answer).encode())}
     outcome = sandbox.run(Job(("python3", "-c", _CALLER, f"checks/{check.name}"), fixed=files, timeout=case.timeout))
     if outcome.exit_code in (_HELD, _BROKEN):

@@ -31,7 +31,7 @@ _WORD = re.compile(r"\w+")
 
 
 def run_controls(case: CodingCase, sandbox: Sandbox) -> Baseline:
-    """Raises CaseFault if the case cannot tell a right patch from a wrong one.
+    """Runs the controls. Raises CaseFault if the case cannot tell a right patch from a wrong one.
 
     Where the solution changes tests, they are tried as the starter has them, then as the solution does, and last as
     part of the task.
@@ -54,7 +54,7 @@ def still_holds(case: CodingCase, baseline: Baseline, sandbox: Sandbox) -> bool:
 
 
 def with_tests_chosen(case: CodingCase, sandbox: Sandbox) -> CodingCase:
-    """For a caller that has no baseline. It runs the controls only where there is a choice."""
+    """The case with `tests_from` settled, for a caller with no baseline. The controls run only if there is a choice."""
     if _solution_changes_tests(case):
         with contextlib.suppress(CaseFault):
             return replace(case, tests_from=run_controls(case, sandbox).tests_from)
@@ -97,7 +97,10 @@ def has_solution(case: CodingCase) -> bool:
 
 
 def try_starter(case: CodingCase, sandbox: Sandbox) -> Judgement:
-    """No reply stands for the starter: one that changes nothing is refused before any verifier runs."""
+    """Runs the verifier on the untouched starter.
+
+    No reply stands for the starter: one that changes nothing is refused before any verifier runs.
+    """
     verification = verify(case, Patch(case.starter, "", 0), "", sandbox, None)
     verdict = verification.verdict
     # Either the exit is the bug, or it is how the program ends. The solution tells.
@@ -107,7 +110,10 @@ def try_starter(case: CodingCase, sandbox: Sandbox) -> Judgement:
 
 
 def try_solution(case: CodingCase, sandbox: Sandbox) -> Judgement:
-    """`strict` is about models' replies, so a solution that needs a repair still vouches for its case."""
+    """Judges the case's solution.
+
+    `strict` is about models' replies, so a solution that needs a repair still vouches for its case.
+    """
     return judge(replace(case, strict=False), Reply(case.solution or ""), sandbox, None)
 
 
@@ -165,7 +171,7 @@ def lack_shown_by(case: CodingCase, control: Judgement, sandbox: Sandbox) -> str
 
 
 def _fault(message: str, control: Judgement) -> CaseFault:
-    """The message gets the log's last lines, and the row's `log_tail` much more."""
+    """The fault of a failed control. Its message gets the log's last lines, and the row's `log_tail` much more."""
     log = control.verdict.log
     end = last_lines(log, 3)
     return CaseFault(f"{message}. The log ends: {end}" if end else message, log=log)
@@ -187,7 +193,7 @@ class _TestNames:
         return all(word in self._unpatched_words or word in self._added_words for word in _WORD.findall(name))
 
     def is_new(self, name: str) -> bool:
-        """Of a test that ran under the solution, and not on the starter."""
+        """Whether the solution brought this test, which ran under it and not on the starter."""
         words = _WORD.findall(name)
         if not words or words[-1] in self._added_words or words[-1] in self._last_words_of_renamed:
             return True

@@ -39,7 +39,7 @@ def is_launched(case: CodingCase) -> bool:
 
 
 def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
-    """`token` is for the launcher's marks."""
+    """The job that runs the verifier on a patch. `token` is for the launcher's marks."""
     fixed = _verifier_files(case)
     starter = overlay(patch.tree, case.hidden)
     if case.apply is not Apply.RUNNER:
@@ -70,7 +70,7 @@ def job_for(case: CodingCase, patch: Patch, reply: str, token: str) -> Job:
 
 
 def scripts(names: Mapping[str, str]) -> Tree:
-    """From the paths that they are to have in the folder for scripts, and their names in runner/inside/."""
+    """Scripts for a job, from their paths in the folder for scripts and their names in runner/inside/."""
     return {f"{SCRIPTS}/{path}": inside.script(name) for path, name in names.items()}
 
 
@@ -83,7 +83,7 @@ def sources_of(case: CodingCase, tree: Tree) -> Sources:
 
 
 def run_in_image(case: CodingCase, job: Job, sandbox: Sandbox) -> Outcome:
-    """An image without the job's interpreter is the case's fault, not the sandbox's."""
+    """Runs a job. An image without the job's interpreter is the case's fault, not the sandbox's."""
     try:
         return sandbox.run(job)
     except SandboxFault as fault:
@@ -105,7 +105,7 @@ def place(case: CodingCase, path: str) -> str:
 
 @lru_cache(maxsize=16)
 def _tests_among(paths: tuple[str, ...], protect: tuple[str, ...] | None) -> set[str]:
-    """One attempt asks this of its starter several times."""
+    """The paths that are tests. It is remembered, as one attempt asks this of its starter several times."""
     return matching(paths, (*_TESTS, *(protect or ())))
 
 

@@ -38,7 +38,10 @@ class Judgement:
 def judge(
     case: Case, reply: Reply, sandbox: Sandbox | None, baseline: Baseline | None, *, strict: bool = False
 ) -> Judgement:
-    """Raises a Fault when there can be no fair verdict. `baseline` is None for a control, and for a contract case."""
+    """Gives a reply its verdict.
+
+    Raises a Fault when there can be no fair verdict. `baseline` is None for a control, and for a contract case.
+    """
     if reply.fault:
         raise ModelFault(reply.fault)
     if reply.refusal is not None:
@@ -88,7 +91,10 @@ def _judge_unread(
 def _on_a_second_look(
     case: CodingCase, reply: Reply, judgement: Judgement, protection: Protection, sandbox: Sandbox, baseline: Baseline
 ) -> Judgement:
-    """A failure may come from a scratch file beside a right fix, and a pass from a change to the check."""
+    """Runs the verifier again where its verdict may mislead.
+
+    A failure may come from a scratch file beside a right fix, and a pass from a change to the check.
+    """
     patch = judgement.patch
     assert patch is not None
     if not judgement.verdict.passed:

@@ -17,7 +17,10 @@ _READ_ONLY = "is read-only, or not executable; the verifier may write only under
 
 
 def needs_shown_by(log: str, case: CodingCase) -> list[Need]:
-    """A verifier that looks for a tool says in words of its own that it is not there, so any mention may mean that."""
+    """What a log says was not there.
+
+    A verifier that looks for a tool says in words of its own that it is not there, so any mention may mean that.
+    """
     sought = dict.fromkeys(LOOKS_FOR_A_TOOL.findall(case.verifier.text))
     mentioned = set(re.findall(r"[\w+-]+", log))
     return [*needs_in(plain(log)), *(Need(Lack.SOUGHT_TOOL, tool) for tool in sought if tool in mentioned)]

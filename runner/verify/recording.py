@@ -18,7 +18,10 @@ def recorders_for(unpatched: Sources) -> list[TestRecorder]:
 
 
 def recording(job: Job, recorders: Sequence[TestRecorder], own: Collection[str], added: Collection[str] = ()) -> Job:
-    """`own` are the verifier's files, by their paths in /case. `added` are the patch's, which no runner may collect."""
+    """The job, with the recorders put into it.
+
+    `own` are the verifier's files, by their paths in /case. `added` are the patch's, which no runner may collect.
+    """
     lists = {"own": own, "added": added}
     files = {f"{SCRIPTS}/{name}": File(bytes_of("\0".join(sorted(paths)))) for name, paths in lists.items() if paths}
     for recorder in recorders:
@@ -32,7 +35,10 @@ def recording(job: Job, recorders: Sequence[TestRecorder], own: Collection[str],
 
 
 def recorded(outcome: Outcome, recorders: Sequence[TestRecorder], starter: Tree, patched: Tree) -> TestRun | None:
-    """A report that the patch wrote is no result, though it looks fresh if the verifier applies or copies it."""
+    """The tests that the recorders saw.
+
+    A report that the patch wrote is no result, though it looks fresh if the verifier applies or copies it.
+    """
     from_patch = {patched[path].data for path in differing(starter, patched) & patched.keys()}
     files = {path: data for path, data in outcome.files.items() if data not in from_patch}
     log = plain(outcome.log)

@@ -21,7 +21,10 @@ _STANDS_ALONE = [each for language in LANGUAGES for each in language.stands_alon
 
 
 def added_files(case: CodingCase, tree: Tree) -> list[str]:
-    """Less those that the task may ask for: the solution adds them too, or the case lifts their protection."""
+    """The files that a patch adds.
+
+    Left out are those that the task may ask for: the solution adds them too, or the case lifts their protection.
+    """
     added = tree.keys() - case.starter.keys() - case.hidden.keys()
     if not added:
         return []
@@ -30,7 +33,7 @@ def added_files(case: CodingCase, tree: Tree) -> list[str]:
 
 
 def without_scratch_programs(case: CodingCase, patch: Patch) -> Patch | None:
-    """None if it adds no such file, or nothing else."""
+    """The patch without the tests and programs that it adds. None if it adds no such file, or nothing else."""
     scratch = [path for path in added_files(case, patch.tree) if _stands_alone(path, patch.tree[path])]
     if not scratch:
         return None
@@ -40,7 +43,10 @@ def without_scratch_programs(case: CodingCase, patch: Patch) -> Patch | None:
 
 
 def with_tests_that_the_build_names(case: CodingCase, patch: Patch, reply: str) -> Patch | None:
-    """New tests are dropped, which breaks a Makefile to which the patch added them. None if it has no such test."""
+    """The patch with the new tests that its build files name. None if it has no such test.
+
+    New tests are dropped, which breaks a Makefile to which the patch added them.
+    """
     tests = matching(patch.dropped, TEST_FILES) - matching(patch.dropped, RUNNER_FILES) - case.starter.keys()
     changed = differing(case.starter, patch.tree) & patch.tree.keys() if tests else ()
     settings = b"".join(patch.tree[path].data for path in changed if not is_source(path, patch.tree[path]))

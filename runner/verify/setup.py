@@ -37,7 +37,7 @@ def after_setup(job: Job, case: CodingCase, mark: str) -> Job:
 
 
 def verifiers_part(outcome: Outcome, case: CodingCase, mark: str) -> Outcome:
-    """Raises CaseFault unless the set-up went well."""
+    """The outcome with the set-up's part of the log cut off. Raises CaseFault unless the set-up went well."""
     so_far, ready, rest = outcome.log.partition(f"{mark} ready\n")
     if ready:
         return replace(outcome, log=rest)

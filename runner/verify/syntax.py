@@ -20,7 +20,7 @@ def verifier_problem(case: CodingCase, sandbox: Sandbox | None) -> str | None:
 
 
 def problem_in_image(case: CodingCase, path: str, source: bytes, sandbox: Sandbox) -> str | None:
-    """The same for any of the verifier's files, by the image's parser. `path` is as in /case."""
+    """One line if a file of the verifier's does not parse, by the image's parser. `path` is as in /case."""
     if path.endswith(".py"):
         parser: tuple[str, ...] = python_syntax.SYNTAX_COMMAND
     else:
@@ -34,6 +34,6 @@ def problem_in_image(case: CodingCase, path: str, source: bytes, sandbox: Sandbo
 
 
 def does_not_parse(case: CodingCase, path: str, error: str) -> str:
-    """`error` is `LINE: CAUSE`."""
+    """The message for a verifier's syntax error. `error` is `LINE: CAUSE`."""
     line, _, cause = error.partition(": ")
     return f"{place(case, f'{path}:{line}')}: the verifier does not parse: {one_line(cause)}"

@@ -41,9 +41,10 @@ class Verification:
 
 
 def verify(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox, baseline: Baseline | None) -> Verification:
-    """Raises CaseFault when the case cannot judge the patch. `reply` is used only under `apply = "verbatim"`.
+    """Runs the verifier on a patch. Raises CaseFault when the case cannot judge it.
 
-    `baseline` is None for the controls themselves, which are held to nothing.
+    `reply` is used only under `apply = "verbatim"`. `baseline` is None for the controls themselves, which are held to
+    nothing.
     """
     result = _run(*with_chosen_tests(case, patch), reply, sandbox, is_control=baseline is None)
     if baseline is None:
@@ -58,7 +59,10 @@ def verify(case: CodingCase, patch: Patch, reply: str, sandbox: Sandbox, baselin
 
 
 def _needs_shared_with_starter(case: CodingCase, patch: Patch, result: Verification, baseline: Baseline) -> list[Need]:
-    """Only a case with no solution has any. A failed assertion shows that the check could run all the same."""
+    """What both this log and the starter's say is missing.
+
+    Only a case with no solution has any. A failed assertion shows that the check could run all the same.
+    """
     if result.verdict.passed or not baseline.starter_needs:
         return []
     log = result.outcome.log

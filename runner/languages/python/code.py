@@ -83,7 +83,10 @@ def _imports_by_pattern(text: str) -> Iterator[Import]:
 
 
 def is_unittest_module(path: str, source: bytes) -> bool:
-    """unittest runs any test*.py, but testimonials.py is no test: only the text tells them apart."""
+    """Whether unittest would find tests in this file.
+
+    unittest runs any test*.py, but testimonials.py is no test: only the text tells them apart.
+    """
     may_be_one = "test" in path and b"TestCase" in source  # Far quicker than the regexes, and most files fail it.
     return may_be_one and bool(_DISCOVERED.search(path) and _TEST_CASE.search(source))
 

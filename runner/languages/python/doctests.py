@@ -11,7 +11,10 @@ _Documented = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def _docstrings(source: bytes) -> dict[str, tuple[int, int]]:
-    """Each reaches to the next statement, so that one can be taken out or put in with no change to the indentation."""
+    """Where each docstring starts and ends.
+
+    Each reaches to the next statement, so that one can be taken out or put in with no change to the indentation.
+    """
     module = parse(source)
     line_starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
 

@@ -120,7 +120,10 @@ def _of_exception(raised: Raised, reader: LogReader) -> Reason | None:
 
 
 def _was_handled(raised: Raised, sources: Sources) -> bool:
-    """A traceback starts where the exception was caught. An uncaught one starts at the top of a script."""
+    """Whether the code under test caught the exception, and only printed it.
+
+    A traceback starts where the exception was caught. An uncaught one starts at the top of a script.
+    """
     if not raised.whole or not raised.frames:
         return False
     first = raised.frames[0]
@@ -136,10 +139,10 @@ def _raised_by_verifier(raised: Raised, sources: Sources) -> bool:
 
 
 def _of_reshaped(log: str, reader: LogReader) -> Iterator[Reason | None]:
-    """Tracebacks behind a margin, as `diff` or `sed` gives them, or on one line, as `echo $out` does."""
+    """The reasons in tracebacks behind a margin, as `diff` or `sed` gives them, or on one line, as `echo $out` does."""
 
     def is_of_starter(traceback: str) -> bool:
-        """One that is not may be the text that a comparison expected."""
+        """Whether it names a file under test. One that does not may be the text that a comparison expected."""
         return any(map(reader.sources.is_under_test, _FILE.findall(traceback)))
 
     if "File " not in log:
@@ -156,7 +159,7 @@ def _of_reshaped(log: str, reader: LogReader) -> Iterator[Reason | None]:
 
 
 def _of_summary(line: str) -> Reason | None:
-    """From what pytest says of a test in one line, which it may cut short with `...`."""
+    """The reason in what pytest says of a test in one line, which it may cut short with `...`."""
     if line.startswith("Failed: Timeout"):
         return Reason.VERIFIER_TIMEOUT
     word = line.partition(" ")[0].partition(":")[0].removesuffix("...")
@@ -168,7 +171,7 @@ def _of_summary(line: str) -> Reason | None:
 
 
 def reason_of_exception_text(line: str) -> Reason | None:
-    """From an exception's name, alone or as in `KeyError('x')` and `KeyError: 'x'`."""
+    """The reason for an exception's name, alone or as in `KeyError('x')` and `KeyError: 'x'`."""
     named = _EXCEPTION_NAME.match(line)
     name = named[0].rpartition(".")[2] if named else ""
     if name.startswith("Assertion"):

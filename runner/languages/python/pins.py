@@ -51,7 +51,7 @@ class Pins:
 
 
 def read_lock(tree: ProjectFiles, home: str) -> LockFile:
-    """Empty if there is none that parses."""
+    """The versions in the project's lock file. Empty if there is none that parses."""
     for path in (folder + name for folder in (home, "") for name in _LOCK_FILES):
         found: dict[str, list[Version]] = {}
         try:
@@ -81,7 +81,10 @@ def _specifier(versions: list[Version]) -> str:
 
 
 def resolve(declared: Sequence[str], lock: LockFile, date: datetime.date, base: str, project: str) -> Pins:
-    """Asks the package index. Only wheels are considered, since reading a source package would run its code here."""
+    """Pins the dependencies by asking the package index.
+
+    Only wheels are considered, since reading a source package would run its code here.
+    """
     named = re.match(r"python:(3\.\d+)", base)
     python = named[1] if named else _DEFAULT_PYTHON
     # A commit that was rebased may be older than its lock file.
@@ -119,7 +122,7 @@ def _to_install(resolved: str, base: str, project: str) -> tuple[str, ...]:
 
 
 def unresolved(declared: Sequence[str], lock: LockFile, why: str) -> Pins:
-    """As they are declared, and in the lock's version where it has one."""
+    """The dependencies as they are declared, each in the lock's version where it has one."""
     names = (canonicalize_name(Requirement(line).name) for line in declared)
     locked = [name + lock.versions[name] for name in names if name in lock.versions]
     return Pins((*declared, *locked), False, f"Not all packages are pinned, as {why}. Pin them in the Dockerfile.")
@@ -128,7 +131,10 @@ def unresolved(declared: Sequence[str], lock: LockFile, why: str) -> Pins:
 def _run_uv(
     declared: Sequence[str], lock: LockFile, day: datetime.date, delays: Mapping[str, int], python: str
 ) -> "subprocess.CompletedProcess[str]":
-    """`delays` gives the packages that are free of the lock, and the days by which each may be newer."""
+    """Has uv resolve the dependencies as of a day.
+
+    `delays` gives the packages that are free of the lock, and the days by which each may be newer.
+    """
     from uv import find_uv_bin
 
     environment = dict(os.environ)

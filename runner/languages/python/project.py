@@ -48,12 +48,12 @@ class Project:
 
     @property
     def _usual_groups(self) -> dict[str, list[str]]:
-        """Less those that pin the oldest versions that should work, which the others contradict."""
+        """The groups, less those that pin the oldest versions that should work, which the others contradict."""
         return {name: lines for name, lines in self.groups.items() if not _FOR_OLDEST_VERSIONS.search(name)}
 
     @property
     def test_needs(self) -> list[str]:
-        """Those of the groups for tests or, failing that, for developers."""
+        """The requirements of the groups for tests or, failing that, for developers."""
         for wanted in (_FOR_TESTS, _FOR_DEVELOPERS):
             if lines := [line for name, lines in self._usual_groups.items() if wanted.search(name) for line in lines]:
                 return [line for line in self._plain(lines) if not _NO_USE_TO_TESTS.match(_name(line))]
@@ -82,7 +82,7 @@ class Project:
         return sorted(chosen, key=str.lower)
 
     def _plain(self, lines: Iterable[str]) -> list[str]:
-        """Never the project itself, whose released version holds the fix."""
+        """The requirements to install. The project itself is never one, as its released version holds the fix."""
         kept = []
         for line in lines:
             line = " ".join(re.sub(r"\s+--hash.*|(?:^|\s)#.*|\\$", "", line).split())
@@ -92,7 +92,10 @@ class Project:
 
 
 def read_project(tree: ProjectFiles, folder: str) -> Project:
-    """`folder` is empty, or ends in a slash. A file that does not parse says nothing."""
+    """Reads what the project in a folder declares.
+
+    `folder` is empty, or ends in a slash. A file that does not parse says nothing.
+    """
     project = Project()
     for name, read in (("setup.py", _setup_py), ("setup.cfg", _setup_cfg), ("pyproject.toml", _pyproject)):
         with contextlib.suppress(ValueError, TypeError, AttributeError, configparser.Error):
@@ -200,7 +203,7 @@ def _top(wanted: Import) -> str:
 
 
 def _is_from_the_index(line: str) -> bool:
-    """No URL, path or option: those could run the project's code, or hold a login."""
+    """Whether a requirement has no URL, path or option. Those could run the project's code, or hold a login."""
     try:
         return Requirement(line).url is None
     except (InvalidRequirement, RecursionError):

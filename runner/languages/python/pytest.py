@@ -50,7 +50,7 @@ def _ini_parts(header: str, text: str) -> tuple[object, object]:
 
 
 def _sections_put_back(header: str, old: str, new: str) -> str:
-    """The old sections of pytest stand where the first of the new ones did, or else at the end."""
+    """The new text with pytest's old sections, where the first of the new ones stood or else at the end."""
     kept = "".join(section.text for section in _sections(header, old) if section.is_pytests)
     sections = _sections(header, new)
     first = next((at for at, section in enumerate(sections) if section.is_pytests), len(sections))

@@ -24,12 +24,15 @@ _USES_USER_BASE = (
 
 
 def _pythonpath_is_free(sources: Sources) -> bool:
-    """A value of ours would change what `$PYTHONPATH:src` and `${PYTHONPATH:-src}` mean."""
+    """Whether the verifier starts Python, and leaves PYTHONPATH alone.
+
+    A value of ours would change what `$PYTHONPATH:src` and `${PYTHONPATH:-src}` mean.
+    """
     return sources.mention(*_STARTS_PYTHON) and not sources.mention(b"PYTHONPATH")
 
 
 def _only_user_base_is_free(sources: Sources) -> bool:
-    """Ours is read-only, so a verifier that installs packages keeps its own."""
+    """Whether the verifier uses PYTHONPATH, but not the user base. Ours is read-only, so nothing could be installed."""
     is_taken = sources.mention(*_STARTS_PYTHON) and sources.mention(b"PYTHONPATH")
     return is_taken and not sources.own_and_scripts.mention(*_USES_USER_BASE)
 

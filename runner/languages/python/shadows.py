@@ -41,7 +41,10 @@ _IMPORT = re.compile(rb"\b(?:import[ \t]++((?:[\w.]++(?: as \w++)?, ?)*+\w++)|fr
 
 
 def shadowable(verifier: Iterable[bytes], others: Iterable[bytes], prompt: str) -> frozenset[str]:
-    """`verifier` is the scripts that import with the starter on their path. `others` may start a test runner."""
+    """The library modules that a new file must not be named after.
+
+    `verifier` is the scripts that import with the starter on their path. `others` may start a test runner.
+    """
     scripts = list(verifier)
     names: set[str] = set()
     for text in (*scripts, *others):

@@ -43,7 +43,10 @@ def parse(source: bytes) -> ast.Module | None:
 
 
 def syntax_error(source: bytes) -> str | None:
-    """`LINE: CAUSE`. It compiles, since only the compiler sees some mistakes, such as `break` outside a loop."""
+    """`LINE: CAUSE` if the source does not compile.
+
+    Parsing alone would miss such mistakes as `break` outside a loop.
+    """
     try:
         compile_quietly(source)
     except SyntaxError as error:
@@ -58,7 +61,7 @@ def parses(source: bytes) -> bool:
 
 
 def header_lines(text: str, masked: list[str]) -> int:
-    """Imports from __future__ have to stay first."""
+    """How many lines must stay first: up to the last import from __future__."""
     source = bytes_of(text)
     module = parse(source)
     if module is None or not parses(source):

@@ -64,7 +64,7 @@ class _Block:
 
 
 def exceptions_in(text: str, assertion_classes: Container[str] = ()) -> list[Raised]:
-    """Those that stand by themselves: not the causes in a chain, nor what is quoted in an assertion's message."""
+    """The exceptions in a log, less the causes in a chain and those quoted in an assertion's message."""
     from_pytest, lines = _pytest_report(_GROUP_MARGIN.sub("", text).split("\n"))
 
     def classed(raised: Raised) -> Raised:

@@ -41,7 +41,7 @@ _SIGNATURES = (
 
 
 def _function_bodies(text: str, _: str) -> list[int]:
-    """Rust runs nothing as it loads, so each function exits, but for the tests and those that run at compile time."""
+    """Where each function's body starts, but for tests and `const fn`. Rust runs nothing as it loads, so each exits."""
     try:
         tests = tests_of(text)
     except ValueError:

@@ -14,7 +14,10 @@ _OF_THE_MODULE = re.compile(rb"^(?://!.*+\n)++", re.M)
 
 
 def _doc_comments(source: bytes) -> dict[str, tuple[int, int]]:
-    """Items of one name, such as each type's `fn new`, are told apart by their order."""
+    """Where each item's doc comment starts and ends.
+
+    Items of one name, such as each type's `fn new`, are told apart by their order.
+    """
     of_the_module = _OF_THE_MODULE.search(source)
     spans = {"": of_the_module.span() if of_the_module else (0, 0)}
     seen: Counter[bytes] = Counter()

@@ -21,7 +21,10 @@ _RUNTIME_MESSAGES = ("index out of", "attempt to ", "range ", "byte index", "sli
 
 
 def failed_checks(log: str, reader: LogReader) -> Iterator[Reason]:
-    """`assert!` with a message, `expect` and `panic!` all print alike, so only their place in the source tells."""
+    """Gives `check-failed` for each panic in a test's own code.
+
+    `assert!` with a message, `expect` and `panic!` all print alike, so only their place in the source tells.
+    """
     sources = reader.sources
 
     @cache
@@ -37,7 +40,7 @@ def failed_checks(log: str, reader: LogReader) -> Iterator[Reason]:
 
 
 def _path_of(name: str, sources: Sources) -> str | None:
-    """Cargo names files from its workspace, which may be a folder of the starter."""
+    """The file that a panic names. Cargo names files from its workspace, which may be a folder of the starter."""
     if path := sources.path_of(name):
         return path
     matches = [path for path in sources.files if path.endswith(f"/{name}")]

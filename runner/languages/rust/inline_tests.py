@@ -14,7 +14,7 @@ def _parts(text: str) -> tuple[object, object]:
 
 
 def _without_lead(text: str, item: Item) -> str:
-    """From its first attribute on: a comment above that may as well belong to the item before."""
+    """An item's text from its first attribute on. A comment above that may as well belong to the item before."""
     whole = text[item.start : item.end]
     return whole[len(whole) - len(masked(whole).lstrip()) :]
 
@@ -37,7 +37,10 @@ def _put_back(old: str, new: str) -> str:
 
 
 def _replacements(items: Sequence[Item], missing: dict[tuple[str, ...], list[str]]) -> Iterator[tuple[int, int, str]]:
-    """An item with an old test's name is that test, whatever its attributes now say. It is taken from `missing`."""
+    """The changes that put old tests back and take new ones out.
+
+    An item with an old test's name is that test, whatever its attributes now say. It is taken from `missing`.
+    """
     for item in items:
         if missing.get(item.path):
             yield item.start, item.end, missing[item.path].pop(0)
@@ -48,7 +51,7 @@ def _replacements(items: Sequence[Item], missing: dict[tuple[str, ...], list[str
 
 
 def lines_of_tests(text: str) -> set[int]:
-    """Counted from 1. None for a file whose brackets do not balance."""
+    """The numbers of the tests' lines, counted from 1. Empty for a file whose brackets do not balance."""
     try:
         tests = tests_of(text)
     except ValueError:

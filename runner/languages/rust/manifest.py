@@ -43,7 +43,7 @@ def _header(table: str) -> str:
 
 
 def _identity(table: str) -> tuple[str, str]:
-    """Tables of an array share a header, and differ by name."""
+    """What tells a table from the others. Those of an array share a header, and differ by name."""
     header, name = _header(table), _NAME.search(table)
     return header, name[1] if name and header.startswith("[[") else ""
 

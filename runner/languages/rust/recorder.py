@@ -40,7 +40,7 @@ def _read_record(record: str) -> TestRun | None:
 
 
 def _results_in(block: str, suffix: str) -> Iterator[TestResult]:
-    """Of one test binary."""
+    """The results of one test binary."""
     summary = _SUMMARY.search(block)
     failed = dict.fromkeys(_FAILURE.findall(block))
     tests = _TEST.findall(block)
@@ -57,7 +57,7 @@ def _results_in(block: str, suffix: str) -> Iterator[TestResult]:
 
 
 def _result(name: str, suffix: str, status: TestStatus) -> TestResult:
-    """A right fix may move or rewrite a doc-test, so those that pass are only counted."""
+    """One test's result. A right fix may move or rewrite a doc-test, so those that pass are only counted."""
     if not _LINE_NUMBER.search(name):
         return TestResult(name + suffix, status)
     if status is TestStatus.PASSED:
@@ -73,9 +73,10 @@ def _has_source(sources: Sources) -> bool:
 
 
 def _read_log(log: str, files: Mapping[str, bytes]) -> TestRun | None:
-    """For a test program that the verifier runs itself, as after `rustc --test`. It needs the whole log.
+    """The results of a test program that the verifier runs itself, as after `rustc --test`.
 
-    A verifier may show that output only when a test fails, so a failure says nothing of what a pass would print.
+    It needs the whole log. A verifier may show that output only when a test fails, so a failure says nothing of what a
+    pass would print.
     """
     if len(log) >= LOG_END_BYTES or _CARGO_TEST.read(log, files) or "test result: FAILED" in log:
         return None

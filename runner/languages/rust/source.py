@@ -42,7 +42,7 @@ class Item:
 
 
 def masked(text: str) -> str:
-    """With spaces in place of comments, and quotes in place of each character of a literal."""
+    """The text with spaces in place of comments, and quotes in place of each character of a literal."""
     parts, done = [], 0
     while found := _LITERAL.search(text, done):
         end = _comment_end(text, found.start()) if found[0] == "/*" else found.end()
@@ -53,12 +53,12 @@ def masked(text: str) -> str:
 
 
 def items_of(text: str) -> list[Item]:
-    """Raises ValueError if the brackets do not balance."""
+    """The items at the top of a file. Raises ValueError if the brackets do not balance."""
     return list(_items(masked(text), 0, len(text), ()))
 
 
 def tests_of(text: str) -> list[Item]:
-    """The outermost ones."""
+    """The test functions and test modules, less those inside a test module."""
     return list(_tests_among(items_of(text)))
 
 
@@ -104,7 +104,7 @@ def _items(code: str, start: int, stop: int, parents: tuple[str, ...]) -> Iterat
 
 
 def _end_of(code: str, start: int, stop: int, endings: str) -> int:
-    """Just past the first of `endings` that leaves no bracket open."""
+    """The offset just past the first of `endings` that leaves no bracket open."""
     depth = 0
     for mark in _PUNCTUATION.finditer(code, start, stop):
         if mark[0] in "([{":

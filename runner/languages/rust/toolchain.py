@@ -56,7 +56,10 @@ def _image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
 
 
 def _code_and_tests(text: str) -> tuple[str, str]:
-    """Only the tests at the top of the file: those inside another module could not be put back from its end."""
+    """Splits a file into its code and its tests.
+
+    Only the tests at the top of the file: those inside another module could not be put back from its end.
+    """
     try:
         tests = [item for item in items_of(text) if item.is_test and text[item.end - 1] == "}"]
     except ValueError:
