@@ -1,5 +1,6 @@
 """A case's setup.sh, and `scar shell`, through the real command and a real sandbox."""
 
+import functools
 import os
 import pty
 import select
@@ -77,11 +78,12 @@ def test_the_postgresql_example_is_sound(space):
 def test_a_shell_has_the_patch_the_set_up_and_the_verifiers_files(space, sandbox_kind):
     space.case(files=SERVED)
     flags = ("--sandbox", sandbox_kind)
+    shell = functools.partial(space.scar, "shell", "answer", *flags, process=True)
     commands = "verify && echo passes; cat /tmp/setup.log; printf '\\e]52;c;eA==\\a'; exit 5"
-    done = space.scar("shell", "answer", "--patch", "solution.patch", *flags, input=commands, status=5)
+    done = shell("--patch", "solution.patch", input=commands, status=5)
     assert "passes\n" in done.stdout and "from-the-set-up" in done.stdout and "\x1b" not in done.stdout
     (row,) = verdicts(space, WRONG, flags=flags)
-    done = space.scar("shell", "answer", "--attempt", row["attempt"][:6], *flags, input="cat app.py; verify", status=1)
+    done = shell("--attempt", row["attempt"][:6], input="cat app.py; verify", status=1)
     assert "return 43" in done.stdout and "AssertionError" in done.stdout
 
 
