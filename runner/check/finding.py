@@ -21,7 +21,7 @@ class Level(StrEnum):
 
 
 @dataclass(frozen=True)
-class Problem:
+class Finding:
     level: Level
     rule: str
     """A fixed name for scripts, such as `starter-passes`."""
@@ -42,12 +42,12 @@ class Problem:
 class CaseReport:
     name: str
     path: Path
-    findings: tuple[Problem, ...] = ()
+    findings: tuple[Finding, ...] = ()
     trials: tuple[Trial, ...] = ()
 
     @property
     def level(self) -> Level | None:
-        """That of its gravest finding. None for a sound case, which may have notes."""
+        """The level of its gravest finding. None for a sound case, which may have notes."""
         levels = {finding.level for finding in self.findings} - {Level.NOTE}
         return next((level for level in Level if level in levels), None)
 

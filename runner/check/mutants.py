@@ -1,7 +1,6 @@
 """Wrong fixes made from the right one, to see whether the verifier notices. A case always gives the same ones."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
@@ -10,8 +9,9 @@ from runner.cases.case import CodingCase
 from runner.cases.prompt import protection_of
 from runner.check.early_exit import exiting
 from runner.check.operators import mutations_of, spare_mutations_of
-from runner.check.probe import Probe, ProbeRole
+from runner.check.probe import Probe, Role
 from runner.check.source import Source, is_code
+from runner.languages.lines import IMPORT
 from runner.patch import Patch, diff_trees, protection_for, read_patch, without_each_hunk
 from runner.patch.compare import changes_between, lines_of
 from runner.text import bytes_of
@@ -25,12 +25,11 @@ _MOST_FILES_READ = 200
 _TRIES_FOR_EACH = 10
 """How many candidates may be looked at for each mutant wanted, since some do not parse."""
 
-_IMPORT = re.compile(r"\s*(import|from|use|using|#\s*include)\b")
 _NOTHING = File(b"")
 
 
 def mutants_of(case: CodingCase, most: int = MOST_MUTANTS) -> list[Probe]:
-    """Without a solution there are only the early exits."""
+    """The case's mutants: hunks left out, mutations and early exits. Without a solution there are only the exits."""
     solved = tree_after(case, case.solution) if case.solution else None
     changed = sorted(path for path, file in (solved or {}).items() if file != case.starter.get(path))
     exits = list(_early_exits(case, [path for path in changed if path in case.starter]))
@@ -49,7 +48,7 @@ def mutants_of(case: CodingCase, most: int = MOST_MUTANTS) -> list[Probe]:
 
 
 def not_accepted(case: CodingCase, mutants: list[Probe]) -> list[Probe]:
-    """Less those that the author keeps in known-good/, where they are held to pass."""
+    """The mutants, less those that the author keeps in known-good/, where they are held to pass."""
     trees = (tree_after(case, text) for text in case.known_good.values())
     accepted = {diff_trees(case.starter, tree) for tree in trees if tree is not None}
     return [probe for probe in mutants if probe.patch not in accepted]
@@ -61,7 +60,7 @@ def tree_after(case: CodingCase, patch: str) -> Tree | None:
 
 
 def _worth_mutating(case: CodingCase, tree: Tree, paths: list[str]) -> list[str]:
-    """Not prose, not tests, and nothing that a patch cannot change."""
+    """The paths that hold code: not prose, not tests, and nothing that a patch cannot change."""
     tests, protected = protection_for(case.starter, None, None), protection_of(case)
     return [
         path
@@ -70,7 +69,7 @@ def _worth_mutating(case: CodingCase, tree: Tree, paths: list[str]) -> list[str]
     ]
 
 
-def _probe(role: ProbeRole, name: str, case: CodingCase, base: Tree, tree: Tree) -> Probe:
+def _probe(role: Role, name: str, case: CodingCase, base: Tree, tree: Tree) -> Probe:
     return Probe(role, name, diff_trees(case.starter, tree), diff_trees(base, tree))
 
 
@@ -84,7 +83,7 @@ def _hunks_left_out(case: CodingCase, solved: Tree, most: int) -> Iterator[Probe
         paths = _worth_mutating(case, {**tree, **solved}, paths)
         only_tidies = all(_behave_alike(path, solved.get(path), tree.get(path)) for path in paths)
         if tree != case.starter and not only_tidies:
-            yield _probe(ProbeRole.HUNK, f"the solution without its hunk at {place}", case, solved, tree)
+            yield _probe(Role.HUNK, f"the solution without its hunk at {place}", case, solved, tree)
 
 
 def _behave_alike(path: str, solved: File | None, undone: File | None) -> bool:
@@ -92,7 +91,7 @@ def _behave_alike(path: str, solved: File | None, undone: File | None) -> bool:
     if solved is None or undone is None or solved.executable != undone.executable:
         return False
     code = Source.of(path, solved).code
-    return code == [line for line in Source.of(path, undone).code if not _IMPORT.match(line) or line in code]
+    return code == [line for line in Source.of(path, undone).code if not IMPORT.match(line) or line in code]
 
 
 def _mutations(case: CodingCase, solved: Tree, paths: list[str], most: int) -> Iterator[Probe]:
@@ -112,7 +111,7 @@ def _mutations(case: CodingCase, solved: Tree, paths: list[str], most: int) -> I
     in_turns = filter(None, chain.from_iterable(zip_longest(*by_line)))
     for name, mutant in islice(in_turns, most * _TRIES_FOR_EACH):
         if mutant.path not in parsed or mutant.parses():
-            yield _probe(ProbeRole.MUTATION, name, case, solved, _with_text(solved, mutant.path, mutant.text))
+            yield _probe(Role.MUTATION, name, case, solved, _with_text(solved, mutant.path, mutant.text))
 
 
 def _added_lines(old: File, new: File) -> Iterator[int]:
@@ -138,4 +137,4 @@ def _early_exits(case: CodingCase, paths: list[str]) -> Iterator[Probe]:
     for source in islice((source for source in sources if any(exiting(source))), _MOST_EXITING_FILES):
         for statement, text in exiting(source):
             name = f"the starter with `{statement}` put into {source.path}"
-            yield _probe(ProbeRole.EARLY_EXIT, name, case, case.starter, _with_text(case.starter, source.path, text))
+            yield _probe(Role.EARLY_EXIT, name, case, case.starter, _with_text(case.starter, source.path, text))

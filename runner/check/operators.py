@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from runner.check.source import balanced
 from runner.languages.language import Syntax
+from runner.languages.lines import IMPORT_OR_LOGGING, PART_OF_A_STATEMENT
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ def _both_ways(*pairs: str) -> dict[str, str]:
 
 
 def _infix(pairs: Mapping[str, str]) -> Operator:
-    """Between two values, with a space on both sides or on neither. So not `-x`, `*args`, `i++` or `Vec<u8>`."""
+    """Swaps operators that stand between two values, with a space on both sides or on neither.
+
+    So not `-x`, `*args`, `i++` or `Vec<u8>`.
+    """
     return _swap(
         pairs, r"(?<=[\w)\]}\0])(?!<[\w:,<&\[\] ]+>)(?P<gap> ?)", r"""(?P=gap)(?=[\w(\[$\0]|(?<= )-|\s*$(?<=\s))"""
     )
@@ -61,11 +65,6 @@ _SPARE_OPERATORS = (
     _infix(_both_ways("< >", "<= >=")),
 )
 
-_NOT_BEHAVIOUR = re.compile(r"\s*(import|from|package|use|using|#\s*include|(self\.)?_?log(ger|ging)?\.\w+)\b", re.I)
-"""A changed import only fails to load, and no verifier is expected to read the debug log."""
-
-_PART_OF_MORE = re.compile(r"^\s*(else|fi|done|esac|end|then|do|pass|[])}@.])|[:,\\|&=+({\[]\s*$")
-
 
 @dataclass(frozen=True)
 class Mutation:
@@ -76,17 +75,18 @@ class Mutation:
 
 def mutations_of(line: str, masked: str, syntax: Syntax) -> Iterator[Mutation]:
     """Each way to get this line slightly wrong. Neither line has its final LF."""
-    if not re.search(r"\w", masked) or _NOT_BEHAVIOUR.match(masked):
+    # A changed import only fails to load, and no verifier is expected to read the debug log.
+    if not re.search(r"\w", masked) or IMPORT_OR_LOGGING.match(masked):
         return
     yield from _replaced(line, masked, OPERATORS.values())
-    if balanced(masked) and not _PART_OF_MORE.search(masked):
+    if balanced(masked) and not PART_OF_A_STATEMENT.search(masked):
         indent = line[: len(line) - len(line.lstrip())]
         nothing = indent + syntax.empty_statement if syntax.empty_statement else ""
         yield Mutation(nothing + "\r" * line.endswith("\r"), "the line left out")
 
 
 def spare_mutations_of(line: str, masked: str) -> Iterator[Mutation]:
-    """Cruder ones, for a line in which the usual mistake is the very fault that was fixed."""
+    """Cruder mutations, for a line in which the usual mistake is the very fault that was fixed."""
     return _replaced(line, masked, _SPARE_OPERATORS)
 
 

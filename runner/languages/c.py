@@ -1,6 +1,7 @@
 """C and C++, with GoogleTest and the sanitizers."""
 
 from runner.failures import Reason
+from runner.languages.lacks import DENIED, NAME, Lack, LackMessage
 from runner.languages.language import (
     EarlyExit,
     Language,
@@ -28,13 +29,21 @@ _SIGNATURES = (
     Signature("googletest-exception", Reason.EXCEPTION, r"^unknown file: Failure\n(?:Unknown )?C\+\+ exception"),
 )
 
+_LACK_MESSAGES = (
+    LackMessage("linker-write", Lack.WRITABLE, rf": cannot open output file {NAME}: {DENIED}"),
+    LackMessage("header", Lack.LIBRARY, rf"fatal error: {NAME}: No such file or directory"),
+    LackMessage("linker", Lack.LIBRARY, rf": cannot find (?=-l){NAME}"),
+)
+
 
 C = Language(
     "C and C++",
     test_files=with_endings("test test_* *_test *_tests *_unittest", "c cc cpp cxx"),
     runner_files=("CTestCustom.cmake", "CTestCustom.ctest", "CTestTestfile.cmake"),
     stands_alone={(".c", ".cc", ".cpp", ".cxx"): rb"\b(?:int|void)\s+main\s*\(|\bTEST(?:_[FP])?\("},
+    peeks=(r"\bNDEBUG\b|#\s*(?:undef|define)\s+assert\b",),
     signatures=_SIGNATURES,
+    lack_messages=_LACK_MESSAGES,
     log_sections=(LogSection("googletest", r"\S+:\d+: Failure$", r"\[ +FAILED +\]", rank=60),),
     source_echoes={
         "C's assert": r"(Assertion )[`'].*?'(?= failed)",

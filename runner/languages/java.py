@@ -3,6 +3,7 @@
 import re
 
 from runner.failures import Reason
+from runner.languages.lacks import Lack, LackMessage
 from runner.languages.language import (
     INDENTED_MESSAGE,
     EarlyExit,
@@ -59,7 +60,10 @@ def _launches_junit(sources: Sources) -> bool:
 
 
 def _read_record(record: str) -> TestRun:
-    """Both launchers name the tests that fail, and end with a count. With no count, the run was cut short."""
+    """The results in a JUnit launcher's output.
+
+    Both launchers name the tests that fail, and end with a count. With no count, the run was cut short.
+    """
     if totals := _JUNIT4_COUNT.findall(record):
         failed = _JUNIT4_FAILURE.findall(record)
         found = int(totals[-1])
@@ -111,7 +115,9 @@ JAVA = Language(
     runner_files=("junit-platform.properties", "**/.mvn/maven.config"),
     runner_settings={"pom.xml": _MAVEN, "build.gradle": _GRADLE, "build.gradle.kts": _GRADLE},
     stands_alone={(".java", ".kt"): rb"\b(?:void|fun) main\(|@Test\b"},
+    peeks=(r"org\.junit",),
     signatures=_SIGNATURES,
+    lack_messages=(LackMessage("java-package", Lack.LIBRARY, r"error: package ([\w.]{1,200}+) does not exist"),),
     test_recorders=(tool_recorder(_JUNIT, "java", _launches_junit, _read_record),),
     log_sections=(
         LogSection("junit5", r"Failures \(\d+\):$", r"Test run finished", keep=r"^  \S.*|^ +=> .*", rank=90),

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Protocol
 
 from runner.failures import Reason
+from runner.languages.lacks import LackMessage
 from runner.languages.settings import SettingsFormat
 from runner.languages.sources import Sources
 from runner.languages.test_results import TestRecorder
@@ -131,8 +132,15 @@ class Language:
     stands_alone: Mapping[tuple[str, ...], bytes] = field(default_factory=dict)
     """By files' endings, a pattern that finds a test or a `main`. A build or a test runner may pick such a file up."""
 
+    # Telling that a patch looks at its tests.
+    peeks: tuple[str, ...] = ()
+    """Patterns, with no group, of code that looks for the test runner or disarms its assertions."""
+    loaded_unnamed: tuple[str, ...] = ()
+    """The endings of files that are loaded though no other file names them."""
+
     # Judging a log.
     signatures: tuple[Signature, ...] = ()
+    lack_messages: tuple[LackMessage, ...] = ()
     unwrap_log: Callable[[str], str] = lambda log: log
     """The log with a runner's stream of events turned back into the text that they carry."""
     read_failures: Callable[[str, LogReader], Iterable[Reason | None]] = lambda log, reader: ()

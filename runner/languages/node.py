@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from runner.environment import Variable
 from runner.failures import Reason
 from runner.languages.json_settings import json_settings
+from runner.languages.lacks import NAME, QUOTED_NAME, Lack, LackMessage
 from runner.languages.language import (
     EarlyExit,
     Language,
@@ -54,6 +55,17 @@ _SIGNATURES = (
     Signature("node-tap-exception", Reason.EXCEPTION, r"^ ++name: '(?!Assertion)\w{0,60}Error'$|^ ++stack: \|-$"),
 )
 
+_LACK_MESSAGES = (
+    LackMessage("spawn", Lack.TOOL, rf"Error: spawn(?:Sync)? {NAME} ENOENT"),
+    LackMessage("require", Lack.NODE_MODULE, rf"Cannot find (?:module|package) (?!.[./]){QUOTED_NAME}"),
+    LackMessage(
+        "node-syntax",
+        Lack.SYNTAX,
+        r"^(?:# )?(?:file://)?(/[^\s:]{1,300}+):\d++\n(?:.*+\n){1,3}?"
+        r"(?:# )?SyntaxError: (?:Unexpected|Invalid|missing)",
+    ),
+)
+
 
 _RECORDS = "/run/lock/.scar-node-tests"
 _SUMMARY = re.compile(r"^[#\u2139] tests (\d++)\n[#\u2139] suites \d++$", re.M)
@@ -73,7 +85,10 @@ def _can_watch_exits(sources: Sources) -> bool:
 
 
 def _read_tests(log: str, files: Mapping[str, bytes]) -> TestRun | None:
-    """`node --test` also runs plain scripts, so a run with no results says nothing unless it found no file."""
+    """The results of node:test.
+
+    `node --test` also runs plain scripts, so a run with no results says nothing unless it found no file.
+    """
     if _RECORDS in files:
         return read_records(files[_RECORDS], " > ")
     counts = _SUMMARY.findall(log)
@@ -146,7 +161,12 @@ NODE = Language(
     ),
     runner_settings={"package.json": json_settings("jest", "jest-junit", "mocha", "ava", "tap")},
     stands_alone={_ENDINGS: _DECLARES_TEST.encode()},
+    peeks=(
+        r"NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|NODE_ENV\W+test|node:test|--test\b",
+        r"require\.cache|\bassert\w*\.\w+ = ",
+    ),
     signatures=_SIGNATURES,
+    lack_messages=_LACK_MESSAGES,
     test_recorders=(_RECORDER, _EXIT_WATCHER),
     log_sections=(
         LogSection("tap", r" *not ok \d", r" *(?:stack:|\.\.\.$|(?:not )?ok \d|\d+\.\.\d|# Subtest)", rank=30),

@@ -1,10 +1,12 @@
 """Bash and sh, with Bats."""
 
+import re
 import shutil
 import subprocess
 from functools import lru_cache
 
 from runner.failures import Reason
+from runner.languages.lacks import DENIED, NAME, QUOTED_NAME, Lack, LackMessage
 from runner.languages.language import (
     REST_OF_LINE,
     EarlyExit,
@@ -13,6 +15,8 @@ from runner.languages.language import (
     Syntax,
 )
 from runner.text import decode
+
+LOOKS_FOR_A_TOOL = re.compile(r"""\b(?:command -v|which)[ ('"]+([\w+-]+)""")
 
 _SIGNATURES = (
     Signature("bash-syntax", Reason.SYNTAX_ERROR, r"^[^\s:]++: (?:-c: |eval: )?line \d++: syntax error[ :]"),
@@ -34,9 +38,29 @@ _SIGNATURES = (
     ),
 )
 
+_LACK_MESSAGES = (
+    LackMessage("bash", Lack.TOOL, rf": (?:line \d++: )?{NAME}: command not found"),
+    LackMessage("sh", Lack.TOOL, rf": (?:line )?\d++: (?:exec: )?{NAME}: not found"),
+    LackMessage(
+        "path", Lack.TOOL, rf"(?:(?:\bmake|\bxargs|\benv): |: line \d++: (?=/(?!case/|tmp/))){NAME}: No such file or d"
+    ),
+    LackMessage("wrapper", Lack.TOOL, rf"(?:\benv:|failed to run command) {QUOTED_NAME}: No such file or directory"),
+    LackMessage(
+        "bash-syntax", Lack.SYNTAX, r"^([^\s:]{1,300}+): line \d++: syntax error(?: near|: unexpected| in conditional)"
+    ),
+    LackMessage(
+        "shell-write",
+        Lack.WRITABLE,
+        rf": (?:line \d++: |cannot [a-z ]{{1,30}}+['\u2018])(?=\.\./|/case/){NAME}['\u2019]?: {DENIED}",
+    ),
+)
+
 
 def syntax_flags(source: bytes, *, extglob: bool = False) -> tuple[str, ...]:
-    """-n reads commands and runs none, not even the `shopt` that would change how the rest is parsed."""
+    """The flags that have bash only parse this source.
+
+    -n reads commands and runs none, not even the `shopt` that would change how the rest is parsed.
+    """
     return ("-n", "-O", "extglob") if extglob or b"extglob" in source else ("-n",)
 
 
@@ -62,7 +86,7 @@ def first_syntax_error(output: str) -> str | None:
 
 
 def _parses(source: bytes) -> bool:
-    """A script that sources this one may have turned extglob on."""
+    """Whether it parses with extglob on, as a script that sources this one may have turned that on."""
     return syntax_error(source, extglob=True) is None
 
 
@@ -70,6 +94,7 @@ SHELL = Language(
     "Shell",
     test_files=("*.bats", "test.sh", "test_*.sh", "*_test.sh", "run_test*.sh", "run-test*.sh", "runtest*.sh"),
     signatures=_SIGNATURES,
+    lack_messages=_LACK_MESSAGES,
     source_echoes={
         "bash -x": r"^()\++ (?:[^'\n]|'[^']*'|')*",
         "bash on a signal": rf"(: line \d+: +\d+ [A-Z][a-z]+(?: [a-z]+)* +(?:\(core dumped\) )?){REST_OF_LINE}",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from runner.failures import Reason
+from runner.languages.lacks import DENIED, QUOTED_NAME, Lack, LackMessage
 from runner.languages.language import (
     LogReader,
     Signature,
@@ -52,6 +53,35 @@ SIGNATURES = (
     ),
 )
 
+LACK_MESSAGES = (
+    LackMessage(
+        "subprocess", Lack.TOOL, rf"child_exception_type.*+\n.*\[Errno 2\] No such file or directory: {QUOTED_NAME}"
+    ),
+    LackMessage("import", Lack.PYTHON_MODULE, r"No module named \\?'?([\w.]{1,200}+)"),
+    LackMessage(
+        "python-syntax",
+        Lack.SYNTAX,
+        r'File "([^"<\n]{1,300}+)", line \d++\n(?:.*+\n){0,3}?[E ]*+(?:Syntax|Indentation|Tab)Error',
+    ),
+    # With frames above it, it would be code that some running code compiles.
+    LackMessage(
+        "inline-syntax",
+        Lack.INLINE_SYNTAX,
+        r'(?:\A|^(?! |Traceback).*+\n)  File "<(?:string|stdin)>", line \d++\n ++(.{1,300}+)\n(?: .*+\n)?'
+        r"(?:Syntax|Indentation|Tab)Error",
+    ),
+    LackMessage("python-write", Lack.WRITABLE, rf"\[Errno (?:13|30)\] {DENIED}: (?!'/(?!case/)){QUOTED_NAME}"),
+    LackMessage(
+        "python-name",
+        Lack.LIBRARY,
+        r"cannot import name '(\w{1,200}+)' from '[\w.]{1,200}+' \((?:unknown location|/(?!case/|tmp/))",
+    ),
+    LackMessage(
+        "pytest-plugin", Lack.LIBRARY, r"error: unrecognized arguments: (--[\w-]{1,200}+)(?=.{0,500}+\n ++inifile: )"
+    ),
+    LackMessage("pytest-fixture", Lack.LIBRARY, r"^E ++fixture '(\w{1,200}+)' not found$"),
+)
+
 
 def read_failures(log: str, reader: LogReader) -> Iterator[Reason | None]:
     reported = False
@@ -90,7 +120,10 @@ def _of_exception(raised: Raised, reader: LogReader) -> Reason | None:
 
 
 def _was_handled(raised: Raised, sources: Sources) -> bool:
-    """A traceback starts where the exception was caught. An uncaught one starts at the top of a script."""
+    """Whether the code under test caught the exception, and only printed it.
+
+    A traceback starts where the exception was caught. An uncaught one starts at the top of a script.
+    """
     if not raised.whole or not raised.frames:
         return False
     first = raised.frames[0]
@@ -106,10 +139,10 @@ def _raised_by_verifier(raised: Raised, sources: Sources) -> bool:
 
 
 def _of_reshaped(log: str, reader: LogReader) -> Iterator[Reason | None]:
-    """Tracebacks behind a margin, as `diff` or `sed` gives them, or on one line, as `echo $out` does."""
+    """The reasons in tracebacks behind a margin, as `diff` or `sed` gives them, or on one line, as `echo $out` does."""
 
     def is_of_starter(traceback: str) -> bool:
-        """One that is not may be the text that a comparison expected."""
+        """Whether it names a file under test. One that does not may be the text that a comparison expected."""
         return any(map(reader.sources.is_under_test, _FILE.findall(traceback)))
 
     if "File " not in log:
@@ -126,7 +159,7 @@ def _of_reshaped(log: str, reader: LogReader) -> Iterator[Reason | None]:
 
 
 def _of_summary(line: str) -> Reason | None:
-    """From what pytest says of a test in one line, which it may cut short with `...`."""
+    """The reason in what pytest says of a test in one line, which it may cut short with `...`."""
     if line.startswith("Failed: Timeout"):
         return Reason.VERIFIER_TIMEOUT
     word = line.partition(" ")[0].partition(":")[0].removesuffix("...")
@@ -138,7 +171,7 @@ def _of_summary(line: str) -> Reason | None:
 
 
 def reason_of_exception_text(line: str) -> Reason | None:
-    """From an exception's name, alone or as in `KeyError('x')` and `KeyError: 'x'`."""
+    """The reason for an exception's name, alone or as in `KeyError('x')` and `KeyError: 'x'`."""
     named = _EXCEPTION_NAME.match(line)
     name = named[0].rpartition(".")[2] if named else ""
     if name.startswith("Assertion"):

@@ -11,6 +11,16 @@ from runner.text import bytes_of
 _FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError)
 _warning_filters = threading.Lock()
 
+_COMPILE = """
+import sys
+try:
+    compile(open(sys.argv[1], "rb").read(), sys.argv[1], "exec", dont_inherit=True)
+except (SyntaxError, ValueError) as error:
+    sys.exit("line {}: {}".format(getattr(error, "lineno", None) or 1, getattr(error, "msg", error)))
+"""
+SYNTAX_COMMAND = ("python3", "-W", "ignore", "-c", _COMPILE)
+"""Given a file, it says `line LINE: CAUSE` if that does not parse."""
+
 
 def compile_quietly(source: bytes | str, flags: int = 0) -> Any:
     """`compile`, without its warnings about code that is not ours.
@@ -33,7 +43,10 @@ def parse(source: bytes) -> ast.Module | None:
 
 
 def syntax_error(source: bytes) -> str | None:
-    """`LINE: CAUSE`. It compiles, since only the compiler sees some mistakes, such as `break` outside a loop."""
+    """`LINE: CAUSE` if the source does not compile.
+
+    Parsing alone would miss such mistakes as `break` outside a loop.
+    """
     try:
         compile_quietly(source)
     except SyntaxError as error:
@@ -48,7 +61,7 @@ def parses(source: bytes) -> bool:
 
 
 def header_lines(text: str, masked: list[str]) -> int:
-    """Imports from __future__ have to stay first."""
+    """How many lines must stay first: up to the last import from __future__."""
     source = bytes_of(text)
     module = parse(source)
     if module is None or not parses(source):

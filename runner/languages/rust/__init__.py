@@ -3,6 +3,7 @@
 import re
 
 from runner.failures import Reason
+from runner.languages.lacks import Lack, LackMessage
 from runner.languages.language import (
     REST_OF_LINE,
     EarlyExit,
@@ -40,7 +41,7 @@ _SIGNATURES = (
 
 
 def _function_bodies(text: str, _: str) -> list[int]:
-    """Rust runs nothing as it loads, so each function exits, but for the tests and those that run at compile time."""
+    """Where each function's body starts, but for tests and `const fn`. Rust runs nothing as it loads, so each exits."""
     try:
         tests = tests_of(text)
     except ValueError:
@@ -56,7 +57,11 @@ RUST = Language(
     runner_settings={"*.rs": INLINE_TESTS, "Cargo.toml": MANIFEST},
     doc_tests=DOC_TESTS,
     stands_alone={(".rs",): rb"\bfn main\("},
+    peeks=(r"cfg!?\((?:not\()?test\)",),
     signatures=_SIGNATURES,
+    lack_messages=(
+        LackMessage("crate", Lack.LIBRARY, r"(?:no matching package named|can't find crate for) `([\w-]{1,200}+)`"),
+    ),
     read_failures=failed_checks,
     test_recorders=RECORDERS,
     log_sections=(
