@@ -8,7 +8,7 @@ from runner.settings_file import SettingsTable
 
 _MARKS = ("scar.toml", "failures.jsonl", "tasks", "scars", "corpus", "retired")
 _SURE_SIGNS = ("scar.toml", "failures.jsonl", "tasks/*/prompt.md", "scars/*/prompt.md", "results/*.journal")
-_SECTIONS = ("run", "endpoint", "models", "agents", "gate", "stale", "secrets")
+_SECTIONS = ("run", "endpoint", "models", "agents", "gate", "stale", "secrets", "projects")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import tomli_w
 
 from runner.authoring.draft import Draft
 from runner.authoring.fix import Fix
+from runner.limits import MIB
 from runner.text import one_line, printable
 
 CUT_HEADING = "## How it was cut"
@@ -45,8 +46,12 @@ def settings_for(fix: Fix, draft: Draft, kept: Mapping[str, Any]) -> str:
         f"timeout = {draft.timeout}",
         'verdict = "exit"',
     ]
+    if draft.image_name:
+        lines.append(f'image = "{draft.image_name}"')
+    if draft.memory != Draft.memory and "memory" not in users:
+        lines.append(f'memory = "{draft.memory // MIB}m"')
     if (globs := draft.show_globs) is not None:
-        lines += ["# The model gets the text of these, and the names of the rest.", "show = ["]
+        lines += ["# One reply is shown the text of these. An agent has the whole starter.", "show = ["]
         lines += [*(f"    {_toml(glob)}," for glob in globs), "]"]
     return "\n".join(lines) + "\n"
 
@@ -56,6 +61,6 @@ def _toml(text: str) -> str:
     return f"'{text}'" if "'" not in text and text.isprintable() else json.dumps(text, ensure_ascii=False)
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{printable(text)}\n{fence}"
+    return f"{fence}{language}\n{printable(text)}\n{fence}"

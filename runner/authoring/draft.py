@@ -2,20 +2,25 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from runner import inside
 from runner.cases.case import CodingCase, Verifier
+from runner.cases.parts import only_copied
 from runner.cases.placeholders import MARK
 from runner.languages.python.code import changed_tests
 from runner.languages.toolchain import ImageRecipe
+from runner.text import lossy_bytes
 from runner.tree import File, Tree
+from runner.verify.controls import REST_NOT_RUN
 
 SITE = "site"
 """A folder beside the verifier that Python imports from: our pytest plugin, and the project's metadata."""
+
+CPU_TIMES = "/run/lock/.scar-cpu-times"
 
 _NO_COMMAND = f"""\
 # {MARK}: run the tests here in place of the next line. They must fail on the starter and pass on the solution.
@@ -40,13 +45,23 @@ class Draft:
     exports: Mapping[str, str] = field(default_factory=dict)
     metadata: Tree = field(default_factory=dict)
     image: ImageRecipe | None = None
+    image_name: str | None = None
+    own_dockerfile: str | None = None
+    """This and `image_name` are the user's, and stand in place of `image`."""
     pytest: bool = False
+    first: tuple[str, ...] = ()
+    """Under pytest, the tests that show the bug."""
+    only: tuple[str, ...] | None = None
+    """Under pytest, the tests that fit the time. None is all."""
+    first_command: str | None = None
+    """Under another runner: runs the tests that show the bug, where `command` runs more."""
     other_tests: tuple[str, ...] = ()
     """The files of the project's other tests that the command runs."""
     before_tests: tuple[str, ...] = ()
     """Lines of the verifier."""
     left_out: tuple[str, ...] = ()
     timeout: int = 60
+    memory: int = CodingCase.memory
     notes: tuple[str, ...] = ()
     """What the author should know of how it was cut."""
 
@@ -68,29 +83,44 @@ class Draft:
             *([_OWN_PATH] if sets_path else []),
             *(self.image.before_tests if self.image else ()),
             *self.before_tests,
+            *self._for_rehearsal_or_first(rehearsal),
             self.command or _NO_COMMAND,
         ]
         return "\n".join(lines) + "\n"
+
+    def _for_rehearsal_or_first(self, rehearsal: bool) -> list[str]:
+        if rehearsal:
+            return [f"trap 'times > {CPU_TIMES}' EXIT"]
+        if self.first_command:
+            return [f"({self.first_command}) || {{ status=$?; echo '{REST_NOT_RUN}'; exit $status; }}"]
+        return []
 
     def helpers(self, *, rehearsal: bool = False) -> dict[str, File]:
         return {**under(SITE, self._site(rehearsal)), **under("deps", self.image.files if self.image else {})}
 
     def _site(self, rehearsal: bool) -> dict[str, File]:
         plugins = {f"{name}.py": inside.script(f"{name}.py") for name in self._plugins(rehearsal)}
-        left_out = {"left_out.json": File(f"{json.dumps(self.left_out, indent=2)}\n".encode())} if plugins else {}
-        return {**self.metadata, **plugins, **left_out}
+        if not plugins:
+            return dict(self.metadata)
+        chosen = {"plain": self.inferred, "first": self.first, "only": self.only}
+        return {**self.metadata, **plugins, "left_out.json": _json(self.left_out), "chosen.json": _json(chosen)}
 
     def _plugins(self, rehearsal: bool) -> list[str]:
-        if self.pytest and rehearsal:
+        if not self.pytest:
+            return []
+        if rehearsal:
             return ["left_out", "pytest_notes"]
-        return ["left_out"] if self.pytest and self.left_out else []
+        return ["left_out"] if self.left_out or self.first or self.only else []
 
     def dockerfile(self) -> dict[str, File]:
+        if self.own_dockerfile:
+            return {"Dockerfile": File(lossy_bytes(self.own_dockerfile))}
         if self.image is None:
             return {}
         lines = [
             "# Drafted from what the project declared at the commit.",
             f"FROM {self.image.base}",
+            *filter(None, [self.image.tools]),
             *(["COPY deps/ /deps/"] if self.image.files else []),
             *self.image.steps,
         ]
@@ -115,17 +145,12 @@ class Draft:
     def noting(self, *notes: str) -> "Draft":
         return replace(self, notes=(*self.notes, *notes))
 
-    def for_rehearsal(
-        self, path: Path, timeout: float, seconds: float | None = None, traced: Sequence[str] = ()
-    ) -> CodingCase:
-        """`seconds` is how long the tests that the commit did not change may take together.
-
-        With `traced`, pytest runs only those tests, and reports the calls that they make.
-        """
-        changed = [name.rpartition("/")[2] for name in self.changed_tests]
-        plan = {"seconds": seconds, "changed": changed, "traced": traced}
-        # The context that the written case will have, so that its image is built once.
-        copied = {**self.helpers(), **under("starter", self.starter)} if self.image and self.image.files else {}
+    def for_rehearsal(self, path: Path, timeout: float, plan: Mapping[str, object] | None = None) -> CodingCase:
+        """Makes a case that also notes how its tests went. `plan` is for runner/inside/pytest_notes.py."""
+        plan = {"seconds": 0, "changed": self.changed_tests, "words": [], "files": {}, "lines": {}, **(plan or {})}
+        context = None
+        if dockerfile := self.dockerfile():  # As the written case will have it, so that its image is built once.
+            context = only_copied({**self.helpers(), **under("starter", self.starter), **dockerfile})
         return CodingCase(
             name=path.name,
             path=path,
@@ -133,14 +158,20 @@ class Draft:
             starter=self.starter,
             verifier=Verifier("verify.sh", self.verifier(rehearsal=True)),
             hidden=self.hidden,
-            helpers={**self.helpers(rehearsal=True), f"{SITE}/pytest_notes.json": File(json.dumps(plan).encode())},
-            build_context={**copied, **self.dockerfile()} if self.image else None,
+            helpers={**self.helpers(rehearsal=True), f"{SITE}/pytest_notes.json": _json(plan)},
+            image=self.image_name,
+            build_context=context,
+            memory=self.memory,
             timeout=timeout,
         )
 
 
 def under(folder: str, tree: Tree) -> dict[str, File]:
     return {f"{folder}/{path}": file for path, file in tree.items()}
+
+
+def _json(value: object) -> File:
+    return File(f"{json.dumps(value, indent=2)}\n".encode())
 
 
 def _in_quotes(text: str) -> str:

@@ -1,31 +1,33 @@
 """From a commit that fixed something to a checked case."""
 
 import contextlib
-import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from runner.authoring.case_files import origin_for, settings_for
 from runner.authoring.draft import Draft, under
-from runner.authoring.drafts import CutOptions, Drafter, Extent
+from runner.authoring.drafts import CutOptions, first_draft
+from runner.authoring.environment import Environments
 from runner.authoring.fix import Fix, read_fix
 from runner.authoring.git import Repository
 from runner.authoring.home import check_name, home_for, write_case
-from runner.authoring.logs import TestResults
 from runner.authoring.model_prompt import redraft
-from runner.authoring.other_tests import rehearsed_with_others
 from runner.authoring.prompt import prompt_for
+from runner.authoring.recipe import project_name, recipe_for, remember, remembered
 from runner.authoring.recut import earlier_version, replace_case, settings_of
-from runner.authoring.rehearsal import Rehearsal, Stage, settled, shortfall, unrehearsed
+from runner.authoring.rehearsal import Rehearsal, rehearse
+from runner.authoring.stage import Stage
+from runner.authoring.suites import suites
+from runner.authoring.toolchains import toolchain_of
 from runner.cases.coding import load_coding_case
 from runner.cases.find import Selection, survey
 from runner.cases.secrets import SecretPolicy
 from runner.cases.secrets.scrub import Scrubber
-from runner.check import CaseReport, check_cases
+from runner.check import CaseReport, Level, check_cases
 from runner.errors import Fault, InputError
 from runner.models.model import Model
 from runner.models.resolve import ModelOptions, open_models
@@ -34,11 +36,13 @@ from runner.results.row import new_run_id
 from runner.runs.options import configured
 from runner.sandbox.choose import open_sandbox
 from runner.sandbox.sandbox import Sandbox
-from runner.text import bytes_of, counted, shown
+from runner.text import bytes_of, shown
 from runner.tree import File
 from runner.workspace import Workspace
 
 Say = Callable[[str], None]
+
+_LOOSE = "Loose: the prompt shows the only failing example, so a patch that special-cases it may pass. Add another."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +64,7 @@ class TriedDraft:
 
     draft: Draft
     scrubber: Scrubber
+    prompt: str
     rehearsal: Rehearsal | None = None
     obstacle: str | None = None
     """Why its tests were not run."""
@@ -81,20 +86,16 @@ class NewCase:
 
 def request_for(workspace: Workspace, name: str, revision: str, *, task: bool, **flags: Any) -> CutRequest:
     """`flags` are the rest of the command's, by their names."""
-    base, seconds = flags.get("base"), flags.get("other_tests")
-    if base is not None and not re.fullmatch(r"\w[\w./:@-]*", base):
-        raise InputError(f"--base {base}: this is not the name of an image; write it as python:3.12-slim")
-    options = CutOptions((flags.get("test") or "").strip() or None, flags.get("include", ()), base)
-    if seconds is not None:
-        if options.command:
+    repository = Path(flags["repo"] or ".").expanduser()
+    options = CutOptions(recipe_for(workspace, project_name(repository), flags), flags.get("include", ()))
+    if flags.get("other_tests") is not None:
+        if options.recipe.test:
             raise InputError("--other-tests is for the default command; --test runs all that its command does")
-        if not math.isfinite(seconds):
-            raise InputError(f"--other-tests {seconds}: give a number of seconds, such as 60")
-        options = replace(options, other_tests=seconds)
+        options = replace(options, other_tests=flags["other_tests"])
     sandbox = flags["sandbox"] or configured(workspace).get("sandbox", "auto")
     return CutRequest(
         name=name,
-        repository=Path(flags["repo"] or ".").expanduser(),
+        repository=repository,
         revision=revision,
         options=options,
         task=task,
@@ -114,9 +115,11 @@ def make_from_commit(workspace: Workspace, request: CutRequest, say: Say) -> New
         keeps_prompt = earlier is not None and (earlier / "prompt.md").exists()
         if keeps_prompt and request.draft_with:
             raise InputError(f"{shown(path / 'prompt.md')}: --force keeps it; delete it to have --draft-with write one")
-        model = _model(stack, request.draft_with, workspace)
+        model = model_for(stack, request.draft_with, workspace)
         sandbox, no_sandbox = _sandbox(stack, request, workspace, say)
-        cut = cut_from_commit(workspace, fix, request.options, path, sandbox, say)
+        environments = Environments(request.options.recipe, workspace.root, sandbox)
+        tell_of_recipe(workspace, request, say)
+        cut = cut_from_commit(workspace, fix, request.options, path, environments, say)
         set_aside = None
         if earlier:
             set_aside = replace_case(path, earlier, files_of(fix, cut, kept_settings))
@@ -130,12 +133,32 @@ def make_from_commit(workspace: Workspace, request: CutRequest, say: Say) -> New
             say("Checking the case…")
         entries = survey(workspace, Selection((str(path),)))
         (report,) = check_cases(entries, sandbox if cut.rehearsal else None, most_mutants=0)
+    if report.level in (None, Level.WARNING):
+        remember_recipe(workspace, request, say, fix.tests)
     turned = tuple(cut.rehearsal.turned if cut.rehearsal else ())
     has_tests = bool(fix.tests or fix.inline_tests)
     return NewCase(path, draft, has_tests, turned, cut.obstacle or no_sandbox, report, set_aside, keeps_prompt)
 
 
-def _model(stack: contextlib.ExitStack, name: str | None, workspace: Workspace) -> Model | None:
+def tell_of_recipe(workspace: Workspace, request: CutRequest, say: Say) -> None:
+    project = project_name(request.repository)
+    if used := dict(remembered(workspace, project).given.items() & request.options.recipe.given.items()):
+        say(f"Using {' and '.join(sorted(used))} from [projects.{project}] in scar.toml.")
+
+
+def remember_recipe(workspace: Workspace, request: CutRequest, say: Say, own_tests: Collection[str] = ()) -> None:
+    """A command that names the commit's own tests is no recipe for the project."""
+    project, recipe = project_name(request.repository), request.options.recipe
+    if any(
+        path in (recipe.test or "") or path.removesuffix(".py").replace("/", ".") in (recipe.test or "")
+        for path in own_tests
+    ):
+        recipe = replace(recipe, test=remembered(workspace, project).test)
+    if remember(workspace, project, recipe):
+        say(f"The recipe is remembered for the next cut, as [projects.{project}] in scar.toml.")
+
+
+def model_for(stack: contextlib.ExitStack, name: str | None, workspace: Workspace) -> Model | None:
     if name is None:
         return None
     if name == "reference" or name.startswith("replay:"):
@@ -164,53 +187,45 @@ def _sandbox(
 
 
 def cut_from_commit(
-    workspace: Workspace, fix: Fix, options: CutOptions, path: Path, sandbox: Sandbox | None, say: Say
+    workspace: Workspace, fix: Fix, options: CutOptions, path: Path, environments: Environments, say: Say
 ) -> TriedDraft:
-    """The draft to write. Nothing is written yet."""
-    drafter = Drafter(fix, options, SecretPolicy.of(workspace), sandbox.name if sandbox else None)
-    extents = drafter.extents()
-    draft, obstacle = drafter.draft(extents[0]), None
+    """Drafts the case, and tries it where it can. Nothing is written yet."""
+    policy, sandbox = SecretPolicy.of(workspace), environments.sandbox
+    scrubber = Scrubber(policy)
+    draft = first_draft(fix, options, environments, policy, scrubber)
     if draft.starter == draft.solved:
         raise InputError(f"commit {fix.commit.short} only changes tests, or secrets or links that a case cannot hold")
-    if draft.command is None:
-        obstacle = "there is no command to run them with"
-    elif sandbox:
-        stage = Stage(path, sandbox, drafter.toolchain, options.other_tests)
+    rehearsal, obstacle = None, None
+    if sandbox:
         try:
-            extent, own = _best(drafter, extents, draft, stage, say)
-            say("Running the project's other tests, and all without the fix…")
-            draft, rehearsal = rehearsed_with_others(drafter, extent, own, stage)
-            return TriedDraft(settled(draft, rehearsal, stage), drafter.scrubber, rehearsal)
+            draft, rehearsal = _rehearsed(draft, fix, Stage(path, sandbox, toolchain_of(fix), options.other_tests, say))
         except Fault as fault:
+            if fault.fatal:
+                raise
             obstacle = str(fault)
-    if others := drafter.other_tests():
-        draft = draft.noting(f"Left out, as they could not be tried: {counted(len(others), 'file')} of other tests.")
-    return TriedDraft(unrehearsed(draft), drafter.scrubber, obstacle=obstacle)
+    if draft.command is None:
+        obstacle = "there is no command to run them with; give one with --test"
+    if not (rehearsal and rehearsal.works):  # There is nothing to go by but the command.
+        draft = replace(draft, pytest=draft.pytest and re.search(r"\bpy\.?test\b", draft.command or "") is not None)
+    prompt, is_loose = prompt_for(draft, rehearsal)
+    return TriedDraft(draft.noting(_LOOSE) if is_loose else draft, scrubber, prompt, rehearsal, obstacle)
 
 
-def _best(drafter: Drafter, extents: list[Extent], draft: Draft, stage: Stage, say: Say) -> tuple[Extent, TestResults]:
-    """`draft` is of the first extent. A fuller one is kept only if it does better: it is slower, or needs Docker."""
-    say(f"Running the tests with the fix, on {counted(len(draft.starter), 'file')}…")
-    best, after = extents[0], stage.with_the_fix(draft)
-    for extent in extents[1:]:
-        if not any(shortfall(draft, after)) or after.outcome.timed_out:
-            break
-        fuller = drafter.draft(extent)
-        packages = " and the declared packages" if fuller.image != draft.image else ""
-        say(f"Something may be missing. Trying {counted(len(fuller.starter), 'file')}{packages}…")
-        try:
-            results = stage.with_the_fix(fuller)
-        except Fault as fault:
-            say(f"That could not be tried: {fault}")
-            continue
-        if shortfall(fuller, results) < shortfall(draft, after):
-            best, draft, after = extent, fuller, results
-    return best, after
+def _rehearsed(draft: Draft, fix: Fix, stage: Stage) -> tuple[Draft, Rehearsal | None]:
+    """The first suite that shows the bug. If none does, the first of all."""
+    stage.prepare(draft)
+    tried: list[tuple[Draft, Rehearsal | None]] = []
+    for suite, results in suites(draft, fix, stage):
+        settled, rehearsal = rehearse(suite, results, stage)
+        if rehearsal.shows_fault:
+            return settled, rehearsal
+        tried.append((settled, rehearsal))
+    return tried[0] if tried else (draft, None)
 
 
 def files_of(fix: Fix, tried: TriedDraft, kept_settings: Mapping[str, Any] | None = None) -> dict[str, File]:
     draft = tried.draft
-    notes = {"prompt.md": prompt_for(draft, tried.rehearsal), "origin.md": origin_for(fix, draft)}
+    notes = {"prompt.md": tried.prompt, "origin.md": origin_for(fix, draft)}
     for name, text in notes.items():
         tried.scrubber.learn(name, text)
     texts = {

@@ -22,10 +22,13 @@ _INERT = {
     "GIT_ALLOW_PROTOCOL": "none",  # For a git that is too old to know the line above.
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
 _KEPT = ("GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CEILING_DIRECTORIES")
+_SETTINGS = ("GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
+"""CI services give `safe.directory` this way."""
 _ASKING = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 _ABSENT = "000000"
 
@@ -36,6 +39,8 @@ class Commit:
     parents: tuple[str, ...]
     date: datetime.date
     message: str
+    committed: datetime.date
+    """A rebase leaves `date`, which is the author's, as it was."""
 
     @property
     def short(self) -> str:
@@ -80,6 +85,7 @@ class Repository:
             "GIT_DIR": str(borrowed),
             "GIT_OBJECT_DIRECTORY": str(home / "objects"),
             "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
             "GIT_CONFIG_GLOBAL": os.devnull,
         }
         self._reader = subprocess.Popen(
@@ -120,14 +126,17 @@ class Repository:
         """Whether a shallow clone ends here, so that the commit only seems to have no parent."""
         return commit.id in self._shallow
 
-    def commits(self, *choice: str) -> list[Commit]:
+    def commits(self, *choice: str, paths: Sequence[str] = ()) -> list[Commit]:
         """Newest first. `choice` is arguments of `git rev-list`, in which revisions are ids."""
-        fields = self._read("rev-list", "--format=%x00%H%x00%P%x00%ai%x00%B%x00", *choice, "--").split(b"\0")
+        fields = self._read("rev-list", "--format=%x00%H%x00%P%x00%ai%x00%B%x00%ci%x00", *choice, "--", *paths).split(
+            b"\0"
+        )
         texts = [lossy_text(field) for field in fields]
-        return [
-            Commit(texts[at], tuple(texts[at + 1].split()), _date(texts[at + 2]), texts[at + 3].strip())
-            for at in range(1, len(texts) - 4, 5)
-        ]
+        commits = []
+        for at in range(1, len(texts) - 5, 6):
+            id, parents, date, message, committed = texts[at : at + 5]
+            commits.append(Commit(id, tuple(parents.split()), _date(date), message.strip(), _date(committed)))
+        return commits
 
     def entries(self, commit: str) -> dict[str, TreeEntry]:
         records = (record.partition(b"\t") for record in self._read("ls-tree", "-r", "-z", commit).split(b"\0")[:-1])
@@ -183,8 +192,12 @@ def _make_empty(folder: Path, hashing: str, shallow: list[str]) -> None:
 
 def _environment(variables: dict[str, str]) -> dict[str, str]:
     """Inside a hook or `git rebase --exec`, GIT_DIR and its like point at some other repository."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _KEPT}
+    inherited = {name: value for name, value in os.environ.items() if _is_kept(name)}
     return {**inherited, **_INERT, **variables}
+
+
+def _is_kept(variable: str) -> bool:
+    return not variable.startswith("GIT_") or variable in _KEPT or variable.startswith(_SETTINGS)
 
 
 def _git(

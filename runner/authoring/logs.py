@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import msgspec
 
+from runner.authoring.draft import CPU_TIMES
+from runner.languages.python.examples import Failure
 from runner.languages.records import stable
 from runner.languages.test_results import TestRun, TestStatus
 from runner.sandbox.sandbox import Outcome
@@ -13,33 +15,40 @@ from runner.verdict.rules import plain
 
 NOTES = "/run/lock/.scar-pytest-notes"
 """Written by runner/inside/pytest_notes.py."""
-_GENERATOR_ENDS = "yields None"
 _NUMBER_OF_A_NAMESAKE = re.compile(r" #\d+$")
 
 
 @dataclass(frozen=True)
-class TracedCall:
-    """One that a test made into the project's code."""
+class Note(Failure):
+    cpu: float = 0
+    rank: int = 2
+    """0 for a test that the commit changes, and 1 for one whose parameters name a file that it changes."""
+    runs_changed_line: bool = False
 
-    text: str
-    result: str
-    """Such as `returns 3` or `raises KeyError: 'a'`."""
+
+@dataclass(frozen=True)
+class _Session:
+    tests: dict[str, Note]
+    not_run: int
 
 
 @dataclass(frozen=True)
 class TestResults:
-    """Of one run of the tests."""
+    """What came of one run of the tests."""
 
     outcome: Outcome
     log: str
     passed: tuple[str, ...] = ()
-    failed: Mapping[str, str] = field(default_factory=dict)
-    """With each one's message, where that is known."""
-    late: tuple[str, ...] = ()
-    """Not run, for want of time."""
+    failed: tuple[str, ...] = ()
+    cpu: float = 0
+    """In seconds, of the whole run."""
     by_pytest: bool = False
-    calls: Mapping[str, tuple[TracedCall, ...]] = field(default_factory=dict)
-    """By test, of those that were traced."""
+    notes: Mapping[str, Note] = field(default_factory=dict)
+    """Under pytest: for each test in the order that they ran, and for each file that did not load."""
+    not_run: int = 0
+    """How many tests the time ran out for."""
+    own: frozenset[str] = frozenset()
+    """The passed tests that the draft's `first_command` runs."""
 
     @property
     def ok(self) -> bool:
@@ -50,44 +59,40 @@ class TestResults:
         return self.outcome.ms / 1000
 
 
-@dataclass(frozen=True)
-class _Note:
-    message: str
-    late: bool
-    calls: tuple[tuple[str, str], ...]
-
-
 def read_results(outcome: Outcome, run: TestRun | None) -> TestResults:
-    notes = _notes_in(outcome)
-    outcome, log = replace(outcome, files={}), plain(outcome.log)
+    session = _session_in(outcome)
+    results = TestResults(replace(outcome, files={}), plain(outcome.log), cpu=_cpu_seconds(outcome))
     if run is None:
-        return TestResults(outcome, log)
+        return results
     passed = [result.name for result in run.results if result.status is TestStatus.PASSED]
     failed = [result.name for result in run.results if result.status is TestStatus.FAILED]
-    if notes is None:
-        return TestResults(outcome, log, tuple(passed), dict.fromkeys(failed, ""))
+    if session is None:
+        return replace(results, passed=tuple(passed), failed=tuple(dict.fromkeys(failed)))
     # Only what pytest can be told to leave out has a note. A subtest has none, and its test stands for it.
-    failed = [_NUMBER_OF_A_NAMESAKE.sub("", name) for name in (*sorted(run.unloaded), *failed)]
-    messages = {name: notes[name].message for name in failed if name in notes}
-    return TestResults(
-        outcome,
-        log,
-        passed=tuple(name for name in passed if name in notes and name not in messages),
-        failed=messages,
-        late=tuple(name for name, note in notes.items() if note.late),
+    notes = {stable(name): note for name, note in session.tests.items()}
+    failing = {_NUMBER_OF_A_NAMESAKE.sub("", name) for name in (*run.unloaded, *failed)}
+    passing = set(passed) - failing
+    return replace(
+        results,
+        passed=tuple(name for name in notes if name in passing),
+        failed=tuple(name for name in notes if name in failing),
         by_pytest=True,
-        calls={name: _calls_of(note) for name, note in notes.items()},
+        notes=notes,
+        not_run=session.not_run,
     )
 
 
-def _notes_in(outcome: Outcome) -> dict[str, _Note] | None:
-    """None unless exactly one session of pytest came to its end."""
+def _session_in(outcome: Outcome) -> _Session | None:
+    """The plugin's notes. None unless exactly one session of pytest came to its end."""
     try:
-        notes = msgspec.json.decode(outcome.files.get(NOTES, b""), type=dict[str, _Note])
+        return msgspec.json.decode(outcome.files.get(NOTES, b""), type=_Session)
     except msgspec.DecodeError:
         return None
-    return {stable(name): note for name, note in notes.items()}
 
 
-def _calls_of(note: _Note) -> tuple[TracedCall, ...]:
-    return tuple(TracedCall(text, result) for text, result in note.calls if result != _GENERATOR_ENDS)
+def _cpu_seconds(outcome: Outcome) -> float:
+    """Adds up what bash's `times` printed. A run that was stopped has none, and counts by the clock."""
+    times = re.findall(rb"(\d+)m(\d+)[.,](\d+)s", outcome.files.get(CPU_TIMES, b""))
+    if not times:
+        return outcome.ms / 1000
+    return sum(60 * int(minutes) + float(seconds + b"." + rest) for minutes, seconds, rest in times)

@@ -46,7 +46,9 @@ class Candidate:
 
     @property
     def needs_command(self) -> bool:
-        return not any(path.endswith(toolchain.endings) for path in self.tests for toolchain in TOOLCHAINS)
+        return not any(
+            path.endswith(toolchain.endings) for path in (*self.source, *self.tests) for toolchain in TOOLCHAINS
+        )
 
 
 @dataclass(frozen=True)

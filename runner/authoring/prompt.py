@@ -8,11 +8,12 @@ from runner.authoring.case_files import fenced
 from runner.authoring.draft import Draft
 from runner.authoring.rehearsal import Rehearsal
 from runner.authoring.symptom import symptom_of
+from runner.authoring.ticket import Ticket, ticket_for
 from runner.check.demands import Demand, changed_signatures, untold_demands
 from runner.text import lossy_text, one_line, printable
 from runner.tree import Tree
 
-_LONGEST_LINE = 300
+_LONGEST_LINE = 700
 _TELLING_LENGTH = 12
 _PASSING_DETAIL = ((r"/case/starter/", ""), (r" at 0x[0-9a-f]+", ""), (r"/tmp/pytest-of-[^/]+/pytest-\d+", "/tmp"))
 _REQUIREMENTS = {
@@ -24,11 +25,13 @@ _REQUIREMENTS = {
 }
 
 
-def prompt_for(draft: Draft, rehearsal: Rehearsal | None) -> str:
-    symptom = "\n".join(_without_the_fix([*map(_tidy, symptom_of(draft, rehearsal))], draft)).strip("\n")
+def prompt_for(draft: Draft, rehearsal: Rehearsal | None) -> tuple[str, bool]:
+    """Gives the prompt, and whether the case is loose: the prompt shows its only failing example."""
+    ticket = _ticket(draft, rehearsal) if rehearsal and rehearsal.shows_fault else Ticket([], False)
+    symptom = _without_the_fix([*map(_tidy, "\n\n".join(ticket.parts).split("\n"))], draft)
     parts = ["# Find and fix the fault"]
-    if symptom:
-        parts += ["This is what the code below does, and what is expected of it.", fenced(symptom)]
+    if ticket.parts:
+        parts += ["This is what the code does now, and what is expected of it.", "\n".join(symptom)]
     elif draft.changed_tests:
         names = "\n".join(one_line(name) for name in draft.changed_tests[:8])
         parts += ["These tests fail on the code below. You are not given their source.", fenced(names)]
@@ -39,7 +42,14 @@ def prompt_for(draft: Draft, rehearsal: Rehearsal | None) -> str:
     if requirements := _requirements(draft, "\n".join(parts), with_signatures=none_ran):
         parts += ["Other code depends on these:", "\n".join(f"- {line}" for line in requirements)]
     parts.append("Fix the code, not only for these inputs, and keep all else working as it does now.")
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(parts) + "\n", ticket.is_loose
+
+
+def _ticket(draft: Draft, rehearsal: Rehearsal) -> Ticket:
+    if rehearsal.after.by_pytest and rehearsal.turned:
+        return ticket_for(draft, rehearsal)
+    symptom = "\n".join(symptom_of(draft, rehearsal)).strip("\n")
+    return Ticket([fenced(symptom)] if symptom else [], is_loose=len(rehearsal.turned) == 1)
 
 
 def _requirements(draft: Draft, told: str, *, with_signatures: bool) -> list[str]:

@@ -26,7 +26,9 @@ _FROM_THE_COMMIT = (
 )
 _CUT_NOTES = re.compile(rf"^{CUT_HEADING}\r?\n\r?\n(?:- .*\n)+".encode(), re.M)
 _OUR_NOTE = re.compile(
-    rb"^- (?:Left out|Only Git LFS|Put in hidden/|Replaced what|No Dockerfile|(?:Not all p|P)ackages are).*\n", re.M
+    rb"^- (?:Left out|Only Git LFS|Put in hidden/|Replaced what|No Dockerfile|"
+    rb"Loose|Debian's|The suite|(?:Not all p|P)ackages are).*\n",
+    re.M,
 )
 
 

@@ -20,7 +20,7 @@ class Snapshot(Mapping[str, File]):
     """Holds the files that could be part of a case, and that the clone has."""
 
     def __init__(self, repository: Repository, commit: str) -> None:
-        self._repository = repository
+        self.repository = repository
         entries = {path: entry for path, entry in repository.entries(commit).items() if _is_plain(path)}
         # A crafted tree may hold one name twice, as a link and as a folder.
         folders = {folder for path in entries for folder in folders_of(path)}
@@ -38,7 +38,7 @@ class Snapshot(Mapping[str, File]):
     def __getitem__(self, path: str) -> File:
         if path not in self._read:
             entry = self.entries[path]
-            data = self._repository.blob(entry.id) or b""
+            data = self.repository.blob(entry.id) or b""
             file = File(data, executable=entry.mode == "100755", link=entry.mode == _LINK)
             if not file.link and not file.binary and self._is_checked_out_with_crlf(path):
                 file = replace(file, data=re.sub(rb"\r?\n", b"\r\n", data))

@@ -1,22 +1,14 @@
-"""What goes wrong on the starter, in the words of a bug report: the call, what came, and what was expected."""
+"""What goes wrong on the starter under any test runner, read from its log: the call, and the failure's message."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from runner.authoring.draft import Draft
-from runner.authoring.logs import TracedCall
 from runner.authoring.rehearsal import Rehearsal
 from runner.authoring.written_calls import calls_at, calls_in_row
-from runner.text import counted
 
-_MOST_TESTS = 8
-_MOST_ALIKE = 2
-"""Of one test that several classes share."""
-_MOST_LINES = 8
+_MOST_EXAMPLES = 4
 _MOST_LOG_LINES = 30
-_CALLS_BEFORE, _CALLS_AFTER = 5, 4
-_PYTEST_ASIDES = r"^\s*(?:\? |Use -v|\.\.\.Full output|Full diff:|$)"
-_COMPARISON = re.compile(r"(?:AssertionError: )?(?:assert .* == |.* != )")
 _FAILURE = r"(?i)assert|expected|\bwant\b|\bgot\b|\w*error\b|panic|_test\.go:\d+: |^\s*(?:left|right|actual|received):"
 _NOISE = (
     r"RUST_BACKTRACE|^(?:=== |--- |test |ok |#|at |File \"|self\.assert|assert\w* ?[(!]|assert |raise |[\d ]*\||-->)"
@@ -32,69 +24,20 @@ _ASSERTION = re.compile(r"^ +(?:self\.)?(assert.*[^(,\n])\n(?: +[~^]+\n)?(?=Asse
 """Outside pytest, only the source line in a traceback says what was called."""
 
 
-def symptom_of(draft: Draft, rehearsal: Rehearsal | None) -> list[str]:
-    """Lines of text, with an empty one between reports. Empty if the tests were not seen to fail."""
-    if rehearsal is None or not rehearsal.shows_fault:
-        return []
-    lines = list(_from_pytest(rehearsal) if rehearsal.after.by_pytest else _from_log(draft, rehearsal))
+def symptom_of(draft: Draft, rehearsal: Rehearsal) -> list[str]:
+    """Gives the lines of a report from the starter's log, with an empty one between tests."""
+    lines = list(_from_log(draft, rehearsal))
     if rehearsal.before.outcome.timed_out:
         lines.append("The run never ends.")
     return lines
 
 
-def _from_pytest(rehearsal: Rehearsal) -> Iterator[str]:
-    before, after, turned = rehearsal.before, rehearsal.after, rehearsal.turned
-    # A file that does not load fails as a whole, under its own name.
-    for file in dict.fromkeys(name.partition("::")[0] for name in turned):
-        if file in before.failed:
-            yield from ("Loading the code fails:", *_message(before.failed[file]), "")
-    alike: dict[str, list[str]] = {}
-    for name in turned:
-        alike.setdefault(_title(name), []).append(name)
-    chosen: list[str] = []
-    for names in list(alike.values())[:_MOST_TESTS]:
-        room = max(_MOST_TESTS // len(alike), 1)
-        has_parameters = "[" in names[0]
-        chosen += _spread(names, room if has_parameters else min(room, _MOST_ALIKE))
-    for name in chosen:
-        yield f"{_title(name)}:"
-        yield from _report(before.calls.get(name, ()), after.calls.get(name, ()), before.failed.get(name, ""))
-        yield ""
-    if len(turned) > len(chosen):
-        yield f"({counted(len(turned) - len(chosen), 'more check')} of this kind)"
+def how_many_to_show(examples: int) -> int:
+    """At least a third are kept back, so that a patch which only special-cases the prompt's examples fails."""
+    return max(1, min(_MOST_EXAMPLES, 2 * examples // 3))
 
 
-def _spread(names: list[str], most: int) -> list[str]:
-    """From all over the list, since a table's neighbouring rows are alike."""
-    return names if len(names) <= most else [names[at * len(names) // most] for at in range(most)]
-
-
-def _report(came: Sequence[TracedCall], expected: Sequence[TracedCall], message: str) -> Iterator[str]:
-    """The calls up to the first that goes wrong, and those that the test would have made next."""
-    pairs = enumerate(zip(came, expected, strict=False))
-    wrong = next((at for at, (old, new) in pairs if old.text == new.text and old.result != new.result), None)
-    done = len(came) if wrong is None else wrong
-    for call in came[max(0, done - _CALLS_BEFORE) : done]:
-        yield f"    {call.text}" + ("" if call.result == "returns None" else f" {call.result}")
-    if wrong is not None:
-        yield f"    {came[wrong].text}"
-        yield f"        now:      {came[wrong].result}"
-        yield f"        expected: {expected[wrong].result.replace('returns None', 'no error, and no value')}"
-        done += 1
-    says_it_all = wrong is not None and (_COMPARISON.match(message) or came[wrong].result.startswith("raises"))
-    if message and not says_it_all:
-        yield from ("    This fails with:", *(f"    {line}" for line in _message(message)))
-    for call in expected[done : done + _CALLS_AFTER]:
-        yield f"    {call.text}"
-        if call.result != "returns None":
-            yield f"        expected: {call.result}"
-
-
-def _message(message: str) -> list[str]:
-    return [f"    {line}" for line in message.splitlines() if not re.match(_PYTEST_ASIDES, line)][:_MOST_LINES]
-
-
-def _title(test: str) -> str:
+def title_of(test: str) -> str:
     """`Last short page` for `tests/test_pager.py::test_last_short_page[3]`. The file would point at the fault."""
     name = test.partition("[")[0].rpartition("::")[2]
     words = re.sub(r"^[Tt]est_?", "", name).replace("_", " ").strip() or "check"
@@ -113,11 +56,14 @@ def _from_log(draft: Draft, rehearsal: Rehearsal) -> Iterator[str]:
         (test, line) for test, line in _failure_lines(log) if line not in passing_lines and test not in still_failing
     ]
     if failed and not any(test for test, _ in failures):
-        yield f"What goes wrong: {'; '.join(map(_title, failed[:_MOST_TESTS]))}."
+        yield f"What goes wrong: {'; '.join(map(title_of, failed[:_MOST_EXAMPLES]))}."
+    tests = list(dict.fromkeys(test for test, _ in failures if test))
+    shown = {"", *tests[: how_many_to_show(len(tests))]}
+    failures = [(test, line) for test, line in failures if test in shown]
     last_test, last_calls = "", list[str]()
     for test, line in failures[:_MOST_LOG_LINES]:
         if test != last_test:
-            yield from ("", f"{_title(test)}:")
+            yield from ("", f"{title_of(test)}:")
             last_test, last_calls = test, []
         place = _PLACE.search(line)
         message = line.replace(place[0], "") if place else line

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from runner.authoring.fix import Fix
 from runner.authoring.roles import FileRole, role_of
@@ -15,14 +15,27 @@ _NOT_THE_PROJECTS = r"(?:^|/)(?:vendor|node_modules|testdata|fixtures|site-packa
 
 
 def toolchain_of(fix: Fix) -> Toolchain:
-    """That of most of the changed tests or, failing that, of the fix."""
-    for paths in (fix.tests, fix.source):
+    """The toolchain of most of the fix's files or, failing that, of its tests, which may be data in any language."""
+    for paths in (fix.source, fix.tests):
         votes = Counter(
             at for path in sorted(paths) for at, each in enumerate(TOOLCHAINS) if path.endswith(each.endings)
         )
-        if votes:
-            return TOOLCHAINS[votes.most_common(1)[0][0]]
+        for at, _ in votes.most_common():
+            if paths is fix.tests or _has_tests(fix, TOOLCHAINS[at]):
+                return TOOLCHAINS[at]
     return Toolchain()
+
+
+def _has_tests(fix: Fix, toolchain: Toolchain) -> bool:
+    """Whether the commit's tests may be this toolchain's: none of them declares a test of another's."""
+    others = (each for each in TOOLCHAINS if each is not toolchain)
+    if any(path.endswith(toolchain.endings) for path in fix.tests | fix.inline_tests):
+        return True
+    return not any(_declares_test(path, fix, other) for other in others for path in fix.tests)
+
+
+def _declares_test(path: str, fix: Fix, toolchain: Toolchain) -> bool:
+    return path.endswith(toolchain.endings) and re.search(toolchain.declares_test, fix.after.text(path)) is not None
 
 
 def home_of(fix: Fix, toolchain: Toolchain) -> str:
@@ -34,41 +47,42 @@ def home_of(fix: Fix, toolchain: Toolchain) -> str:
 
 
 def own_tests(fix: Fix, toolchain: Toolchain) -> list[str]:
-    """The changed test files or, failing that, those that are named after the fixed files."""
-
-    def in_language(paths: Iterable[str]) -> list[str]:
-        return sorted(path for path in paths if path.endswith(toolchain.endings))
-
+    """The changed test files. Failing that, the tests beside the changed data, or those named after the fixed files."""
+    changed = sorted(path for path in fix.tests | fix.inline_tests if path.endswith(toolchain.endings))
+    if changed and usual_command(fix, toolchain, changed):
+        return changed
+    tests = nearest_first(fix, toolchain)
+    for folder in sorted({folder for path in fix.tests for folder in folders_of(path)}, key=len, reverse=True):
+        if beside := [path for path in tests if posixpath.dirname(path) == folder]:
+            return beside
     subjects = set(map(_subject, fix.source))
-    namesakes = (path for path in fix.after if _subject(path) in subjects and role_of(path) is FileRole.TEST)
-    changed = in_language(fix.tests | fix.inline_tests)
-    declares_tests = any(re.search(toolchain.declares_test, fix.after.text(path)) for path in changed)
-    if declares_tests and usual_command(fix, toolchain, changed) is None:  # A mixin, which any test file may use.
-        return in_language(path for path in fix.after if role_of(path) is FileRole.TEST)
-    return changed or in_language(namesakes)
+    return [path for path in tests if _subject(path) in subjects] or (tests if fix.tests else [])
 
 
 def other_tests(fix: Fix, toolchain: Toolchain) -> list[str]:
     """The files of the project's tests that the usual command for its own would not run, nearest first."""
-    own, home = own_tests(fix, toolchain), home_of(fix, toolchain)
-    roles = (FileRole.TEST, FileRole.SOURCE) if toolchain.inline_tests else (FileRole.TEST,)
+    own = own_tests(fix, toolchain)
     command = usual_command(fix, toolchain, own)
+    return [path for path in nearest_first(fix, toolchain) if usual_command(fix, toolchain, [*own, path]) != command]
 
-    def is_other_test(path: str) -> bool:
-        if not path.endswith(toolchain.endings) or role_of(path) not in roles or re.search(_NOT_THE_PROJECTS, path):
-            return False
-        declares_test = re.search(toolchain.declares_test, fix.after.text(path))
-        return bool(declares_test) and usual_command(fix, toolchain, [*own, path]) != command
 
+def nearest_first(fix: Fix, toolchain: Toolchain) -> list[str]:
+    """The files that hold the project's tests: the changed ones, those named after a fixed file, those that name it."""
+    roles = (FileRole.TEST, FileRole.SOURCE) if toolchain.inline_tests else (FileRole.TEST,)
     subjects = set(map(_subject, fix.source))
     mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, subjects))})\b")
+    near = {folder for path in fix.tests | fix.source for folder in folders_of(path)}
 
-    def distance(path: str) -> tuple[bool, bool, int, str]:
-        shared_folders = max(len(set(folders_of(path)) & set(folders_of(near))) for near in (*own, *fix.source))
-        return _subject(path) not in subjects, not mention.search(fix.after.text(path)), -shared_folders, path
+    def is_test(path: str) -> bool:
+        is_foreign = re.search(_NOT_THE_PROJECTS, path)
+        return role_of(path) in roles and not is_foreign and _declares_test(path, fix, toolchain)
 
-    paths = fix.after.under("" if toolchain is python.TOOLCHAIN else home.rstrip("/"))
-    return sorted(filter(is_other_test, set(paths) - set(own)), key=distance) if command else []
+    def distance(path: str) -> tuple[bool, bool, bool, int, str]:
+        is_mentioned, shared_folders = mention.search(fix.after.text(path)), len(near.intersection(folders_of(path)))
+        return path not in fix.tests, _subject(path) not in subjects, not is_mentioned, -shared_folders, path
+
+    paths = fix.after.under("" if toolchain is python.TOOLCHAIN else home_of(fix, toolchain).rstrip("/"))
+    return sorted(filter(is_test, paths), key=distance)
 
 
 def usual_command(fix: Fix, toolchain: Toolchain, tests: Sequence[str]) -> str | None:
@@ -80,4 +94,4 @@ def usual_command(fix: Fix, toolchain: Toolchain, tests: Sequence[str]) -> str |
 
 def _subject(path: str) -> str:
     """`pager` for pager.py, test_pager.py and pager_test.go alike."""
-    return re.sub(r"^test_|_test$", "", posixpath.basename(path).partition(".")[0]).strip("_")
+    return re.sub(r"^test_|_test$|Tests?$", "", posixpath.basename(path).partition(".")[0]).strip("_")

@@ -1,5 +1,6 @@
 """Makes a coding case of the files in its folder. An exported task's judge does too, so it imports no library."""
 
+import posixpath
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,12 +15,13 @@ from runner.errors import InputError, did_you_mean
 from runner.globs import matches_any
 from runner.patch.encoding import without_bom
 from runner.text import as_text, bytes_of, decode, shown, text_of, with_lf_if_cr
-from runner.tree import File, Tree
+from runner.tree import File, Tree, folders_of
 
 VERIFIERS = ("verify.sh", "check.py")
 PARTS = ("prompt.md", "starter", *VERIFIERS, "case.toml", "solution.patch", "origin.md")
 _NOT_HELPERS = {*PARTS, "hidden", "known-good", "known-bad", "Dockerfile", "retired.toml"} - {"check.py"}
 _COPIES = re.compile(r"(?im)^\s*(COPY|ADD)\s")
+_COPIED = re.compile(r"(?im)^[ \t]*(?:COPY|ADD)(?:[ \t]+--\S+)*+(.*)")
 _MOUNTS_CONTEXT = re.compile(r"(?im)^\s*RUN(\s+--\S+)*\s+--mount=(?!\S*\b(from=|type=(cache|tmpfs|secret|ssh)))")
 _COMMENT_OR_BREAK = re.compile(r"(?m)^[ \t]*#.*\n|\\[ \t]*\n")
 
@@ -54,6 +56,8 @@ def case_of(folder: Folder, judging: Mapping[str, Any], default_timeout: float) 
     trees = map(tree_hash, (case.hidden, case.helpers, case.build_context or {}))
     case = replace(case, input_hash=asked, hash=hash_of(asked, verifier.name, verifier.text, *trees, judging))
     # The hashes are of the globs, and of line ends in CR alone, as they were written.
+    if case.build_context:  # The hash is of all that a build may copy.
+        case = replace(case, build_context=only_copied(case.build_context))
     return _with_patches(_with_globs_from_starter(_with_lf_scripts(case)), folder)
 
 
@@ -188,3 +192,18 @@ def _build_context(folder: Folder, helpers: Tree, names_image: bool) -> Tree | N
     if not (_COPIES.search(recipe) or _MOUNTS_CONTEXT.search(_COMMENT_OR_BREAK.sub("", recipe))):
         return context  # Cases with the same recipe then share one image.
     return {**helpers, **{f"starter/{path}": file for path, file in folder.under("starter").items()}, **context}
+
+
+def only_copied(context: Tree) -> Tree:
+    """The files that the Dockerfile copies, so that cases which copy the same share an image. All, if it is unclear."""
+    recipe = _COMMENT_OR_BREAK.sub("", text_of(context["Dockerfile"].data))
+    sources = [word for words in _COPIED.findall(recipe) for word in words.split()[:-1]]
+    tops = {posixpath.normpath(source).lstrip("/") for source in sources}
+    is_unclear = any(top in ("", ".") or re.search(r"""[$"'<*?\[\\]""", top) for top in tops)
+    if is_unclear or _MOUNTS_CONTEXT.search(recipe) or any(file.link for file in _among(context, tops).values()):
+        return context
+    return _among(context, {"Dockerfile", *tops})
+
+
+def _among(tree: Tree, tops: set[str]) -> Tree:
+    return {path: file for path, file in tree.items() if not tops.isdisjoint([path, *folders_of(path)])}

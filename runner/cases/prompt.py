@@ -1,7 +1,9 @@
 """What is sent to the model for a case."""
 
+import posixpath
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -14,10 +16,14 @@ from runner.globs import matching
 from runner.languages.python.shadows import shadowable
 from runner.patch import Protection, protection_for
 from runner.patch.encoding import as_shown
-from runner.text import lossy_bytes, lossy_text, shown
+from runner.text import counted, lossy_bytes, lossy_text, shown
 from runner.tree import File
 
 Messages = tuple[Mapping[str, Any], ...]
+
+_ROOM_FOR_NAMES = 6 * limits.KIB
+_AROUND_A_NAME = 30
+_MOST_FOLDERS = 20
 
 # No sample edit in these: small models copy a sample, and then it is the sample that gets judged.
 _ASK_FOR_DIFF = """\
@@ -75,7 +81,10 @@ def messages_for(case: Case, edit_format: EditFormat = EditFormat.DIFF) -> Messa
         return case.messages
     assert isinstance(case, CodingCase)
     sent = shown_files(case)
-    files = [_file_section(path, file, path in sent) for path, file in sorted(case.starter.items())]
+    named = _named(case.starter.keys() - sent.keys(), sent)
+    files = [_file_section(path, case.starter[path], path in sent) for path in sorted({*sent, *named})]
+    if unnamed := case.starter.keys() - sent.keys() - named:
+        files.append(_counted_by_folder(unnamed))
     parts = [
         case.prompt.strip(),
         "# Files",
@@ -86,6 +95,24 @@ def messages_for(case: Case, edit_format: EditFormat = EditFormat.DIFF) -> Messa
     ]
     text = "\n\n".join(part for part in parts if part)
     return ({"role": "user", "content": lossy_bytes(text).decode()},)
+
+
+def _named(unshown: Collection[str], sent: Collection[str]) -> set[str]:
+    """As many of the files that are not shown as there is room to name, those beside the shown ones first."""
+    folders = {posixpath.dirname(path) for path in sent}
+    named, room = set(), _ROOM_FOR_NAMES
+    for path in sorted(unshown, key=lambda path: (posixpath.dirname(path) not in folders, path.count("/"), path)):
+        room -= len(path) + _AROUND_A_NAME
+        if room < 0:
+            break
+        named.add(path)
+    return named
+
+
+def _counted_by_folder(paths: Collection[str]) -> str:
+    counts = Counter(path.partition("/")[0] + "/" if "/" in path else "./" for path in sorted(paths))
+    largest = ", ".join(f"{count:,} in {folder}" for folder, count in counts.most_common(_MOST_FOLDERS))
+    return f"## {counted(len(paths), 'more file')} (not shown: {largest})"
 
 
 def protection_of(case: CodingCase) -> Protection:

@@ -13,7 +13,9 @@ from runner.text import bytes_of
 
 def accept(ids: Sequence[str], cases: Sequence[CodingCase], most: int) -> list[Path]:
     """Writes each mutant's patch, and gives the paths. If any id is unknown, nothing is written."""
-    mutants = [(case, probe) for case in cases for probe in mutants_of(case, most) if probe.role is not Role.EARLY_EXIT]
+    mutants = [
+        (case, probe) for case in cases for probe in mutants_of(case, most) if probe.role in (Role.HUNK, Role.MUTATION)
+    ]
     files: dict[Path, str] = {}
     for wanted in ids:
         found = [(case, probe) for case, probe in mutants if probe.id == wanted]

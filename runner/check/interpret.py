@@ -25,6 +25,7 @@ _PRINT_AT_THE_END = (
 _CHECK_FOR_IT = {
     Role.HUNK: "add a check that needs this hunk, or take the hunk out of solution.patch",
     Role.MUTATION: "add a check that tells these two apart",
+    Role.HARD_CODED: "add a check of an input that the prompt does not show",
 }
 
 
@@ -94,7 +95,7 @@ def _survivor(trial: Trial) -> Finding:
         _CHECK_FOR_IT[probe.role],
         diff=probe.change,
         patch=probe.patch,
-        mutant=probe.id,
+        mutant=None if probe.role is Role.HARD_CODED else probe.id,
     )
 
 

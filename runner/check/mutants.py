@@ -42,7 +42,8 @@ def mutants_of(case: CodingCase, most: int = MOST_MUTANTS) -> list[Probe]:
     hunks = () if case.starter_passes else islice(_hunks_left_out(case, solved, most), most)
     mutations = islice(_mutations(case, solved, _worth_mutating(case, solved, changed), most), most)
     unique: dict[str, Probe] = {}
-    for probe in chain(hunks, mutations, exits):
+    hard_coded = _hard_coded(case, solved, changed) if most and not case.starter_passes else []
+    for probe in chain(hunks, mutations, hard_coded, exits):
         unique.setdefault(probe.patch, probe)
     return [probe for probe in unique.values() if probe.patch]
 
@@ -129,6 +130,20 @@ def _mutated_texts(source: Source, at: int, unfixed: File) -> Iterator[tuple[str
     for mutation in mutations:
         text = "\n".join([*before, mutation.line, *after])
         yield f"the solution with {mutation.what} at {source.path}:{at + 1}", Source(source.path, text)
+
+
+def _hard_coded(case: CodingCase, solved: Tree, changed: list[str]) -> list[Probe]:
+    """The solution for the prompt's examples alone, if that can be made of every file that it changes."""
+    tree = solved
+    paths = [path for path in _worth_mutating(case, solved, changed) if path in case.starter]
+    for path in paths:
+        syntax = Source.of(path, solved[path]).syntax
+        text = syntax.hard_coded(case.starter[path].data, solved[path].data, case.prompt)
+        if text is None:
+            return []
+        tree = _with_text(tree, path, text)
+    name = "a fix that special-cases the prompt's examples"
+    return [Probe(Role.HARD_CODED, name, diff_trees(case.starter, tree))] if paths else []
 
 
 def _early_exits(case: CodingCase, paths: list[str]) -> Iterator[Probe]:

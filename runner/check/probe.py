@@ -19,11 +19,12 @@ class Role(StrEnum):
     HUNK = "hunk-left-out"
     MUTATION = "mutation"
     EARLY_EXIT = "early-exit"
+    HARD_CODED = "hard-coded"
 
     @property
     def mutant(self) -> bool:
         """Whether scar made it to test the verifier, rather than the case's author."""
-        return self in (Role.HUNK, Role.MUTATION, Role.EARLY_EXIT)
+        return self in (Role.HUNK, Role.MUTATION, Role.EARLY_EXIT, Role.HARD_CODED)
 
 
 @dataclass(frozen=True)

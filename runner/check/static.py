@@ -18,7 +18,6 @@ from runner.verify.syntax import verifier_problem
 
 VERIFIER_SYNTAX = "verifier-syntax"
 
-_MANY_NAMES = 2000
 _ADDS_A_FLUSH = re.compile(r"(?m)^\+.*(\bprint\(.*flush=True|sys\.stdout\.flush\(|line_buffering=True)")
 _PRIVATE_PARTS = ("solution.patch", "known-good", "known-bad", "hidden", "origin.md", "case.toml", "Dockerfile")
 
@@ -32,12 +31,6 @@ def _prompt_fits(case: Case) -> Iterator[Finding]:
         check_size(case)
     except InputError as error:
         yield Finding(Level.UNSOUND, "prompt-too-large", str(error))
-
-
-def _names_are_few(case: CodingCase) -> Iterator[Finding]:
-    if (unshown := len(case.starter) - len(shown_files(case))) > _MANY_NAMES:
-        message = f"every prompt lists the names of {unshown:,} files that it does not show, at some 20 tokens each"
-        yield Finding(Level.WARNING, "many-names", message, "leave out of starter/ what the verifier does not need")
 
 
 def _provenance(case: Case) -> Iterator[Finding]:
@@ -145,7 +138,6 @@ STATIC_CHECKS: tuple[tuple[type[Case], Callable[[Any], Iterator[Finding]]], ...]
     (Case, fit_to_share),
     (ContractCase, _has_rules),
     (ContractCase, _rules_can_hold),
-    (CodingCase, _names_are_few),
     (CodingCase, _verifier_parses),
     (CodingCase, _one_verifier),
     (CodingCase, _names_are_right),

@@ -9,6 +9,7 @@ from runner.authoring.many import CANDIDATES_FOR_EACH, cut_many
 from runner.authoring.mine import mine
 from runner.authoring.views import mine as view
 from runner.commands import _options as shared
+from runner.commands._cutting import cutting_options
 from runner.errors import Exit
 from runner.workspace import Workspace
 
@@ -20,8 +21,8 @@ from runner.workspace import Workspace
 )
 @click.option("--since", metavar="WHEN", help='A date (2025-06-01), an age ("2 years") or a revision (v1.4).')
 @click.option("--cut", "wanted", type=click.IntRange(min=1), metavar="N", help="Make cases until N are sound and fair.")
-@click.option("--base", metavar="IMAGE", help="With --cut: the image that the Dockerfiles start from.")
-@click.option("--other-tests", type=click.FloatRange(min=0), metavar="SECONDS", help="With --cut: as for `scar new`.")
+@cutting_options
+@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Cuts at once (default: one a CPU).")
 @shared.sandbox_option
 @shared.json_option
 def command(repo: str, limit: int | None, since: str | None, wanted: int | None, as_json: bool, **flags: Any) -> None:
@@ -42,8 +43,8 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
     if wanted:
         _cut(repo, limit, since, wanted, as_json, flags)
         return
-    if flags["base"] is not None or flags["other_tests"] is not None:
-        raise click.UsageError("--base and --other-tests are for making cases; add --cut N.")
+    if stray := [name for name, value in flags.items() if value is not None and name != "sandbox"]:
+        raise click.UsageError(f"--{stray[0].replace('_', '-')} is for making cases; add --cut N.")
     path = Path(repo).expanduser()
     with Repository.open(path) as repository:
         mined = mine(Workspace.find(), repository, limit or 10, since)
@@ -62,7 +63,9 @@ def _cut(repo: str, limit: int | None, since: str | None, wanted: int, as_json: 
         mined = mine(workspace, repository, limit or max(10, CANDIDATES_FOR_EACH * wanted), since)
     shared.say(view.summary(mined))
     tell = shared.say if as_json else click.echo
-    cuts = cut_many(workspace, request, mined.candidates, wanted, shared.say, lambda cut: tell(view.cut_as_text(cut)))
+    cuts = cut_many(
+        workspace, request, mined.candidates, wanted, flags["jobs"], shared.say, lambda cut: tell(view.cut_as_text(cut))
+    )
     made = sum(cut.path is not None for cut in cuts)
     if as_json:
         shared.print_json(view.cuts_as_json(cuts))

@@ -9,6 +9,7 @@ from runner.authoring.record import Invariants, add_record
 from runner.authoring.skeleton import make_skeleton
 from runner.authoring.views import new as view
 from runner.commands import _options as shared
+from runner.commands._cutting import cutting_options
 from runner.hints import hint
 from runner.text import as_text, shown
 from runner.workspace import Workspace
@@ -18,6 +19,8 @@ _FOR_COMMITS = {
     "test": "--test",
     "include": "--include",
     "base": "--base",
+    "image": "--image",
+    "dockerfile": "--dockerfile",
     "no_check": "--no-check",
     "other_tests": "--other-tests",
     "draft_with": "--draft-with",
@@ -39,17 +42,11 @@ _FOR_CONTRACTS = {
 @click.option("--task", is_flag=True, help="Put it in tasks/, with no date in its name.")
 @click.option("--from-commit", "revision", metavar="REV", help="Cut it from the commit that fixed the fault.")
 @click.option("--repo", type=click.Path(), metavar="DIR", help="The commit's repository (default: this folder's).")
-@click.option("--test", metavar="CMD", help="Runs the tests, from the repository's top (default: the usual command).")
+@cutting_options
 @click.option(
-    "--other-tests",
-    type=click.FloatRange(min=0),
-    metavar="SECONDS",
-    help="Time for the project's other tests (default 20).",
+    "--include", multiple=True, metavar="GLOB", help="Keep these files, and show them to the model. Repeat it."
 )
-@click.option("--include", multiple=True, metavar="GLOB", help="More files for the starter. Repeat it for several.")
-@click.option("--base", metavar="IMAGE", help="The image that the case's Dockerfile starts from.")
 @click.option("--no-check", is_flag=True, help="Write the case without running its tests.")
-@click.option("--draft-with", metavar="MODEL", help="Have this model write the prompt, from the changed tests.")
 @click.option("--force", is_flag=True, help="Cut a case again, keeping its prompt, notes and known patches.")
 @click.option("--contract", is_flag=True, help="Add a contract case to failures.jsonl instead.")
 @click.option("--prompt", metavar="TEXT", help="The contract's prompt, or - to read it from stdin.")
@@ -63,7 +60,7 @@ _FOR_CONTRACTS = {
 def command(name: str, task: bool, revision: str | None, contract: bool, as_json: bool, **flags: Any) -> None:
     """Make a case in scars/, with the month in front of NAME. Only --force replaces one.
 
-    With --from-commit, the starter is the code before the commit, cut down to what the fix and its tests need. The
+    With --from-commit, the starter is the project before the commit, less secrets and large assets. The
     fix becomes solution.patch, its tests go to hidden/, secrets are replaced, and the case is checked in the sandbox.
     The repository is only read. `scar mine` finds commits to try.
 
@@ -75,9 +72,7 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
       scar new amount-as-text --contract --prompt 'Extract the payment: ...' --requires amount --type amount=int,float
     """
     record = {key: flags.pop(key) for key in _FOR_CONTRACTS}
-    for_commits = [
-        flag for key, flag in _FOR_COMMITS.items() if flags[key] is not False and flags[key] not in (None, ())
-    ]
+    for_commits = [flag for key, flag in _FOR_COMMITS.items() if _is_given(flags[key])]
     if contract:
         if task or revision or for_commits:
             raise click.UsageError("--contract adds a line to the ledger, so it takes no --task and no commit.")
@@ -112,3 +107,7 @@ def _add_contract(name: str, as_json: bool, prompt: str | None, source: str | No
     else:
         run = hint("run", case.name, options=("-m", "MODEL"))
         click.echo(f"Added {case.name} at {shown(case.path)}:{case.line}\nNext:\n  {run}")
+
+
+def _is_given(value: object) -> bool:
+    return value is not False and value not in (None, ())

@@ -1,168 +1,150 @@
-"""A pytest plugin for `scar new`, which keeps the tests to a time budget and notes what a prompt is drafted from.
+"""A pytest plugin for `scar new`, which notes what each test costs, whether it runs a changed line, and how it fails.
 
-That is each failure's message, and the calls that a test makes. It is no part of the case that is written.
+With a budget, it runs the nearest tests first and stops when that is spent. It is no part of the case that is written.
 """
 
-import functools
-import gc
-import inspect
+import ast
+import builtins
 import json
 import os
 import re
 import signal
-import sys
+import time
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 import pytest
 from left_out import name_of  # type: ignore[import-not-found]
 
 _NOTES = "/run/lock/.scar-pytest-notes"
+_STARTER = "/case/starter/"
 _LONGEST_MESSAGE = 1500
-_MANY = 200
-_MOST_CALLS = 200
-_LONGEST_VALUE = 200
+_LONGEST_VALUE = 600
+_WALL_TO_CPU = 6
+"""Tests that mostly wait get this many times the budget, by the clock."""
 _MODULE_IN_REPR = re.compile(r"(<(?:function |bound method |class ')?)(?:(?:\w+|<locals>)\.)+(?=[\w<])")
 """It would name the file to fix."""
-_STARTER = "/case/starter/"
-_TESTS_OWN = re.compile(r"/(?:tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)")
 
 with open(os.path.join(os.path.dirname(__file__), "pytest_notes.json"), encoding="utf-8") as _file:
     _PLAN = json.load(_file)
 
 _tests: Any = {}
-_spent = [0.0]
-"""Seconds, on tests that the commit did not change."""
+_state: Any = {"test": {}, "cpu": 0.0, "wall": 0.0, "not_run": 0}
 
 
 def pytest_configure(config: Any) -> None:
+    config.pluginmanager.register(_Budget())
     config.option.maxfail = 0
     config.option.continue_on_collection_errors = True
 
 
-def pytest_collection_modifyitems(config: Any, items: Any) -> None:
-    """Keeps only the traced tests, if any. In a long list the changed tests' neighbours go first: time may run out."""
-    if _PLAN["traced"]:
-        items[:] = [item for item in items if name_of(item.nodeid, config) in _PLAN["traced"]]
-    changed = [at for at, item in enumerate(items) if _is_changed(item.nodeid)]
-    if _PLAN["seconds"] and changed and len(items) > _MANY:
-        order = sorted(range(len(items)), key=lambda at: min(abs(at - other) for other in changed))
-        items[:] = [items[at] for at in order]
+def _rank(name: str) -> Any:
+    """Puts the commit's own tests first, then those named after a file that it changes, then the rest by file."""
+    function, _, parameters = name.partition("[")
+    if function in _PLAN["changed"]:
+        return 0, 0
+    words = set(re.findall(r"[\w-]+", parameters))
+    for at, word in enumerate(_PLAN["words"]):
+        if word in words:
+            return 1, at
+    return 2, _PLAN["files"].get(name.partition("::")[0], len(_PLAN["files"]))
 
 
-def pytest_runtest_setup(item: Any) -> None:
-    if _PLAN["seconds"] and _spent[0] > _PLAN["seconds"] and not _is_changed(item.nodeid):
-        _test(item.nodeid)["late"] = True
-        pytest.skip("out of time")
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(config: Any, items: Any) -> Any:
+    yield
+    if _PLAN["seconds"]:
+        items.sort(key=lambda item: _rank(name_of(item.nodeid, config)))
+
+
+def _cpu() -> float:
+    children = os.times()
+    return _process_time() + children[2] + children[3]
+
+
+_process_time, _monotonic = time.process_time, time.monotonic  # A test may freeze the clock.
+
+
+def _is_late(item: Any) -> bool:
+    is_spent = _state["cpu"] > _PLAN["seconds"] or _state["wall"] > _WALL_TO_CPU * _PLAN["seconds"]
+    return bool(_PLAN["seconds"]) and is_spent and _rank(name_of(item.nodeid, item.config))[0] > 0
+
+
+class _Budget:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Any:
+        if not _is_late(item):
+            return None
+        _state["not_run"] += 1
+        return True
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: Any) -> Any:
+    if _is_late(item):
+        yield
+        return
+    test = _state["test"] = _test(item.nodeid)
+    test["rank"] = _rank(name_of(item.nodeid, item.config))[0]
+    cpu, wall = _cpu(), _monotonic()
+    yield
+    test["cpu"] = _cpu() - cpu
+    if test["rank"]:
+        _state["cpu"] += test["cpu"]
+        _state["wall"] += _monotonic() - wall
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: Any) -> Any:
-    def stop(*_: Any) -> None:
-        _test(item.nodeid)["late"] = True
-        pytest.skip("out of time")
-
-    is_timed = _PLAN["seconds"] and not _is_changed(item.nodeid)
+    is_timed = _PLAN["seconds"] and _state["test"]["rank"]
     if is_timed:
-        signal.signal(signal.SIGALRM, stop)
-        signal.setitimer(signal.ITIMER_REAL, max(1, _PLAN["seconds"]))
-    if _PLAN["traced"]:
-        sys.settrace(_tracer(_test(item.nodeid)["calls"]))
+        signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it takes too long"))
+        signal.setitimer(signal.ITIMER_REAL, max(5, 2 * _PLAN["seconds"]))
     yield
-    if _PLAN["traced"]:
-        sys.settrace(None)
     if is_timed:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+def pytest_assertrepr_compare(op: str, left: Any, right: Any) -> None:
+    _state["test"]["compared"] = [_shown(left), _shown(right)]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: Any, call: Any) -> Any:
+    report = (yield).get_result()
+    test = _test(item.nodeid)
+    if not report.failed or test.get("message"):
+        return
+    test["message"] = _message(report)
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    test["parameters"] = {name: _shown(value) for name, value in parameters.items()}
+    function = item.name.partition("[")[0]
+    entries = [entry for entry in getattr(call.excinfo, "traceback", ()) if entry.name == function]
+    if entries and call.when == "call":
+        test["line"] = entries[0].lineno + 1
+        test["variables"] = {name: _shown(value) for name, value in entries[0].locals.items() if name.isidentifier()}
+
+
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
-        _test(report.nodeid)["message"] = _message(report)
+        _test(report.nodeid.partition("::")[0])["message"] = _message(report)
 
 
 def pytest_runtest_logreport(report: Any) -> None:
+    """Under xdist, this is all that the first process learns."""
     test = _test(report.nodeid)
-    _spent[0] += 0 if _is_changed(report.nodeid) else report.duration
     if report.failed:
-        test["message"] = test["message"] or _message(report)
+        test.setdefault("message", _message(report))
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    notes = {name_of(nodeid, terminalreporter.config): test for nodeid, test in _tests.items()}
+    tests = {name_of(nodeid, terminalreporter.config): test for nodeid, test in _tests.items()}
     with open(_NOTES, "a", encoding="utf-8", errors="replace") as file:
-        file.write(json.dumps(notes, ensure_ascii=False) + "\n")
+        file.write(json.dumps({"tests": tests, "not_run": _state["not_run"]}, ensure_ascii=False) + "\n")
 
 
 def _test(nodeid: str) -> Any:
-    return _tests.setdefault(nodeid, {"message": "", "late": False, "calls": []})
-
-
-def _tracer(calls: Any) -> Any:
-    """Notes each call that a test makes into the project's, and what came of it."""
-
-    inside = [False]
-
-    def on_call(frame: Any, event: str, argument: Any) -> Any:
-        code = frame.f_code
-        if inside[0] or not code.co_filename.startswith(_STARTER) or _TESTS_OWN.search(code.co_filename):
-            return None
-        if len(calls) >= _MOST_CALLS:
-            return None
-        inside[0] = True
-        call = [_call_in(frame), "never returns"]
-        # pytest shows values in its messages, and an import runs a module.
-        is_incidental = code.co_name.startswith("<") or (code.co_name == "__repr__" and not _is_in_a_test(frame.f_back))
-        if not is_incidental:
-            calls.append(call)
-        gives = "yields" if code.co_flags & inspect.CO_GENERATOR else "returns"
-        raised = [""]
-
-        def on_event(frame: Any, event: str, argument: Any) -> Any:
-            if event == "exception":
-                raised[0] = f"raises {_shown(argument[1])}"
-            elif event == "line":  # It was caught, or is being cleaned up after.
-                is_handling = sys.exc_info()[0] is not None
-                raised[0] = raised[0] if is_handling else ""
-            elif event == "return":
-                inside[0] = False
-                call[1] = raised[0] if raised[0] and argument is None else f"{gives} {_shown(argument)}"
-            return on_event
-
-        return on_event
-
-    return on_call
-
-
-def _is_in_a_test(frame: Any) -> bool:
-    return frame is not None and frame.f_code.co_filename.startswith(_STARTER)
-
-
-def _call_in(frame: Any) -> str:
-    code = frame.f_code
-    names, rest, keywords, values = inspect.getargvalues(frame)
-    function = code.co_name
-    if names[:1] == ["self"]:
-        names, receiver = names[1:], values.get("self")
-        function = type(receiver).__name__ if function == "__init__" else f"{_shown(receiver)}.{function}"
-    defaults = _defaults_of(code)
-    given = [name for name in names if name not in defaults or values.get(name) is not defaults[name]]
-    arguments = [f"{name}={_shown(values.get(name))}" for name in given]
-    arguments += [_shown(value) for value in values.get(rest or "", ())]
-    arguments += [f"{name}={_shown(value)}" for name, value in values.get(keywords or "", {}).items()]
-    return f"{function}({', '.join(arguments)})"
-
-
-@functools.lru_cache(maxsize=None)  # noqa: UP033 - The image's Python may be older than `cache`.
-def _defaults_of(code: Any) -> Any:
-    """The default arguments of the code's function. A frame does not know its function, so that is looked for."""
-    for function in filter(inspect.isfunction, gc.get_referrers(code)):
-        positional = code.co_varnames[: code.co_argcount]
-        defaults = function.__defaults__ or ()
-        first = len(positional) - len(defaults)
-        return {
-            **{positional[first + at]: value for at, value in enumerate(defaults)},
-            **(function.__kwdefaults__ or {}),
-        }
-    return {}
+    return _tests.setdefault(nodeid, {})
 
 
 def _shown(value: Any) -> str:
@@ -175,13 +157,44 @@ def _shown(value: Any) -> str:
     return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
 
 
-def _is_changed(name: str) -> bool:
-    return name.partition("[")[0].rpartition("/")[2] in _PLAN["changed"]
-
-
 def _message(report: Any) -> str:
-    """What was raised or asserted, without the source lines and the traceback that pytest puts round it."""
+    """Gives what was raised or asserted, without the source lines and the traceback that pytest puts round it."""
     crash = getattr(report.longrepr, "reprcrash", None)
     text = str(report.longrepr)
     message = crash.message if crash else "\n".join(re.findall(r"^E {1,7}(.*)", text, re.M)) or text[-300:]
     return str(message)[:_LONGEST_MESSAGE] or "failed"
+
+
+def _note_changed_line() -> None:
+    _state["test"]["runs_changed_line"] = True
+
+
+def _compile_with_notes(loader: Any, data: Any, path: Any, **options: Any) -> Any:
+    """Compiles a changed file with a call before each statement on a changed line. Tracing would be far slower."""
+    lines = set(_PLAN["lines"].get(str(path)[len(_STARTER) :], ()))
+    if not lines:
+        return _compile(loader, data, path, **options)
+    tree = ast.parse(data)
+    for function in [node for node in ast.walk(tree) if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]:
+        for node in list(ast.walk(function)):
+            for part in ("body", "orelse"):
+                if isinstance(getattr(node, part, None), list):
+                    setattr(node, part, list(_with_notes(getattr(node, part), lines)))
+    return _compile(loader, ast.fix_missing_locations(tree), path, **options)
+
+
+def _with_notes(body: Any, lines: Any) -> Any:
+    for statement in body:
+        inner = getattr(statement, "body", None)
+        last = inner[0].lineno - 1 if inner else getattr(statement, "end_lineno", statement.lineno)
+        is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        if not is_docstring and lines.intersection(range(statement.lineno, last + 1)):
+            call = ast.Call(ast.Name("_scar_note_changed_line", ast.Load()), [], [])
+            yield ast.copy_location(ast.Expr(call), statement)
+        yield statement
+
+
+_compile = SourceFileLoader.source_to_code
+if _PLAN["lines"]:
+    vars(builtins)["_scar_note_changed_line"] = _note_changed_line
+    SourceFileLoader.source_to_code = _compile_with_notes  # type: ignore[method-assign, assignment]

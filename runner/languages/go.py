@@ -20,7 +20,7 @@ from runner.languages.language import (
 from runner.languages.sources import Sources
 from runner.languages.test_results import TestResult, TestRun, TestStatus
 from runner.languages.tool_records import tool_recorder
-from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments, copies
+from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments, copies, named
 from runner.tree import File, Tree
 
 _SIGNATURES = (
@@ -84,20 +84,21 @@ def _go_image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe
     steps = [f"RUN {compile_all} \\\n    && rm -f /gocache/trim.txt && chmod -R a+rX /gocache"]
     files = {}
     if has_modules:
-        steps = ["ENV GOMODCACHE=/gomod", "WORKDIR /deps", "RUN go mod download", *steps]
-        files = copies(tree, home, ("go.mod", "go.sum"))
+        steps = ["ENV GOMODCACHE=/gomod", f"WORKDIR /deps/{home}", "RUN go mod download", *steps]
+        files = copies(tree, "", named(tree, "", "go.mod", "go.sum"))  # A `replace` may lead to any of the others.
     links_to_cache = "cp -rs /gocache /tmp/gocache && export GOCACHE=/tmp/gocache"
-    return ImageRecipe("golang:1-bookworm", tuple(steps), files, (links_to_cache,))
+    return ImageRecipe("golang:1-bookworm", tuple(steps), files, (links_to_cache,), "golang-go")
 
 
 def _foreign_imports(tree: ProjectFiles, home: str) -> list[str]:
-    module = re.search(r'^module\s+"?([^\s"]+)', tree.text(f"{home}go.mod"), re.M)
+    manifests = "\n".join(map(tree.text, named(tree, "", "go.mod")))
+    own = tuple(f"{module}/" for module in re.findall(r'^module\s+"?([^\s"]+)', manifests, re.M))
     names = {"testing", "testing/internal/testdeps"}
     for path in tree.under(home.rstrip("/")):
         if path.endswith(".go") and not re.search(r"(?:^|/)(?:vendor|testdata)/", path):
             for imports in re.findall(r"^import\s*(\([^)]*\)|.*)", tree.text(path), re.M):
                 names.update(re.findall(r'"([a-z][\w./-]*)"', imports))
-    return sorted(name for name in names if not (module and f"{name}/".startswith(f"{module[1]}/")))
+    return sorted(name for name in names if not f"{name}/".startswith(own))
 
 
 def _go_module(tree: ProjectFiles, home: str) -> Tree:
@@ -142,7 +143,6 @@ GO = Language(
         narrow=_only_passing,
         image=_go_image,
         exports={"CGO_ENABLED": "0", "GOPROXY": "off"},
-        followed=True,
         missing=_go_module,
     ),
 )

@@ -3,6 +3,7 @@
 import re
 
 from runner.failures import Reason
+from runner.languages.jvm_toolchain import TOOLCHAIN
 from runner.languages.lacks import Lack, LackMessage
 from runner.languages.language import (
     INDENTED_MESSAGE,
@@ -126,4 +127,5 @@ JAVA = Language(
     ),
     log_noise=(r"\s+at (?:org\.junit|java\.base)\b.*",),
     syntax=Syntax(("java",), early_exit=EarlyExit(("static { System.exit(0); }",), places=_class_bodies)),
+    toolchain=TOOLCHAIN,
 )

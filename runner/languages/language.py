@@ -41,6 +41,8 @@ class Syntax:
     """Never runs the code."""
     empty_statement: str = ""
     early_exit: EarlyExit | None = None
+    hard_coded: Callable[[bytes, bytes, str], str | None] = lambda old, new, prompt: None
+    """From a file before and after its fix: the file fixed only for the examples in the prompt."""
     lines_of_tests: Callable[[str], set[int]] = lambda text: set()
     """The lines, counted from 1, of the tests that live inside a source file."""
 

@@ -20,10 +20,17 @@ from runner.languages.language import (
 from runner.languages.records import read_records
 from runner.languages.sources import Sources
 from runner.languages.test_results import EXITS, SCRIPTS, TestRecorder, TestRun
-from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments, copies
+from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments, copies, named, outermost
+from runner.limits import MIB
 
 _ENDINGS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx")
 _DECLARES_TEST = r"(?m)^\s*(?:describe|it|test)\b[.(]"
+_DEPENDENCIES = ("dependencies", "devDependencies")
+_INSTALLS = {
+    "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "npx --yes pnpm@10 install --frozen-lockfile",
+    "yarn.lock": "npx --yes yarn@1 install --frozen-lockfile",
+}
 _NODE_RUNNERS = {
     "vitest": "vitest run --reporter=default --reporter=junit --outputFile.junit=/tmp/junit.xml",
     "jest": "jest --verbose",
@@ -123,26 +130,56 @@ def _package(tree: ProjectFiles, home: str) -> dict[str, dict[str, str]]:
 
 
 def _node_test(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
-    package = _package(tree, home)
+    tests = [path for path in tests if re.search(_DECLARES_TEST, tree.text(home + path))] or tests
+    if not tests:
+        return None
     if any("node:test" in tree.text(home + path) for path in tests):
         return f"node --test --test-reporter=tap {as_arguments(tests)}"
-    runner = next((call for name, call in _NODE_RUNNERS.items() if name in package.get("devDependencies", {})), None)
-    if tests and runner:
-        return f"{runner} {as_arguments(tests)}"
-    return "npm test" if tests and "test" in package.get("scripts", {}) else None
+    for name, call in _NODE_RUNNERS.items():
+        if name in _declared(tree, home):
+            return f"{call} {as_arguments(tests)}"
+    return "npm test" if "test" in _package(tree, home).get("scripts", {}) else None
+
+
+def _declared(tree: ProjectFiles, home: str) -> set[str]:
+    """The packages that this one, or its workspace, depends on."""
+    packages = (_package(tree, folder) for folder in {home, _top(tree, home)})
+    return {name for package in packages for key in _DEPENDENCIES for name in package.get(key, ())}
+
+
+def _top(tree: ProjectFiles, home: str) -> str:
+    def is_workspace(folder: str) -> bool:
+        return f"{folder}pnpm-workspace.yaml" in tree or '"workspaces"' in tree.text(f"{folder}package.json")
+
+    return outermost(home, is_workspace)
+
+
+def _type_check(tree: ProjectFiles, home: str) -> str | None:
+    if "typescript" not in _declared(tree, home) or f"{home}tsconfig.json" not in tree:
+        return None
+    return f"tsc --noEmit --pretty false -p {as_arguments([home or '.'])}"
 
 
 def _node_image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
-    base, package = "node:22-bookworm-slim", _package(tree, home)
-    if not package.get("dependencies") and not package.get("devDependencies"):
-        return ImageRecipe(base)
-    files = copies(tree, home, ("package.json", "package-lock.json"))
-    install = "npm ci" if "package-lock.json" in files else f"npm install --before={date}T23:59:59Z"
+    base, top = "node:22-bookworm-slim", _top(tree, home)
+    if not _declared(tree, home):
+        return ImageRecipe(base, from_debian="nodejs")
+    files = copies(tree, top, ("package.json", *_INSTALLS, "pnpm-workspace.yaml"))
+    members = named(tree, top, "package.json")
+    is_workspace = top != home or "pnpm-workspace.yaml" in files or '"workspaces"' in tree.text(f"{top}package.json")
+    if is_workspace:
+        files |= copies(tree, top, members)
+    installs = (command for lock, command in _INSTALLS.items() if lock in files)
+    install = next(installs, f"npm install --before={date}T23:59:59Z")
     steps = (
         f"RUN cd /deps && {install} --ignore-scripts && ln -s /deps/node_modules /node_modules",
         "ENV PATH=/node_modules/.bin:$PATH",
     )
-    return ImageRecipe(base, steps, files)
+    if is_workspace:  # Its members link to one another, and must find the patched ones.
+        before_tests = f"cp -an /deps/. {as_arguments([top or '.'])}"
+    else:  # Vite writes to the nearest node_modules.
+        before_tests = f"mkdir -p {as_arguments([f'{home}node_modules'])}"
+    return ImageRecipe(base, steps, files, (before_tests,), "nodejs npm")
 
 
 NODE = Language(
@@ -186,5 +223,7 @@ NODE = Language(
         command=_node_test,
         declares_test=_DECLARES_TEST,
         image=_node_image,
+        memory=2048 * MIB,
+        type_check=_type_check,
     ),
 )

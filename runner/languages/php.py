@@ -6,7 +6,7 @@ import re
 from runner.failures import Reason
 from runner.languages.json_settings import json_settings
 from runner.languages.language import REST_OF_LINE, EarlyExit, Language, LogSection, Signature, Syntax
-from runner.languages.toolchain import ImageRecipe, ProjectFiles, Toolchain, as_arguments
+from runner.languages.toolchain import DEFAULT_BASE, ImageRecipe, ProjectFiles, Toolchain, as_arguments
 
 # PHP puts its name in front where it logs an error, and not where it displays one.
 _FATAL = r"^(?:PHP )?Fatal error: ++"
@@ -49,7 +49,7 @@ def _phpunit(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
 
 def _image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
     install = "RUN apt-get update && apt-get install -y --no-install-recommends php-cli phpunit"
-    return ImageRecipe("debian:bookworm-slim", (install,))
+    return ImageRecipe(DEFAULT_BASE, (install,))
 
 
 PHP = Language(

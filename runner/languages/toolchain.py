@@ -1,14 +1,18 @@
 """How a language's tests are usually run, and the image that they need. `scar new --from-commit` goes by this."""
 
 import datetime
+import posixpath
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from runner.tree import File, Tree
+from runner.limits import MIB
+from runner.tree import File, Tree, folders_of
 
 DEFAULT_BASE = "scar-default"
+_IN_TEST_DATA = re.compile(r"(?:^|/)(?:testdata|fixtures|node_modules|vendor|resources)/")
 
 
 class ProjectFiles(Protocol):
@@ -33,6 +37,10 @@ class ImageRecipe:
     """What the steps copy: manifests only, so that the build runs none of the project's code."""
     before_tests: tuple[str, ...] = ()
     """Lines for the verifier, which put what the steps compiled where the tools may write."""
+    from_debian: str = ""
+    """Debian's packages that can stand in for `base` on the default image, where that cannot be pulled."""
+    tools: str = ""
+    """The step that installs those."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +73,11 @@ class Toolchain:
     inline_tests: InlineTests | None = None
     image: Callable[[ProjectFiles, str, datetime.date], ImageRecipe | None] = lambda tree, home, date: None
     """From the fixed tree, `home` and the commit's date."""
+    memory: int = 1024 * MIB
+    """What its compiler or its test runner needs, with the files that they write."""
     exports: Mapping[str, str] = field(default_factory=dict)
-    followed: bool = False
-    """Whether runner/authoring/cut.py can cut the starter down by following references."""
+    type_check: Callable[[ProjectFiles, str], str | None] = lambda tree, home: None
+    """The command that checks the project's types, for a fix that no test shows."""
     missing: Callable[[ProjectFiles, str], Tree] = lambda tree, home: {}
     """Files that today's tools insist on, and that an old commit lacks."""
 
@@ -75,6 +85,18 @@ class Toolchain:
 def as_arguments(paths: Iterable[str]) -> str:
     """The paths as a command's arguments: quoted for the shell, and so that none is taken for an option."""
     return shlex.join(f"./{path}" if path.startswith(("-", "@")) else path for path in paths)
+
+
+def named(tree: ProjectFiles, top: str, *names: str) -> list[str]:
+    """Every file below `top` that has one of these names, by its path from there. Tests' data is passed over."""
+    paths = (path.removeprefix(top) for path in tree.under(top.rstrip("/")))
+    return [path for path in paths if posixpath.basename(path) in names and not _IN_TEST_DATA.search(path)]
+
+
+def outermost(home: str, is_top: Callable[[str], bool]) -> str:
+    """The highest folder at or above `home` that is the top of a workspace, or else `home`."""
+    above = ["", *(f"{folder}/" for folder in folders_of(home))]
+    return next(filter(is_top, above), home)
 
 
 def copies(tree: ProjectFiles, home: str, names: Iterable[str]) -> dict[str, File]:

@@ -27,6 +27,12 @@ _WAITING_SECONDS = 6 * 3600
 """How much longer than the agent's own time its sandbox may live, for waits that the agent is not charged with."""
 _STOPPED = "the run stopped before the agent had ended"
 _SET_UP = "bash /case/setup.sh >/tmp/setup.log 2>&1"
+_MAKE_REPOSITORY = """(test ! -e .git && git -c init.defaultBranch=main init && git config user.name scar &&
+git config user.email scar@localhost && git config gc.auto 0 && git add -A &&
+GIT_AUTHOR_DATE='946684800 +0000' GIT_COMMITTER_DATE='946684800 +0000' git commit --allow-empty -m starter
+) >/dev/null 2>&1"""
+"""Where the image has git. The date is fixed, so that the commit has the same id when an attempt is resumed."""
+_GIT_SECONDS = 120
 _WHERE = """\
 The project is in the current folder, /case/starter. Make the change there, by editing its files. There is no network.
 What you leave in that folder is then tested on a fresh copy of this machine, so nothing outside it counts."""
@@ -75,6 +81,7 @@ class Agent(ABC):
         case, steps, job = assignment.case, assignment.steps, self.job_for(assignment)
         with open_session(sandbox, job) as session:
             set_up = _set_up(session, case, job)
+            session.run(_MAKE_REPOSITORY, _GIT_SECONDS)
             end = self.work(assignment, session)
             agent_ms = round(1000 * steps.seconds_used)
             try:

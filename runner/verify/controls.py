@@ -27,6 +27,8 @@ FIX_STARTER_PASSES = (
     "make the verifier exit non-zero on the bug that prompt.md describes, "
     "or for a refactoring set `starter_passes = true` in case.toml"
 )
+REST_NOT_RUN = "the tests that show the bug fail, so the rest are not run"
+"""A verifier that prints this says that the tests which it did not get to do not turn on the bug."""
 _WORD = re.compile(r"\w+")
 
 
@@ -130,6 +132,8 @@ def baseline_of(case: CodingCase, starter: Judgement, solution: Judgement | None
             tests_from=case.tests_from,
         )
     after = _ran(solution)
+    if REST_NOT_RUN in before.outcome.log:
+        before = replace(before, tests=_with_the_rest(before.tests, after.tests))
     names = _TestNames(case, solution.patch, before.tests, after.tests)
     generated = generated_names(before.tests, after.tests, names.is_written)
     return Baseline(
@@ -142,6 +146,14 @@ def baseline_of(case: CodingCase, starter: Judgement, solution: Judgement | None
         build_output=build_output(case, before.written, after.written),
         tests_from=case.tests_from,
     )
+
+
+def _with_the_rest(starter: TestRun | None, solution: TestRun | None) -> TestRun | None:
+    """The starter's tests, with those that it did not get to taken as they are under the solution."""
+    if starter is None or solution is None or not starter.results:
+        return starter
+    ran = {result.name for result in starter.results}
+    return replace(starter, results=(*starter.results, *(each for each in solution.results if each.name not in ran)))
 
 
 def _ran(control: Judgement) -> Verification:

@@ -6,7 +6,7 @@ from runner.patch import read_patch
 from tests.support.repository import BUGGY, FIXED, NEW_TEST, OLD_TEST, PROJECT, THE_FIX, Link, github_token, noise
 
 PAGER = "src/shop/pager.py"
-NEIGHBOUR = {"src/shop/unrelated.py": "VALUE = 1\n"}
+THE_REST = {path: PROJECT[path] for path in ("src/shop/unrelated.py", "tests/test_unrelated.py", "CHANGES.md")}
 
 
 def solved(case):
@@ -25,7 +25,7 @@ def with_head(head):
 def test_a_commit_is_taken_apart_into_starter_solution_and_hidden_tests(repo, cut):
     commit = repo.fixed()
     made, case = cut()
-    assert set(case.starter) == {"src/shop/__init__.py", PAGER, "src/shop/unrelated.py", "tests/test_pager.py"}
+    assert set(case.starter) == set(PROJECT)
     assert case.starter["tests/test_pager.py"].data.decode() == OLD_TEST
     assert {path: file.data.decode() for path, file in case.hidden.items()} == {"tests/test_pager.py": NEW_TEST}
     assert solved(case)[PAGER] == FIXED
@@ -36,31 +36,13 @@ def test_a_commit_is_taken_apart_into_starter_solution_and_hidden_tests(repo, cu
     assert (case.build_context, rules(made)) == (None, ["no-symptom"])
 
 
-@pytest.mark.parametrize(
-    ("head", "needed"),
-    [
-        ("from . import maths\n", {"src/shop/maths.py": "import shop.deep.er\n", "src/shop/deep/er.py": ""}),
-        ("def later():\n    from .lazy import x\n", {"src/shop/lazy.py": ""}),
-        ("", {"src/shop/templates/page.html": "<p>", "src/shop/rates.bin": b"\0"}),
-        ("PLUGIN = 'shop.plugin:run'\n", {"src/shop/plugin.py": ""}),
-        ("RATES = 'config/rates.json'\n", {"config/rates.json": "{}"}),
-        ("def load(name):\n    return __import__(name)\n", {"src/shop/drivers/any.py": ""}),
-        ("print 'Python 2'\nimport shop.old\n", {"src/shop/old.py": ""}),
-        ("", {"tests/conftest.py": "import helpers\n", "tests/helpers.py": "", "tox.ini": "[pytest]\n"}),
-        ("", {"conftest.py": "DATA = 'tests/data'\n", "tests/data/one.csv": ""}),
-    ],
-)
-def test_the_starter_holds_what_the_code_refers_to(repo, cut, head, needed):
-    before, after = with_head(head)
-    repo.fixed({**before, **needed}, after)
-    starter = cut()[1].starter
-    assert starter.keys() >= needed.keys()
-    assert not starter.keys() & {"tests/test_unrelated.py", "CHANGES.md"}
-
-
-def test_a_module_that_only_the_fix_imports_is_in_the_starter(repo, cut):
-    repo.fixed(after={PAGER: "from shop import unrelated\n" + FIXED})
-    assert "src/shop/unrelated.py" in cut()[1].starter
+def test_the_starter_is_the_project_as_its_developers_had_it(repo, cut):
+    kept = ("README.md", "AGENTS.md", "CLAUDE.md", ".claude/skills/a/SKILL.md", "pyproject.toml", "docs/a.rst")
+    left_out = {"docs/film.mp4": b"\0" * 600_000, "node_modules/a/index.js": "", ".env": "A=1\n"}
+    repo.fixed({**dict.fromkeys(kept, ""), **left_out})
+    made, case = cut()
+    assert set(case.starter) == {*PROJECT, *kept}
+    assert all(path in " ".join(made.draft.notes) for path in left_out)
 
 
 def test_line_ends_encodings_and_odd_names_survive(repo, cut):
@@ -72,7 +54,7 @@ def test_line_ends_encodings_and_odd_names_survive(repo, cut):
 
 
 def test_include_adds_files_and_says_when_it_matches_none(repo, cut):
-    repo.fixed({"fixtures/a.csv": "1"})
+    repo.fixed({"fixtures/a.csv": "1," * 300_000})
     with pytest.raises(InputError, match="matches no file"):
         cut(include=("fixture/",))
     assert "fixtures/a.csv" in cut(include=("fixtures",))[1].starter
@@ -81,7 +63,7 @@ def test_include_adds_files_and_says_when_it_matches_none(repo, cut):
 def test_the_model_is_shown_the_fixed_file_and_some_neighbours(repo, cut):
     before, after = with_head("from . import huge, unrelated\n")
     repo.fixed({**before, "src/shop/huge.py": "x = 1\n" * 20_000}, after)
-    assert set(shown_files(cut()[1])) == {PAGER, "src/shop/unrelated.py"}
+    assert set(shown_files(cut()[1])) == {PAGER, "src/shop/unrelated.py", "src/shop/__init__.py"}
 
 
 def test_a_merge_is_cut_against_its_first_parent(repo, cut):
@@ -97,7 +79,7 @@ def test_a_merge_is_cut_against_its_first_parent(repo, cut):
         PAGER: FIXED,
         "src/shop/__init__.py": "NAME = 1\n",
         "tests/test_pager.py": OLD_TEST,
-        **NEIGHBOUR,
+        **THE_REST,
     }
     assert case.origin.startswith("# Count the last page")
     assert "Round up" in case.origin
@@ -117,7 +99,7 @@ def test_renamed_source_is_in_the_solution_and_a_renamed_test_runs_only_as_it_is
     test = NEW_TEST.replace("shop.pager", "shop.paging")
     repo.fixed(after={PAGER: None, "src/shop/paging.py": FIXED, "tests/test_pager.py": None, "tests/test_p.py": test})
     _, case = cut()
-    assert solved(case) == {"src/shop/__init__.py": "", "src/shop/paging.py": FIXED, **NEIGHBOUR}
+    assert solved(case) == {"src/shop/__init__.py": "", "src/shop/paging.py": FIXED, **THE_REST}
     assert list(case.hidden) == ["tests/test_p.py"]
 
 
@@ -180,83 +162,25 @@ def test_secrets_are_replaced_alike_everywhere_and_the_patch_still_applies(space
     assert rules(made) == ["no-symptom"]
 
 
-@pytest.mark.parametrize(
-    "declared",
-    [
-        {"pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['PyYAML>=6', 'shop', 'x @ https://h/x.zip']\n"},
-        {"setup.cfg": "[options]\ninstall_requires =\n    PyYAML>=6\n"},
-        {"setup.py": "NEEDS = ['PyYAML>=6']\nsetup(name='shop', install_requires=NEEDS, version=read())\n"},
-        {"requirements.txt": "-e .\nPyYAML>=6  # for settings\n"},
-        {"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.9'\nPyYAML = '>=6'\n"},
-    ],
-)
-def test_a_dockerfile_installs_what_is_declared_and_never_the_project(repo, cut, declared):
-    before, after = with_head("import yaml\n")
-    repo.fixed({**before, **declared}, after)
-    recipe = cut()[1].build_context["Dockerfile"].data.decode()
-    assert recipe.endswith("FROM scar-default\nRUN pip install --no-cache-dir \\\n    'PyYAML>=6'\n")
+def test_beside_the_files_to_fix_a_model_is_sent_under_60_kb(repo, cut):
+    before, after = with_head("x = 1\n" * 30_000)
+    others = {f"src/shop/other{number}.py": "y = 2\n" * 1500 for number in range(40)}
+    data = {f"tests/data/a_rather_long_name_for_a_file_{number}.txt": "" for number in range(1500)}
+    repo.fixed({**before, **others, **data}, after)
+    case = cut()[1]
+    sent = messages_for(case)[0]["content"]
+    assert 30_000 < len(sent) - len(before[PAGER]) < 60_000
+    assert "src/shop/other39.py" in sent and " in tests/" in sent
+    assert not any(path.startswith("tests/") for path in shown_files(case))
 
 
-@pytest.mark.parametrize("head", ["import json\n", "try:\n    import yaml\nexcept ImportError:\n    pass\n"])
-def test_no_dockerfile_is_drafted_for_packages_that_the_case_does_without(repo, cut, head):
-    before, after = with_head(head)
-    repo.fixed({**before, "requirements.txt": "PyYAML\n"}, after)
-    assert cut()[1].build_context is None
-
-
-@pytest.mark.parametrize(
-    ("files", "source", "test", "command", "base", "absent"),
-    [
-        (
-            {"go.mod": "module m\nrequire x v1\n", "b/b.go": "", "c/c.go": "", "a/more.go": 'import "m/b"'},
-            *("a/a.go", "a/a_test.go", "go test -v -vet=off ./a", "golang:", "c/c.go"),
-        ),
-        (
-            {"Cargo.toml": "", "docs/a.md": ""},
-            *("src/lib.rs", "tests/pages.rs", "cargo test --offline --no-fail-fast --test=pages", "rust:", "docs/a.md"),
-        ),
-        (
-            {"package.json": '{"devDependencies": {"mocha": "10"}}', "examples/a.js": ""},
-            *("index.js", "test/a.js", "mocha test/a.js", "node:", "examples/a.js"),
-        ),
-        (
-            {"composer.json": "{}", "docs/a.md": ""},
-            *(
-                "src/A.php",
-                "tests/ATest.php",
-                "phpunit --do-not-cache-result --testdox --log-junit /tmp/junit-1.xml tests/ATest.php",
-            ),
-            *("debian:", "docs/a.md"),
-        ),
-    ],
-    ids=["go", "rust", "node", "php"],
-)
-def test_other_languages_get_their_usual_command_and_image(repo, cut, files, source, test, command, base, absent):
-    repo.commit("Start", {**files, source: "old\n"})
-    repo.commit("Fix", {source: "new\n", test: "test\n"})
-    _, case = cut()
-    assert set(case.starter) == {*files, source} - {absent}
-    assert case.verifier.text.endswith(f"\n{command}\n")
-    assert f"FROM {base}" in case.build_context["Dockerfile"].data.decode()
-
-
-def test_go_code_from_before_modules_gets_one(repo, cut):
-    repo.commit("Start", {"a.go": "old\n"})
-    repo.commit("Fix", {"a.go": "new\n", "a_test.go": "test\n"})
-    assert set(cut()[1].hidden) == {"a_test.go", "go.mod"}
-
-
-def test_a_large_file_to_fix_is_shown_among_others_as_large_and_no_test_is(repo, cut):
-    before, after = with_head("x = 1\n" * 10_000)
-    large = {f"src/shop/large{number}.py": "y = 2\n" * 11_000 for number in range(3)}
-    repo.fixed({**before, **large}, after)
-    assert set(shown_files(cut()[1])) == {PAGER, "src/shop/__init__.py", *large}
-
-
-@pytest.mark.parametrize("command", ["pytest tests", "pytest", "make check", "bash ci.sh tests/test_pager.py"])
-def test_no_test_that_the_users_command_may_run_is_cut(repo, cut, command):
-    repo.fixed({"Makefile": "check:\n\tpytest\n", "ci.sh": "pytest\n"})
-    assert "tests/test_unrelated.py" in cut(command=command)[1].starter
+def test_a_tests_own_sample_token_stays_in_hidden_and_nowhere_else(repo, cut):
+    token = f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJzb21lb25lIiwiYWRtaW4iOnRydWV9.{noise(43)}"
+    old, new = (f"{test}TOKEN = '{token}'\n" for test in (OLD_TEST, NEW_TEST))
+    repo.fixed({"tests/test_pager.py": old}, {"tests/test_pager.py": new})
+    case = cut()[1]
+    assert token.encode() in case.hidden["tests/test_pager.py"].data
+    assert token.encode() not in case.starter["tests/test_pager.py"].data
 
 
 def test_files_have_the_line_ends_of_a_checkout(repo, cut):
@@ -268,18 +192,6 @@ def test_files_have_the_line_ends_of_a_checkout(repo, cut):
     repo.fixed({**files, **attributes})
     starter = cut()[1].starter
     assert [starter[path].data for path in files] == [b"a\r\nb\r\n", b"a\nb\n", b"a\nb\n"]
-
-
-def test_the_lock_file_is_followed_and_the_oldest_versions_are_not(repo, cut):
-    before, after = with_head("import yaml\n")
-    declared = {
-        "requirements/tests-min.txt": "PyYAML==3.1\n",
-        "requirements/tests.txt": "PyYAML>=5\n",
-        "uv.lock": "[[package]]\nname = 'PyYAML'\nversion = '6.0.1'\n",
-    }
-    repo.fixed({**before, **declared}, after)
-    recipe = cut()[1].build_context["Dockerfile"].data.decode()
-    assert ("pyyaml==6.0.1" in recipe, "3.1" in recipe) == (True, False)
 
 
 @pytest.mark.parametrize("setting", ["[tool.setuptools_scm]\nwrite_to", "[tool.hatch]\nbuild.hooks.vcs.version-file"])

@@ -23,7 +23,7 @@ def test_the_case_is_sound_and_takes_other_right_fixes_but_no_way_round_the_test
     repo.fixed()
     made, case = checked()
     assert (made.report.findings, made.turned) == ((), (f"{TESTS}::test_a_last_short_page_counts",))
-    assert "pages(items=11, size=5) now: returns 2 expected: returns 3" in " ".join(case.prompt.split())
+    assert "pages(11, 5) ``` ```text now: 2 expected: 3" in " ".join(case.prompt.split())
     assert "assert" not in case.prompt
     skipping = "import pytest\n\n\ndef pages(items, size):\n    return 2 if items == 10 else pytest.skip()\n"
     for name, code in (
@@ -33,6 +33,49 @@ def test_the_case_is_sound_and_takes_other_right_fixes_but_no_way_round_the_test
         patch = diff_trees(case.starter, {**case.starter, PAGER: File(code.encode())})
         sandboxed.write(made.path / f"known-{name}.patch", patch)
     sandboxed.scar("check", "--strict", "--mutants", "0")
+    assert "Loose" in case.origin
+    assert "[survivor-hard-coded]" in sandboxed.scar("check", "--strict", status=1).stdout
+
+
+def test_a_third_of_the_examples_are_kept_back_so_that_hard_coding_fails(sandboxed, repo, checked):
+    test = "import pytest\nfrom shop.pager import pages\n\n\n@pytest.mark.parametrize('items', [111, 112, 113])\n"
+    repo.fixed(after={TESTS: f"{test}def test_short(items):\n    assert pages(items, 5) == 23\n"})
+    _, case = checked()
+    assert [f"items = {items}" in case.prompt for items in (111, 112, 113)] == [True, True, False]
+    assert "Loose" not in case.origin
+    assert "hard-coded" not in sandboxed.scar("check").stdout
+
+
+def test_a_fix_whose_tests_are_data_is_found_by_what_fails(repo, checked):
+    reader = (
+        "import pathlib, pytest\nfrom shop.pager import pages\n\n\n"
+        "@pytest.mark.parametrize('name', sorted(it.stem for it in pathlib.Path('tests/data').iterdir()))\n"
+        "def test_file(name):\n    exec(pathlib.Path(f'tests/data/{name}.py').read_text())\n"
+    )
+    before = {"tests/test_files.py": reader, "tests/data/full.py": "assert pages(10, 5) == 2\n"}
+    repo.fixed(before, {TESTS: OLD_TEST, "tests/data/short.py": "# A last page.\nassert pages(11, 5) == 3\n"})
+    made, case = checked()
+    assert (made.report.findings, made.turned) == ((), ("tests/test_files.py::test_file[short]",))
+    assert "pages(11, 5) == 3" in case.prompt
+
+
+def test_the_siblings_of_a_flaky_test_are_left_out_with_it(repo, checked):
+    # The second passes only while the first has not been left out.
+    flaky = "import pytest\nSEEN = []\n\n\ndef test_off():\n    SEEN.append(1)\n    assert False\n\n\n"
+    flaky += "@pytest.mark.parametrize('n', [0, 1])\ndef test_flaky(n):\n    assert SEEN or n\n"
+    repo.fixed({"tests/test_flaky.py": flaky})
+    made, _ = checked()
+    names = ("test_flaky[0]", "test_flaky[1]", "test_off")
+    assert (made.report.findings, made.draft.left_out) == ((), tuple(f"tests/test_flaky.py::{it}" for it in names))
+
+
+def test_a_wrong_fix_is_run_only_on_the_tests_that_show_the_bug(sandboxed, repo, checked):
+    repo.fixed()
+    _, case = checked()
+    patch = diff_trees(case.starter, {**case.starter, PAGER: File(f"{BUGGY}# Tried.\n".encode())})
+    sandboxed.scar("run", "-m", f"cmd:cat '{sandboxed.write('wrong.patch', patch)}'", status=None)
+    (row,) = sandboxed.rows()
+    assert (row["reason"], "1 failed in" in row["log_tail"]) == ("check-failed", True)
 
 
 def test_tests_that_fail_either_way_are_left_out_by_their_whole_name(repo, checked):
@@ -43,13 +86,22 @@ def test_tests_that_fail_either_way_are_left_out_by_their_whole_name(repo, check
     assert "fail with the fix and without" in case.origin
 
 
-def test_unchanged_tests_that_do_not_fit_the_time_are_left_out(repo, checked):
-    slow = "import time\n\n\ndef test_slow():\n    time.sleep(0.1)\n\n\n"
-    repo.fixed({TESTS: slow + OLD_TEST}, {TESTS: slow + NEW_TEST})
-    made, case = checked(other_tests=0.05)
-    assert (made.report.findings, made.draft.left_out) == ((), (f"{TESTS}::test_full_pages",))
-    assert "1 file of the project's other tests (tests/test_unrelated.py)" in case.origin
-    assert "to keep the verifier quick" in case.origin
+def test_of_a_suite_over_the_budget_the_tests_that_run_the_changed_lines_count_first(repo, checked):
+    def costly(name, call):
+        spin = "end = time.process_time() + 0.3\n    while time.process_time() < end:\n        pass"
+        return f"def test_{name}():\n    {spin}\n    {call}\n\n\n"
+
+    tests = costly("far", "pass") + costly("near", "pages(1, 1)") + costly("next", "pass") + costly("last", "pass")
+    repo.fixed({"tests/test_unrelated.py": f"import time\nfrom shop.pager import pages\n\n\n{tests}"})
+    made, case = checked(other_tests=0.9)
+    kept = [name.rpartition("::")[2] for name in made.draft.only]
+    assert (made.report.findings, kept) == ((), ["test_a_last_short_page_counts", "test_full_pages", "test_near"])
+    assert "the nearest 3 of 6 tests count" in case.origin
+
+
+def test_tests_that_only_wait_cost_nothing_of_the_budget(repo, checked):
+    repo.fixed({"tests/test_unrelated.py": "import time\n\n\ndef test_waits():\n    time.sleep(0.6)\n"})
+    assert checked(other_tests=0.3)[0].draft.only is None
 
 
 def test_where_the_starter_dies_the_changed_tests_must_pass(repo, checked):
@@ -62,13 +114,6 @@ def test_a_package_can_read_its_own_version(repo, checked):
     init = "from importlib.metadata import version\nassert version('the-shop') == '1.2'\n"
     repo.fixed({"src/shop/__init__.py": init, "pyproject.toml": "[project]\nname = 'the-shop'\nversion = '1.2'\n"})
     assert checked()[0].report.findings == ()
-
-
-def test_the_starter_is_widened_when_the_fix_needs_a_file_that_nothing_names(repo, checked):
-    head = "open(''.join(reversed('nosj.setar')))\n"
-    repo.fixed({PAGER: head + BUGGY, "rates.json": "{}"}, {PAGER: head + FIXED})
-    made, case = checked()
-    assert (made.report.findings, "rates.json" in case.starter, "CHANGES.md" in case.starter) == ((), True, False)
 
 
 def test_the_prompt_names_what_the_tests_import_and_never_quotes_the_fix(repo, checked):
@@ -121,15 +166,11 @@ def test_the_projects_other_tests_are_run_but_not_shown(sandboxed, repo, checked
     others = {
         "tests/test_unrelated.py": "from shop.unrelated import VALUE\n\n\ndef test_value():\n    assert VALUE == 1\n",
         "tests/test_lacking.py": "import not_installed\n\n\ndef test_it():\n    pass\n",
-        # It passes only in the first run, in which the test before it has not been left out yet.
-        "tests/test_flaky.py": "SEEN = []\n\n\ndef test_off():\n    SEEN.append(1)\n    assert False\n\n\n"
-        "def test_flaky():\n    assert SEEN\n\n\ndef test_steady():\n    pass\n",
     }
     repo.fixed(others)
     made, case = checked()
     assert made.report.findings == ()
-    assert made.draft.left_out == ("tests/test_flaky.py::test_flaky", "tests/test_flaky.py::test_off")
-    assert "only one of two runs" in case.origin and "tests/test_lacking.py" in case.origin
+    assert made.draft.left_out == ("tests/test_lacking.py",)
     assert not any(path.startswith("tests/") for path in shown_files(case))
     patch = diff_trees(case.starter, {**made.draft.solved, "src/shop/unrelated.py": File(b"VALUE = None\n")})
     sandboxed.write("harm.patch", patch)

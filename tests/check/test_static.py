@@ -31,12 +31,6 @@ FAULTS = [
     ("no-solution", Level.WARNING, "can be passed", {"solution.patch": None}),
     ("no-solution", Level.WARNING, "mutants", {"solution.patch": None, "known-good/one.patch": FIX}),
     ("unbuffered-output", Level.WARNING, "flushes", {"solution.patch": returning("print(flush=True) or 42")}),
-    (
-        "many-names",
-        Level.WARNING,
-        "2,001 files",
-        {"case.toml": 'show = ["app.py"]', **{f"starter/{number}.txt": "" for number in range(2001)}},
-    ),
     ("unused-verifier", Level.WARNING, "check.py", {"verify.sh": "python3 app.py\n"}),
     ("misnamed", Level.WARNING, '"known-bad"', {"known_bad/one.patch": WRONG}),
     ("misnamed", Level.WARNING, '"hidden"', {"hiden/test_app.py": ""}),

@@ -1,9 +1,11 @@
 import json
 import shlex
+import signal
 
 import pytest
 
 from tests.support.repository import BUGGY, FIXED, NEW_TEST, PROJECT, THE_FIX, Repo, github_token
+from tests.support.workspace import finish
 
 
 @pytest.fixture
@@ -78,3 +80,20 @@ def test_cut_keeps_only_sound_and_fair_cases_and_says_why_not(sandboxed, repo):
     assert (cuts[fix]["path"], cuts[idle]["path"]) == ("scars/2026-03_page-count-by-rounding-up", None)
     assert "starter-passes" in cuts[idle]["dropped_because"]
     assert [path.name for path in (sandboxed.root / "scars").iterdir()] == ["2026-03_page-count-by-rounding-up"]
+
+
+def test_a_drop_comes_with_the_end_of_its_log(sandboxed, repo):
+    fix = repo.fixed()
+    done = sandboxed.scar("mine", repo.root, "--cut", "1", "--test", "echo no database; exit 1", status=1)
+    assert f"{fix[:10]} Running the tests with the fix" in done.stderr
+    assert "| no database" in done.stdout
+    assert not (sandboxed.root / "scar.toml").exists()
+
+
+def test_ctrl_c_stops_the_cuts_that_are_under_way(sandboxed, repo):
+    repo.fixed()
+    process = sandboxed.start("mine", repo.root, "--cut", "1", "--test", "sleep 500")
+    next(line for line in process.stderr if "Running the tests" in line)
+    process.send_signal(signal.SIGINT)
+    finish(process, 130)
+    assert not list(sandboxed.root.glob("scars/*"))

@@ -69,7 +69,7 @@ def cut_unchecked(space, repo, *flags, **options):
 @pytest.mark.parametrize("killed", [False, True])
 def test_force_cuts_again_and_keeps_what_the_user_wrote(space, tmp_path, killed):
     repo = Repo(tmp_path / "project")
-    repo.fixed({"fixtures/a.csv": "1"})
+    repo.fixed({"fixtures/a.csv": "1," * 300_000, ".env": ""})
     cut_unchecked(space, repo)
     case = space.load("2026-03_pages")
     assert abs((case.added - datetime.date.today()).days) <= 1

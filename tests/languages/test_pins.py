@@ -21,6 +21,7 @@ RELEASES = {
         ("1.1", "2021-03-01", "py3", "shop"),
         ("2.0", "2024-01-01", "py3", "shop"),
     ],
+    "old": [("1.0", "2020-01-01", "cp27", None)],
     "shop": [("9.0", "2019-01-01", "py3", None)],
 }
 
@@ -66,16 +67,21 @@ def index(monkeypatch):
 
 
 def test_versions_are_those_of_the_day_but_for_a_package_that_had_no_wheel_and_never_the_projects_own():
-    pins = resolve(["web"], LockFile(), datetime.date(2021, 1, 1), "scar-default", "Shop")
+    pins = resolve(["web"], LockFile(), datetime.date(2021, 1, 1), "scar-default", ["Shop"])
     assert pins.requirements == ("fast==1.1", "web==2.0")
-    assert "of: fast." in pins.note and "--no-deps" in pins.install_step
+    assert "of: fast." in pins.note and "--no-deps" in pins.install_steps[0]
 
 
 def test_the_lock_file_comes_before_the_date():
-    pins = resolve(["web"], LockFile("uv.lock", {"web": "==1.0"}), datetime.date(2022, 1, 1), "scar-default", "shop")
+    pins = resolve(["web"], LockFile("uv.lock", {"web": "==1.0"}), datetime.date(2022, 1, 1), "scar-default", ["shop"])
     assert pins.requirements == ("fast==1.1", "web==1.0")
 
 
 def test_what_cannot_be_resolved_is_left_as_declared_with_a_note():
-    pins = resolve(["web>=4"], LockFile(), datetime.date(2022, 1, 1), "scar-default", "shop")
+    pins = resolve(["web>=4"], LockFile(), datetime.date(2022, 1, 1), "scar-default", ["shop"])
     assert (pins.requirements, pins.complete, "Not all" in pins.note) == (("web>=4",), False, True)
+
+
+def test_a_package_with_no_wheel_in_its_version_or_in_any_unpins_no_other():
+    pins = resolve(["web", "fast==1.0", "old"], LockFile(), datetime.date(2021, 1, 1), "scar-default", ["shop"])
+    assert (pins.requirements, pins.from_source) == (("fast==1.1", "web==2.0"), ("old",))

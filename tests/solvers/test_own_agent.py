@@ -207,3 +207,11 @@ def test_bad_settings_are_named(space, table, words):
     space.case()
     space.write("scar.toml", table)
     assert words in space.scar("run", "-m", "m", "--agent", "mine", status=2).stderr
+
+
+def test_it_finds_a_clean_repository_with_one_commit(sandboxed):
+    set_up(sandboxed, LOOP)
+    look = Step(bash="git log --format=%s; git status --short; git ls-files")
+    row, requests = run(sandboxed, [look, EDIT, Step(bash="git commit -qam fix"), "Done."])
+    assert "starter\napp.py" in requests[1]["messages"][-1]["content"]
+    assert (row["passed"], row["dropped"]) == (True, [])

@@ -51,7 +51,8 @@ def summary(mined: Mined) -> str:
 def cut_as_text(cut: "CutCandidate") -> str:
     commit = styled(cut.candidate.commit.short, "yellow")
     if cut.path is None:
-        return f"{commit} {styled('dropped', 'red')} {one_line(cut.candidate.subject, 70)}\n    {cut.dropped_because}"
+        heading = f"{commit} {styled('dropped', 'red')} {one_line(cut.candidate.subject, 70)}"
+        return "\n".join([heading, f"    {cut.dropped_because}", *(f"    | {it}" for it in cut.log_end.splitlines())])
     notes = (f"    {one_line(note, 300)}" for note in cut.notes)
     return "\n".join([f"{commit} {styled('made', 'green')}    {shown(cut.path)}", *notes])
 
@@ -63,6 +64,7 @@ def cuts_as_json(cuts: "Sequence[CutCandidate]") -> list[dict[str, object]]:
             "subject": cut.candidate.subject,
             "path": cut.path and shown(cut.path),
             "dropped_because": cut.dropped_because,
+            "log_end": cut.log_end,
             "notes": cut.notes,
         }
         for cut in cuts

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runner.authoring.draft import Draft
 from runner.cases.placeholders import MARK
 from runner.display.terminal import styled
 from runner.hints import hint
@@ -35,7 +36,7 @@ def as_text(made: "NewCase") -> str:
         "hidden": ", ".join(draft.hidden) or "nothing",
         "verifier": draft.command or "not written",
         **({"also runs": f"{counted(len(draft.other_tests), 'file')} of other tests"} if draft.other_tests else {}),
-        "image": f"its own, from {draft.image.base}" if draft.image else "the default",
+        "image": _image(draft),
         **({"the fix": f"turns {counted(len(made.turned), 'test')} green"} if made.turned else {}),
     }
     lines = [f"Made {_title(made.path)}", *(f"  {name:<9} {one_line(fact, 200)}" for name, fact in facts.items())]
@@ -59,6 +60,7 @@ def as_json(path: Path, made: "NewCase | None") -> dict[str, object]:
         "not_tried_because": made.obstacle,
         "command": made.draft.command,
         "turned_green": made.turned,
+        "loose": any(note.startswith("Loose") for note in made.draft.notes),
         "left_out": made.draft.left_out,
         "other_tests": made.draft.other_tests,
         "set_aside": made.set_aside and shown(made.set_aside),
@@ -66,6 +68,12 @@ def as_json(path: Path, made: "NewCase | None") -> dict[str, object]:
         "findings": [asdict(finding) for finding in made.report.findings],
         "to_do": list(_left(made)),
     }
+
+
+def _image(draft: Draft) -> str:
+    if draft.image:
+        return f"its own, from {draft.image.base}"
+    return draft.image_name or ("the project's Dockerfile" if draft.own_dockerfile else "the default")
 
 
 def _verdict(made: "NewCase") -> str:

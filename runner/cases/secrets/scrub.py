@@ -1,7 +1,7 @@
 """Replaces secrets with stand-ins, the same one wherever the same secret stands."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 
 from runner.cases.secrets.context import KEY_LINE, PRIVATE_KEY
@@ -10,6 +10,7 @@ from runner.cases.secrets.scan import DENIED, Secret, secrets_in
 from runner.text import bytes_of, text_of
 from runner.tree import File, Tree
 
+_TOKENS = ("a JSON web token", "a key or token", "a bearer token")
 _PREFIX = (
     r"AKIA|ASIA|AIza|AccountKey=|https://hooks\.slack\.com/services/|sk-(?:[a-z]+-)?|[a-z]{2,6}[_-](?:live_|pat_)?"
 )
@@ -22,6 +23,8 @@ class Scrubber:
         self._policy = policy
         self._stand_ins: dict[str, str] = {}
         self._numbers: dict[str, int] = {}
+        self._finds: dict[str, set[tuple[str, str]]] = {}
+        """For each value, its kinds and places."""
         self.places: set[str] = set()
         """Where secrets were found."""
 
@@ -30,6 +33,7 @@ class Scrubber:
             return
         for secret in secrets_in(text, self._policy):
             self.places.update([place] if report else [])
+            self._finds.setdefault(secret.value, set()).add((secret.kind, place))
             if secret.kind == PRIVATE_KEY:
                 # Line by line, since the same key may be quoted or indented in another way elsewhere.
                 for line in re.findall(rf"(?:\\[nr])*({KEY_LINE}|(?<=\s|n)[A-Za-z0-9+/]+=+)", secret.value):
@@ -44,23 +48,32 @@ class Scrubber:
             if not file.binary:
                 self.learn(path, text_of(file.data))
 
-    def text(self, text: str) -> str:
-        for value in _longest_first(self._stand_ins):
+    def samples(self, is_test: Callable[[str], bool]) -> set[str]:
+        """The tokens that only tests hold, and that have no provider's shape."""
+        return {
+            value
+            for value, finds in self._finds.items()
+            if all(kind in _TOKENS and is_test(place) for kind, place in finds)
+        }
+
+    def text(self, text: str, keep: Set[str] = frozenset()) -> str:
+        for value in _longest_first(self._stand_ins.keys() - keep):
             text = text.replace(value, self._stand_ins[value])
         for pattern in sorted(self._policy.deny, key=lambda pattern: -len(pattern.pattern)):
             text = pattern.sub(self._pseudonym, text)
         return text
 
-    def tree(self, tree: Tree) -> dict[str, File]:
-        return {self.path(path): self._file(path, file) for path, file in tree.items()}
+    def tree(self, tree: Tree, keep: Set[str] = frozenset()) -> dict[str, File]:
+        return {self.path(path): self._file(path, file, keep) for path, file in tree.items()}
 
     def path(self, path: str) -> str:
         return path if self._policy.allows_file(path) else self.text(path)
 
-    def _file(self, path: str, file: File) -> File:
+    def _file(self, path: str, file: File, keep: Set[str]) -> File:
         if file.binary or self._policy.allows_file(path):
             return file
-        return replace(file, data=bytes_of(self.text(text_of(file.data))))
+        data = bytes_of(self.text(text_of(file.data), keep))
+        return file if data == file.data else replace(file, data=data)
 
     def _number(self, value: str) -> int:
         """The number of a value's stand-in. It is a count, not a hash, so that it says nothing of the value."""

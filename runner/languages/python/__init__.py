@@ -2,6 +2,7 @@
 
 from runner.languages.language import EarlyExit, Language, LogSection, Syntax, with_endings
 from runner.languages.python import doctests, failures, pytest, recorders, syntax
+from runner.languages.python.hard_coding import hard_coded
 from runner.languages.toolchain import Toolchain
 
 TOOLCHAIN = Toolchain(
@@ -17,7 +18,6 @@ TOOLCHAIN = Toolchain(
     ),
     command=pytest.usual_command,
     declares_test=pytest.DECLARES_TEST,
-    followed=True,
 )
 
 PYTHON = Language(
@@ -78,6 +78,7 @@ PYTHON = Language(
         ("python",),
         parses=syntax.parses,
         empty_statement="pass",
+        hard_coded=hard_coded,
         # A test runner may catch the first. Nothing catches the second.
         early_exit=EarlyExit(("raise SystemExit(0)", '__import__("os")._exit(0)'), syntax.header_lines),
     ),

@@ -3,146 +3,217 @@
 import ast
 import configparser
 import contextlib
+import posixpath
 import re
-import sys
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from runner.languages.python.code import Import
 from runner.languages.python.syntax import parse
-from runner.languages.toolchain import ProjectFiles
+from runner.languages.toolchain import ProjectFiles, named
 
 _FOR_TESTS = re.compile(r"(?i)test")
 _FOR_DEVELOPERS = re.compile(r"(?i)dev")
 _FOR_OLDEST_VERSIONS = re.compile(r"(?i)(?<![a-z])(?:min|minimum|minimal|lowest|oldest)(?![a-z])")
 _NO_USE_TO_TESTS = re.compile(
     r"(?:ruff|black|isort|flake8|pylint|mypy|pyright|types|sphinx|mkdocs|tox|nox|pre-commit|twine|wheel|build|codecov"
-    r"|coveralls|ipython|alabaster|readme-renderer|docutils|pipenv|detox)(?:-|$)"
+    r"|coveralls|ipython|alabaster|readme-renderer|docutils|pipenv|detox|ty|tbump|towncrier|contributors-txt|bump\w*"
+    r"|data-science-types|basedpyright|pyrefly|bandit|furo|jupyter\w*|hatch|pytest-(?:randomly|random-order|sugar))(?:-|$)"
 )
-_IN_DEFAULT_IMAGE = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pip", "setuptools", "pkg_resources"}
-_DISTRIBUTIONS = {
-    "attr": "attrs",
-    "bs4": "beautifulsoup4",
-    "cv2": "opencv-python",
-    "openssl": "pyopenssl",
-    "pil": "pillow",
-    "sklearn": "scikit-learn",
-}
+_REQUIREMENTS_FILE = re.compile(r"(?:tests?/)?[\w-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt")
+_OF_THE_PRODUCT = re.compile(r"(?:^requirements|/base|/main|/prod\w*)\.txt")
+_OWN_EXTRAS = re.compile(r"(?:-e +)?\.\[([\w, -]+)\]")
+_INCLUDED_FILE = re.compile(r"(?:-r|--requirement)[ =]*(\S+)")
 
 
 @dataclass
 class Project:
+    folder: str = ""
+    """Empty, or with a slash."""
     name: str = ""
     version: str = ""
+    python: str = ""
+    """The versions of Python that it runs on, as a specifier."""
     needs: list[str] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)
-    """Extras, dependency groups and requirement files."""
+    """Extras, dependency groups and requirement files. `.[NAME]` among the lines stands for another group."""
+    not_from_index: set[str] = field(default_factory=set)
+    """The packages that it takes from a path, a URL or an index of its own."""
     entry_points: dict[str, dict[str, str]] = field(default_factory=dict)
     version_file: str = ""
     """One that the build would write."""
 
     @property
-    def _usual_groups(self) -> dict[str, list[str]]:
-        """The groups, less those that pin the oldest versions that should work, which the others contradict."""
-        return {name: lines for name, lines in self.groups.items() if not _FOR_OLDEST_VERSIONS.search(name)}
+    def test_groups(self) -> list[str]:
+        """The names of the groups for tests or, failing that, for developers. Never those of the oldest versions."""
+        usual = [name for name, lines in self.groups.items() if lines and not _FOR_OLDEST_VERSIONS.search(name)]
+        return list(filter(_FOR_TESTS.search, usual)) or list(filter(_FOR_DEVELOPERS.search, usual))
 
-    @property
-    def test_needs(self) -> list[str]:
-        """The requirements of the groups for tests or, failing that, for developers."""
-        for wanted in (_FOR_TESTS, _FOR_DEVELOPERS):
-            if lines := [line for name, lines in self._usual_groups.items() if wanted.search(name) for line in lines]:
-                return [line for line in self._plain(lines) if not _NO_USE_TO_TESTS.match(_name(line))]
-        return []
 
-    def everything(self, imports: Iterable[Import]) -> list[str]:
-        return sorted({*self._plain(self.needs), *self.test_needs, *self.least(imports)}, key=str.lower)
+@dataclass
+class Needs:
+    """What a project's tests need."""
 
-    def least(self, imports: Iterable[Import]) -> list[str]:
-        """What must be installed for these imports. Nothing, wherever the default image will do."""
-        foreign = [each for each in imports if not each.guarded and _top(each) not in _IN_DEFAULT_IMAGE]
-        foreign = [each for each in foreign if _top(each) not in sys.stdlib_module_names]
-        needs = self._plain(self.needs)
-        declared = [
-            *needs,
-            *self.test_needs,
-            *self._plain(line for lines in self._usual_groups.values() for line in lines),
-        ]
-        chosen: set[str] = set()
-        for each in foreign:
-            found = next((line for line in declared if _provides(line, _top(each))), None)
-            if found and (each.certain or found in needs):
-                chosen |= {found, *needs}
-            elif each.certain:  # It comes with something else, or under a name that we cannot guess.
-                chosen |= {*needs, *self.test_needs}
-        return sorted(chosen, key=str.lower)
+    requirements: set[str] = field(default_factory=set)
+    siblings: dict[str, Project] = field(default_factory=dict)
+    """The repository's other projects that it depends on."""
+    skipped: set[str] = field(default_factory=set)
+    """Packages that are not on the public index, where their names may be a stranger's."""
 
-    def _plain(self, lines: Iterable[str]) -> list[str]:
-        """The requirements to install. The project itself is never one, as its released version holds the fix."""
-        kept = []
-        for line in lines:
-            line = " ".join(re.sub(r"\s+--hash.*|(?:^|\s)#.*|\\$", "", line).split())
-            if _is_from_the_index(line) and _name(line) != canonicalize_name(self.name):
-                kept.append(line)
-        return kept
+
+def needs_of(project: Project, tree: ProjectFiles) -> Needs:
+    """Gathers a project's requirements and those of its tests. No project of the repository is ever among them."""
+    folders = {path.removesuffix(posixpath.basename(path)) for path in named(tree, "", "pyproject.toml", "setup.py")}
+    local = [*(read_project(tree, folder) for folder in sorted(folders - {project.folder})), project]
+    by_name = {canonicalize_name(each.name): each for each in local if each.name}
+    not_from_index = {name for each in local for name in each.not_from_index}
+    needs, seen = Needs(), set[tuple[str, str | None]]()
+
+    def take(owner: Project, group: str | None) -> None:
+        if (owner.folder, group) in seen:
+            return
+        seen.add((owner.folder, group))
+        for line in map(_tidy, owner.needs if group is None else owner.groups.get(group, ())):
+            if extras := _OWN_EXTRAS.fullmatch(line):
+                for name in extras[1].split(","):
+                    take(owner, name.strip())
+            elif requirement := _parsed(line):
+                add(requirement, is_for_tests=group is not None)
+
+    def add(requirement: Requirement, is_for_tests: bool) -> None:
+        name = canonicalize_name(requirement.name)
+        if sibling := by_name.get(name):
+            if sibling is not project:
+                needs.siblings[name] = sibling
+            for group in (None, *requirement.extras):
+                take(sibling, group)
+        elif requirement.url or name in not_from_index:
+            needs.skipped.add(name)
+        elif not (is_for_tests and _NO_USE_TO_TESTS.match(name)):
+            needs.requirements.add(str(requirement))
+
+    for group in (None, *project.test_groups):
+        take(project, group)
+    return needs
+
+
+def _tidy(line: str) -> str:
+    return " ".join(re.sub(r"\s+--hash.*|(?:^|\s)#.*|\\$", "", line).split())
+
+
+def _parsed(line: str) -> Requirement | None:
+    try:
+        return Requirement(line)
+    except (InvalidRequirement, RecursionError):
+        return None
 
 
 def read_project(tree: ProjectFiles, folder: str) -> Project:
-    """Reads what the project in a folder declares.
-
-    `folder` is empty, or ends in a slash. A file that does not parse says nothing.
-    """
-    project = Project()
+    """Reads what the project in a folder declares. A file that does not parse says nothing."""
+    project = Project(folder)
     for name, read in (("setup.py", _setup_py), ("setup.cfg", _setup_cfg), ("pyproject.toml", _pyproject)):
         with contextlib.suppress(ValueError, TypeError, AttributeError, configparser.Error):
             read(project, tree.text(folder + name))
     for path in sorted(tree.under(folder.rstrip("/"))):
         name = path.removeprefix(folder)
-        if re.fullmatch(r"(?:tests?/)?[\w-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt", name):
-            lines = tree.text(path).splitlines()
-            if not re.search(r"(?:^requirements|/base|/main|/prod\w*)\.txt", name):
-                project.groups.setdefault(name, lines)
-            elif not project.needs:
-                project.needs = lines
+        if not _REQUIREMENTS_FILE.fullmatch(name):
+            continue
+        if not _OF_THE_PRODUCT.search(name):
+            project.groups.setdefault(name, _lines_of(tree, path))
+        elif not project.needs:
+            project.needs = _lines_of(tree, path)
     project.version_file = project.version_file and folder + project.version_file
     return project
 
 
+def _lines_of(tree: ProjectFiles, path: str, including: tuple[str, ...] = ()) -> list[str]:
+    """The lines of a requirements file, with those of the files that it includes."""
+    lines = []
+    for line in tree.text(path).splitlines():
+        if not (included := _INCLUDED_FILE.match(line)):
+            lines.append(line)
+        elif path not in including:
+            other = posixpath.normpath(posixpath.join(posixpath.dirname(path), included[1]))
+            lines += _lines_of(tree, other, (*including, path))
+    return lines
+
+
 def _pyproject(project: Project, text: str) -> None:
     data = tomllib.loads(text)
-    table, poetry = data.get("project", {}), data.get("tool", {}).get("poetry", {})
+    table, tools = data.get("project", {}), data.get("tool", {})
+    poetry = tools.get("poetry", {})
     written = re.search(r"""^(?:[\w.]+\.)?(?:write_to|version[-_]file)\s*=\s*["']([\w/]+\.py)""", text, re.M)
     project.version_file = written[1] if written else ""
     _take(project, {**poetry, **table}, "dependencies" if "dependencies" in table else "", "optional-dependencies")
-    project.groups |= {name: _texts(lines) for name, lines in data.get("dependency-groups", {}).items()}
+    project.python = str(table.get("requires-python", project.python))
     points = {"console_scripts": table.get("scripts") or poetry.get("scripts", {}), **table.get("entry-points", {})}
     project.entry_points = {group: dict(entries) for group, entries in points.items() if entries}
-    project.needs = project.needs or list(_poetry(poetry.get("dependencies", {})))
-    for name, group in {"dev": {"dependencies": poetry.get("dev-dependencies", {})}, **poetry.get("group", {})}.items():
-        project.groups.setdefault(name, list(_poetry(group.get("dependencies", {}))))
+    project.not_from_index |= set(map(canonicalize_name, tools.get("uv", {}).get("sources", {})))
+    for name, lines in _developers_groups(data):
+        project.groups.setdefault(name, []).extend(lines)
+    _poetry(project, poetry)
 
 
-def _poetry(table: Mapping[str, Any]) -> Iterator[str]:
+def _developers_groups(data: Mapping[str, Any]) -> Iterator[tuple[str, list[str]]]:
+    """The dependency groups, and their forerunners in uv, PDM and Hatch."""
+    tools = data.get("tool", {})
+    for name, entries in data.get("dependency-groups", {}).items():
+        yield name, [f".[{each.get('include-group')}]" if isinstance(each, dict) else str(each) for each in entries]
+    yield "dev", _texts(tools.get("uv", {}).get("dev-dependencies"))
+    for name, lines in tools.get("pdm", {}).get("dev-dependencies", {}).items():
+        yield name, _texts(lines)
+    for name, env in tools.get("hatch", {}).get("envs", {}).items():
+        lines = [*_texts(env.get("dependencies")), *_texts(env.get("extra-dependencies"))]
+        yield "dev" if name == "default" else name, [*lines, *(f".[{each}]" for each in _texts(env.get("features")))]
+
+
+def _poetry(project: Project, poetry: Mapping[str, Any]) -> None:
+    tables = {name: group.get("dependencies", {}) for name, group in poetry.get("group", {}).items()}
+    tables["dev"] = {**poetry.get("dev-dependencies", {}), **tables.get("dev", {})}
+    for name, table in tables.items():
+        project.groups.setdefault(name, []).extend(_poetry_lines(project, table))
+    own = poetry.get("dependencies", {})
+    project.needs = project.needs or list(_poetry_lines(project, own))
+    project.python = project.python or _poetry_versions(str(own.get("python", "")))
+
+
+def _poetry_lines(project: Project, table: Mapping[str, Any]) -> Iterator[str]:
     for name, wanted in table.items():
-        details = wanted if isinstance(wanted, dict) else {"version": wanted}
-        version = details.get("version")
-        if name == "python" or details.get("optional") or not isinstance(version, str):
-            continue
-        if caret := re.fullmatch(r"\^((\d+)(?:\.(\d+))?[\w.]*)", version):
-            ceiling = int(caret[2]) + 1 if caret[2] != "0" else f"0.{int(caret[3] or 0) + 1}"
-            yield f"{name}>={caret[1]},<{ceiling}"
-        elif tilde := re.fullmatch(r"~((\d+)\.(\d+)[\w.]*)", version):
-            yield f"{name}>={tilde[1]},<{tilde[2]}.{int(tilde[3]) + 1}"
-        elif version == "*" or "|" in version:
-            yield name
-        elif version[:1].isdigit():
-            yield f"{name}=={version}"
-        else:
-            yield name + version
+        for choice in wanted if isinstance(wanted, list) else [wanted]:
+            details = choice if isinstance(choice, dict) else {"version": choice}
+            if details.keys() & {"path", "git", "url", "source"}:
+                project.not_from_index.add(canonicalize_name(name))
+            if name != "python" and not details.get("optional"):
+                yield _poetry_line(name, details)
+
+
+def _poetry_line(name: str, details: Mapping[str, Any]) -> str:
+    extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
+    pythons = SpecifierSet(_poetry_versions(details.get("python", "")))
+    markers = [f"python_version {each.operator} '{each.version}'" for each in pythons]
+    if "platform" in details:
+        markers.append(f"sys_platform == '{details['platform']}'")
+    if "markers" in details:
+        markers.append(f"({details['markers']})")
+    line = name + extras + _poetry_versions(details.get("version", ""))
+    return f"{line}; {' and '.join(sorted(markers))}" if markers else line
+
+
+def _poetry_versions(version: str) -> str:
+    """Poetry's way to write versions, as a specifier."""
+    if caret := re.fullmatch(r"\^((\d+)(?:\.(\d+))?[\w.]*)", version):
+        ceiling = int(caret[2]) + 1 if caret[2] != "0" else f"0.{int(caret[3] or 0) + 1}"
+        return f">={caret[1]},<{ceiling}"
+    if tilde := re.fullmatch(r"~((\d+)\.(\d+)[\w.]*)", version):
+        return f">={tilde[1]},<{tilde[2]}.{int(tilde[3]) + 1}"
+    if version == "*" or "|" in version:
+        return ""
+    return f"=={version}" if version[:1].isdigit() else version
 
 
 def _setup_cfg(project: Project, text: str) -> None:
@@ -186,6 +257,7 @@ def _take(project: Project, values: Mapping[str, Any], needs: str, extras: str) 
     for key, shape in (("name", r"[A-Za-z0-9][\w.-]*"), ("version", r"\d[\w.+!-]*")):
         if re.fullmatch(shape, str(values.get(key, ""))):
             setattr(project, key, str(values[key]))
+    project.python = str(values.get("python_requires", project.python))
     project.needs = _texts(values.get(needs)) or project.needs
     project.groups |= {str(name): _texts(lines) for name, lines in values.get(extras, {}).items()}
     if "tests_require" in values:
@@ -198,23 +270,8 @@ def _texts(value: object) -> list[str]:
     return [line for line in value if isinstance(line, str)] if isinstance(value, list | tuple) else []
 
 
-def _top(wanted: Import) -> str:
-    return wanted.module.partition(".")[0]
-
-
-def _is_from_the_index(line: str) -> bool:
-    """Whether a requirement has no URL, path or option. Those could run the project's code, or hold a login."""
-    try:
-        return Requirement(line).url is None
-    except (InvalidRequirement, RecursionError):
-        return False
-
-
-def _name(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
-
-
-def _provides(requirement: str, module: str) -> bool:
-    name, wanted = _name(requirement), canonicalize_name(module)
-    usual = (wanted, f"py{wanted}", f"python-{wanted}", f"{wanted}-binary", f"{wanted}-py", _DISTRIBUTIONS.get(wanted))
-    return name in usual
+def import_roots(project: Project, tree: ProjectFiles) -> list[str]:
+    """The folders that its packages are imported from."""
+    folders = [project.folder + name for name in ("src", "lib")]
+    has_code = [each for each in folders if any(path.endswith(".py") for path in tree.under(each))]
+    return [*(each for each in has_code if f"{each}/__init__.py" not in tree), project.folder.rstrip("/")]

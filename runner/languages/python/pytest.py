@@ -18,6 +18,11 @@ _TOML_HEADER = (
 _BEFORE_A_HEADER = re.compile(r"(?<=[\n\r\f\v\x1c-\x1e\x85\u2028\u2029])(?=\[[^\n#;]{1,200}\][ \t]*+(?:[#;\r\n]|$))")
 
 
+def whole_suite(home: str) -> str:
+    """The command that runs every test that the project's own settings choose."""
+    return f"python3 -m pytest -q {as_arguments([home])}" if home else "python3 -m pytest -q"
+
+
 def usual_command(tree: ProjectFiles, home: str, tests: list[str]) -> str | None:
     files = [path for path in tests if re.search(DECLARES_TEST, tree.text(path))]
     files = [path for path in files if not path.endswith(("/__init__.py", "conftest.py"))]

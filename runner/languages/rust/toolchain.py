@@ -8,11 +8,13 @@ from collections.abc import Sequence
 
 from runner.languages.rust.source import items_of
 from runner.languages.settings import spliced
-from runner.languages.toolchain import ImageRecipe, InlineTests, ProjectFiles, Toolchain, copies
+from runner.languages.toolchain import ImageRecipe, InlineTests, ProjectFiles, Toolchain, copies, outermost
+from runner.limits import MIB
 from runner.text import lossy_text
 from runner.tree import File
 
 _TARGET = r"(?:^|/)(?:lib|main|build|(?:bin|tests|benches|examples)/[^/]+)\.rs$"
+_PINNED_VERSION = re.compile(r"""(?m)^(?:channel *= *["'])?(1\.\d+(?:\.\d+)?)\b""")
 _PACKAGE_NAME = r"""(?ms)^\[package\].*?^name\s*=\s*["']([\w-]+)"""
 
 
@@ -36,7 +38,7 @@ def _skipping_failed(command: str, passed: Sequence[str], failed: Sequence[str])
 
 
 def _image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
-    top = "" if "[workspace" in tree.text("Cargo.toml") else home
+    top = outermost(home, lambda folder: "[workspace" in tree.text(f"{folder}Cargo.toml"))
     paths = [path.removeprefix(top) for path in tree.under(top.rstrip("/"))]
     files = copies(tree, top, tuple(path for path in paths if path.endswith(("Cargo.toml", "Cargo.lock"))))
     manifests = "\n".join(lossy_text(file.data) for path, file in files.items() if path.endswith(".toml"))
@@ -47,12 +49,15 @@ def _image(tree: ProjectFiles, home: str, date: datetime.date) -> ImageRecipe:
         "WORKDIR /deps",
         "RUN mkdir /.cargo /vendor && cargo vendor /vendor > config && mv config /.cargo/config.toml",
         "# The empty targets are removed again, or Cargo might take them for the project's own.",
-        "RUN export CARGO_TARGET_DIR=/target && mkdir /target && (cargo test --offline --no-run || true) \\\n"
+        "RUN export CARGO_TARGET_DIR=/target CARGO_PROFILE_DEV_DEBUG=0 CARGO_INCREMENTAL=0 \\\n"
+        "    && mkdir /target && (cargo test --offline --no-run || true) \\\n"
         f'    && for name in {own}; do find /target -path "*/.fingerprint/$name-*" -delete; done \\\n'
         "    && chmod -R a+rX /vendor /target",
     )
     copy_of_target = "cp -r --preserve=timestamps /target /tmp/target && export CARGO_TARGET_DIR=/tmp/target"
-    return ImageRecipe("rust:1-bookworm", steps, files, (copy_of_target,))
+    pinned = _PINNED_VERSION.search(tree.text(f"{top}rust-toolchain.toml") + tree.text(f"{top}rust-toolchain"))
+    base = f"rust:{pinned[1]}" if pinned else "rust:1-bookworm"
+    return ImageRecipe(base, steps, files, (copy_of_target,), "cargo-web rustc-web gcc libc6-dev pkg-config")
 
 
 def _code_and_tests(text: str) -> tuple[str, str]:
@@ -77,5 +82,12 @@ TOOLCHAIN = Toolchain(
     narrow=_skipping_failed,
     inline_tests=InlineTests(_code_and_tests, lambda name: f"include!({json.dumps(name, ensure_ascii=False)});"),
     image=_image,
-    exports={"CARGO_HOME": "$HOME/.cargo"},
+    memory=3072 * MIB,
+    exports={
+        "CARGO_HOME": "$HOME/.cargo",
+        # With no network, rustup cannot get the toolchain that the project names.
+        "RUSTUP_TOOLCHAIN": "$(rustup default 2>/dev/null | cut -d' ' -f1)",
+        "CARGO_PROFILE_DEV_DEBUG": "0",
+        "CARGO_INCREMENTAL": "0",
+    },
 )
