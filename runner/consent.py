@@ -8,8 +8,6 @@ import select
 import sys
 import time
 
-from runner.text import lossy_text
-
 PATIENCE_SECONDS = 30
 
 
@@ -51,7 +49,7 @@ def _answer_by(deadline: float) -> str | None:
         line = os.read(0, 1024)
     except OSError:
         return None
-    return lossy_text(line).strip().lower() if line else None
+    return line.decode(errors="replace").strip().lower() if line else None
 
 
 def _show(text: str) -> None:

@@ -69,3 +69,9 @@ def test_a_background_job_is_not_stopped_by_a_question(on_a_terminal):
     program = "import os, sys; os.setsid(); open(os.ttyname(0), 'r+b', 0); os.execvp('sh', ['sh', '-c', sys.argv[1]])"
     shown, installed = on_a_terminal((sys.executable, "-c", program, script))
     assert installed and QUESTION not in shown
+
+
+def test_the_question_is_asked_before_scar_is_installed():
+    subprocess.run(
+        [sys.executable, "-I", "-S", ROOT / "runner/consent.py", "true"], stdin=subprocess.DEVNULL, check=True
+    )
