@@ -4,6 +4,7 @@ import datetime
 import json
 import posixpath
 import re
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
@@ -11,10 +12,12 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 
 from runner.authoring.draft import Draft
 from runner.authoring.fix import Fix, listed
 from runner.authoring.recipe import Recipe
+from runner.authoring.roles import FileRole, role_of
 from runner.authoring.snapshot import Snapshot
 from runner.errors import SandboxFault
 from runner.languages import python
@@ -118,11 +121,26 @@ class Environments:
         manifests = [path for path in fix.after if _is_manifest(path, home)]
         day = _day_of(fix, manifests, dependencies)
         local = sorted({project.name, *needs.siblings, *needs.skipped} - {""})
-        key = (*declared, repr(lock), day, base)
-        with self._lock:
-            if key not in self._pins:
-                self._pins[key] = resolve(declared, lock, day, base, local)
-            return self._pins[key]
+
+        def resolved(*more: str) -> Pins:
+            key = (*declared, *more, repr(lock), day, base)
+            with self._lock:
+                if key not in self._pins:
+                    self._pins[key] = resolve([*declared, *more], lock, day, base, local)
+                return self._pins[key]
+
+        # Code may import a package that its developers have only because one of their tools brings it.
+        undeclared = _imported(fix.after) - resolved().names - set(map(canonicalize_name, local))
+        if undeclared and needs.tools:
+            return resolved(*sorted(undeclared & resolved(*sorted(needs.tools)).names))
+        return resolved()
+
+
+def _imported(tree: Snapshot) -> set[str]:
+    """What the source imports whenever it is loaded, named as packages are. The standard library is left out."""
+    sources = (path for path in tree if path.endswith(".py") and role_of(path) is FileRole.SOURCE)
+    modules = {name for path in sources for name in re.findall(r"(?m)^(?:from|import) (\w+)", tree.text(path))}
+    return set(map(canonicalize_name, modules - sys.stdlib_module_names))
 
 
 def _is_manifest(path: str, home: str) -> bool:

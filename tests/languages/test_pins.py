@@ -7,7 +7,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from runner.authoring.environment import Environments
+from runner.authoring.fix import read_fix
+from runner.authoring.git import Repository
+from runner.authoring.recipe import Recipe
 from runner.languages.python.pins import LockFile, resolve
+from runner.languages.python.project import needs_of, read_project
+from runner.languages.toolchain import DEFAULT_BASE
+from tests.support.repository import Repo
 
 # Each release: its version, its day, its wheel's tag, and what it requires.
 RELEASES = {
@@ -21,6 +28,7 @@ RELEASES = {
         ("1.1", "2021-03-01", "py3", "shop"),
         ("2.0", "2024-01-01", "py3", "shop"),
     ],
+    "mypy": [("1.0", "2020-01-01", "py3", "fast")],
     "old": [("1.0", "2020-01-01", "cp27", None)],
     "shop": [("9.0", "2019-01-01", "py3", None)],
 }
@@ -85,3 +93,16 @@ def test_what_cannot_be_resolved_is_left_as_declared_with_a_note():
 def test_a_package_with_no_wheel_in_its_version_or_in_any_unpins_no_other():
     pins = resolve(["web", "fast==1.0", "old"], LockFile(), datetime.date(2021, 1, 1), "scar-default", ["shop"])
     assert (pins.requirements, pins.from_source) == (("fast==1.1", "web==2.0"), ("old",))
+
+
+def test_what_the_code_imports_is_installed_if_a_tool_of_its_developers_brings_it(space, tmp_path):
+    repo = Repo(tmp_path / "project")
+    imports = "import fast\nimport old\n"
+    repo.fixed({"src/shop/speed.py": imports, "requirements-dev.txt": "mypy\nshop\n"})
+    with Repository.open(repo.root) as repository:
+        fix = read_fix(repository, "HEAD")
+        project = read_project(fix.after, "")
+        pins = Environments(Recipe(), space.root, object())._pinned(
+            fix, project, needs_of(project, fix.after), DEFAULT_BASE
+        )
+    assert pins.names == {"fast", "shop"}

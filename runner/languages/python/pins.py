@@ -49,6 +49,10 @@ class Pins:
     """Packages that have no wheel, and which pip builds in the image."""
 
     @property
+    def names(self) -> set[str]:
+        return {canonicalize_name(Requirement(line).name) for line in self.requirements}
+
+    @property
     def install_steps(self) -> tuple[str, ...]:
         pip = "RUN pip install --no-cache-dir" + (" --no-deps" if self.complete else "")
         steps = [" \\\n    ".join([pip, *map(shlex.quote, self.requirements)])]

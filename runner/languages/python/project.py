@@ -60,6 +60,8 @@ class Needs:
     """What a project's tests need."""
 
     requirements: set[str] = field(default_factory=set)
+    tools: set[str] = field(default_factory=set)
+    """The linters and the like that are declared beside them."""
     siblings: dict[str, Project] = field(default_factory=dict)
     """The repository's other projects that it depends on."""
     skipped: set[str] = field(default_factory=set)
@@ -94,7 +96,9 @@ def needs_of(project: Project, tree: ProjectFiles) -> Needs:
                 take(sibling, group)
         elif requirement.url or name in not_from_index:
             needs.skipped.add(name)
-        elif not (is_for_tests and _NO_USE_TO_TESTS.match(name)):
+        elif is_for_tests and _NO_USE_TO_TESTS.match(name):
+            needs.tools.add(str(requirement))
+        else:
             needs.requirements.add(str(requirement))
 
     for group in (None, *project.test_groups):
