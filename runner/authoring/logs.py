@@ -16,18 +16,19 @@ from runner.verdict.rules import plain
 NOTES = "/run/lock/.scar-pytest-notes"
 """Written by runner/inside/pytest_notes.py."""
 _NUMBER_OF_A_NAMESAKE = re.compile(r" #\d+$")
+"""The recorders tell tests of one name apart as `test_it`, `test_it #2` and so on."""
 
 
 @dataclass(frozen=True)
 class Note(Failure):
     cpu: float = 0
     rank: int = 2
-    """0 for a test that the commit changes, and 1 for one whose parameters name a file that it changes."""
+    """0 for a test that the commit changes, 1 for one whose parameters name a changed file, and 2 for the rest."""
     runs_changed_line: bool = False
 
 
 @dataclass(frozen=True)
-class _Session:
+class _PytestNotes:
     tests: dict[str, Note]
     not_run: int
 
@@ -47,8 +48,7 @@ class TestResults:
     """Under pytest: for each test in the order that they ran, and for each file that did not load."""
     not_run: int = 0
     """How many tests the time ran out for."""
-    own: frozenset[str] = frozenset()
-    """The passed tests that the draft's `first_command` runs."""
+    passed_in_first_command: frozenset[str] = frozenset()
 
     @property
     def ok(self) -> bool:
@@ -60,7 +60,7 @@ class TestResults:
 
 
 def read_results(outcome: Outcome, run: TestRun | None) -> TestResults:
-    session = _session_in(outcome)
+    session = _pytest_notes(outcome)
     results = TestResults(replace(outcome, files={}), plain(outcome.log), cpu=_cpu_seconds(outcome))
     if run is None:
         return results
@@ -82,10 +82,10 @@ def read_results(outcome: Outcome, run: TestRun | None) -> TestResults:
     )
 
 
-def _session_in(outcome: Outcome) -> _Session | None:
+def _pytest_notes(outcome: Outcome) -> _PytestNotes | None:
     """The plugin's notes. None unless exactly one session of pytest came to its end."""
     try:
-        return msgspec.json.decode(outcome.files.get(NOTES, b""), type=_Session)
+        return msgspec.json.decode(outcome.files.get(NOTES, b""), type=_PytestNotes)
     except msgspec.DecodeError:
         return None
 

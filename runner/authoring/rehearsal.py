@@ -97,7 +97,7 @@ def _narrowed(draft: Draft, rehearsal: Rehearsal, flaky: Collection[str], stage:
         left_out = {*after.failed, *flaky, *siblings} - set(first)
         return replace(draft, first=tuple(first), left_out=tuple(sorted(left_out)))
     draft = replace(draft, left_out=tuple(sorted({*after.failed, *flaky})))
-    if not (rehearsal.turned and after.own.issuperset(rehearsal.turned)):
+    if not (rehearsal.turned and after.passed_in_first_command.issuperset(rehearsal.turned)):
         draft = replace(draft, first_command=None)
     narrow = stage.toolchain.narrow
     if not (draft.left_out and draft.inferred and draft.command and narrow):

@@ -135,7 +135,7 @@ def _with_others(draft: Draft, own: TestResults, fix: Fix, stage: Stage) -> Suit
         results = stage.run(fuller, draft.solved, time_for(own) + 3 * stage.budget)
         can_leave_out = stage.toolchain.narrow and results.failed and set(own.passed) <= set(results.passed)
         if (results.ok or can_leave_out) and results.cpu - own.cpu <= stage.budget:
-            suite = fuller, replace(results, own=frozenset(own.passed))
+            suite = fuller, replace(results, passed_in_first_command=frozenset(own.passed))
             break
         others = others[: len(others) // 2]
     if unused := everything[len(others) :]:

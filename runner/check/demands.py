@@ -26,6 +26,8 @@ _GAP = re.compile(r"\$?\{[^{}]*\}|%(?:\(\w+\))?[-+#\d.]*[a-zA-Z]|\\[ntdsw][*+]?|
 _COMMONPLACE = {"utf-8", "utf8", "ascii", "latin-1", "__main__", "true", "false", "none", "null", "ignore", "replace"}
 _QUERY = re.compile(r"\s*(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP|PRAGMA|BEGIN|COMMIT|ROLLBACK)\b")
 """A test and a solution may well ask a database the same thing, which makes it no demand."""
+_MADE_BY_A_CUT = ("site/", "deps/")
+"""Our pytest plugin and the image's lists of packages, which are no tests."""
 _SHORTEST_TEXT = 4
 _SHORTEST_PHRASE = 10
 
@@ -56,7 +58,7 @@ def changed_signatures(case: CodingCase, solved: Tree) -> list[str]:
     for change in reading.changes:
         declared += [(name, head) for name, head in declared_in(change.source.code).items() if "(" in head]
     new = _absent({head for _, head in declared}, case.starter.values(), lambda text: "".join(text.split()))
-    return [head for name, head in declared if head in new and reading.test_with(name, rf"\b{name}\b")]
+    return [head for name, head in declared if head in new and reading.test_with(name, rf"\b{re.escape(name)}\b")]
 
 
 @dataclass(frozen=True)
@@ -69,32 +71,35 @@ class _Change:
         return [line for line in self.source.code if line.strip() not in self.old_lines]
 
 
+def _unseen_tests(case: CodingCase, solved: Tree) -> dict[str, Source]:
+    """The verifier's own files that one reply is not shown, by their paths in the case's folder."""
+    sources, shown = sources_of(case, solved), shown_files(case)
+    tests = {}
+    for path in sorted(sources.own):  # As in the sandbox, where hidden/ is laid over starter/.
+        file = sources.files[path]
+        if not path.startswith(_MADE_BY_A_CUT) and not file.binary and shown.get(path.removeprefix("starter/")) != file:
+            tests[_in_case(path, case)] = Source(path, _text(file))
+    return tests
+
+
 class _Reading:
+    """Holds what the tests use, what the solution adds, and what the model can know."""
+
     def __init__(self, case: CodingCase, solved: Tree) -> None:
-        sources, shown = sources_of(case, solved), shown_files(case)
-        own = {path: sources.files[path] for path in sorted(sources.own) if not path.startswith(("site/", "deps/"))}
-        self._tests = {
-            _in_case(path, case): Source(path, _text(file))
-            for path, file in own.items()
-            if not file.binary and shown.get(path.removeprefix("starter/")) != file
-        }
+        self._tests = _unseen_tests(case, solved)
         self.changes = [
             _Change(Source(path, _text(file)), frozenset(map(str.strip, _text(case.starter.get(path)).split("\n"))))
             for path, file in solved.items()
             if file != case.starter.get(path) and is_code(path, file) and path not in case.hidden
         ]
         self._new_files = [path for path in solved if path not in case.starter]
-        # What the starter has, shown or not, the solution does not supply.
-        given = (file for path, file in case.starter.items() if path not in self._tests_in_starter and not file.binary)
-        self._known = [File(lossy_bytes("\n".join([case.prompt, *case.starter]))), *given]
+        # What the starter's code has, shown or not, the solution does not supply.
+        code = (file for path, file in case.starter.items() if f"starter/{path}" not in self._tests and not file.binary)
+        self._known = [File(lossy_bytes("\n".join([case.prompt, *case.starter]))), *code]
 
     @cached_property
     def _known_words(self) -> set[str]:
         return words_in(file.data for file in self._known)
-
-    @cached_property
-    def _tests_in_starter(self) -> set[str]:
-        return {path.removeprefix("starter/") for path in self._tests if path.startswith("starter/")}
 
     def test_with(self, word: str, pattern: str) -> str | None:
         """The first test whose code, comments aside, has the pattern. `word` spares lexing the others."""
@@ -133,7 +138,7 @@ class _Reading:
         for demand in demands:
             if demand.text not in untold:
                 continue
-            code = "\n".join(self._tests[demand.test].code)
+            code = "\n".join(self._tests[demand.test].code)  # A text that is only in a comment is no demand.
             if demand.text in code.replace("\\", ""):
                 yield demand
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from runner.check.source import balanced
+from runner.check.source import STRING_MARK, balanced
 from runner.languages.language import Syntax
 from runner.languages.lines import IMPORT_OR_LOGGING, PART_OF_A_STATEMENT
 
@@ -29,9 +29,10 @@ def _infix(pairs: Mapping[str, str]) -> Operator:
 
     So not `-x`, `*args`, `i++` or `Vec<u8>`.
     """
-    return _swap(
-        pairs, r"(?<=[\w)\]}\0])(?!<[\w:,<&\[\] ]+>)(?P<gap> ?)", r"""(?P=gap)(?=[\w(\[$\0]|(?<= )-|\s*$(?<=\s))"""
-    )
+    after_a_value = rf"(?<=[\w)\]}}{STRING_MARK}])"
+    no_type_argument = r"(?!<[\w:,<&\[\] ]+>)"
+    before_a_value = rf"(?=[\w(\[${STRING_MARK}]|(?<= )-|\s*$(?<=\s))"  # Or before the next line.
+    return _swap(pairs, f"{after_a_value}{no_type_argument}(?P<gap> ?)", f"(?P=gap){before_a_value}")
 
 
 def _words(*pairs: str) -> Operator:
@@ -39,6 +40,7 @@ def _words(*pairs: str) -> Operator:
 
 
 def _signs(pairs: Mapping[str, str]) -> Operator:
+    """Swaps signs that are not part of a longer one, such as the `==` in `===`."""
     return _swap(pairs, r"(?<![-+*/<>=!&|])", r"(?![-+*/<>=&|])")
 
 
@@ -54,6 +56,7 @@ OPERATORS = {
     "assignment": _signs(_both_ways("+= -=")),
     "logic": _words("and or"),
     "logic in signs": _signs(_both_ways("&& ||")),
+    # Drops `not` or `!`, but not that of `#!`, `println!(` or `${!name}`.
     "negation": Operator(r"(?P<it>\bnot |(?<![\w!#{)\]$])! ?(?=[\w(\[$-]))", lambda _: ""),
     "truth": _words("True False", "true false"),
     "opposite": _words("min max", "any all", "floor ceil", "break continue"),
@@ -82,7 +85,8 @@ def mutations_of(line: str, masked: str, syntax: Syntax) -> Iterator[Mutation]:
     if balanced(masked) and not PART_OF_A_STATEMENT.search(masked):
         indent = line[: len(line) - len(line.lstrip())]
         nothing = indent + syntax.empty_statement if syntax.empty_statement else ""
-        yield Mutation(nothing + "\r" * line.endswith("\r"), "the line left out")
+        ending = "\r" if line.endswith("\r") else ""
+        yield Mutation(nothing + ending, "the line left out")
 
 
 def spare_mutations_of(line: str, masked: str) -> Iterator[Mutation]:

@@ -16,7 +16,6 @@ Completer = Callable[[click.Context, click.Parameter, str], list[Any]]
 
 def _offering(words: Callable[[Workspace], Iterable[str]], *, paths: bool) -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[Any]:
-
         with contextlib.suppress(ScarError):
             if found := sorted({word for word in words(Workspace.find()) if word.startswith(typed)}):
                 return [word for word in found if word.isprintable()]
@@ -26,7 +25,6 @@ def _offering(words: Callable[[Workspace], Iterable[str]], *, paths: bool) -> Co
 
 
 def _case_names(workspace: Workspace, *, retired: bool) -> Iterable[str]:
-
     return (name for name, case in cases_by_name(workspace).items() if case.retired is retired)
 
 

@@ -40,7 +40,6 @@ class Output:
     file: str | None
 
     def write(self, text: str) -> None:
-
         if self.file is None:
             # Files say that they are UTF-8, or are taken to be, whatever the locale. Only a table is for this terminal.
             click.echo(text if self.format == "table" else text.encode(), nl=False)
@@ -111,7 +110,6 @@ def _output(chosen: str | None, as_json: bool, out: str | None) -> Output:
 
 
 def _spare_results(file: str) -> None:
-
     named = any(name.lower().endswith(_RESULT_SUFFIXES) for name in (file, os.path.realpath(file)))
     if named or holds_rows(Path(file)):
         raise InputError(

@@ -53,7 +53,6 @@ def selection_options(function: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(function)
     def with_selection(**given: Any) -> None:
-
         chosen = {name: given.pop(name) for name in ("targets", "names", "families", "slices")}
         function(selection=Selection(**chosen), **given)
 
@@ -66,5 +65,4 @@ def say(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-
     click.echo(json.dumps(value, indent=2, default=str))

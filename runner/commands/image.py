@@ -84,7 +84,6 @@ def _cases(selection: Selection, *, required: bool) -> list[Case]:
 
 
 def _prune(client: APIClient, entries: list[ImageEntry], unused: bool) -> None:
-
     doomed = [
         entry
         for entry in entries
@@ -125,7 +124,6 @@ def _print(entries: list[ImageEntry], as_json: bool) -> None:
 
 
 def _users_of(entry: ImageEntry) -> str | None:
-
     if entry.cases[2:]:
         return counted(len(entry.cases), "case")
     return ", ".join([*entry.cases, *(f"agent {name}" for name in entry.agents)]) or None

@@ -44,7 +44,6 @@ def command(folder: str, empty: bool, remove_examples: bool, ci: str | None) -> 
 
 
 def _make_workspace(folder: str, empty: bool) -> list[str]:
-
     made = make_workspace(Path(folder), examples=not empty)
     retired = f", {len(made.retired)} of them in retired/" if made.retired else ""
     lines = [f"Workspace ready in {Path(folder).absolute()}: added {counted(len(made.added), 'example')}{retired}."]
@@ -62,7 +61,6 @@ def _make_workspace(folder: str, empty: bool) -> list[str]:
 
 
 def _remove_examples(root: Path) -> list[str]:
-
     removal = remove_examples(Workspace.at(root))
     lines = [f"Removed {counted(len(removal.removed), 'example')} from {root.absolute()}."]
     lines += [f"Kept {name}: {why}." for name, why in removal.kept.items()]
@@ -72,7 +70,6 @@ def _remove_examples(root: Path) -> list[str]:
 
 
 def _write_ci_recipe(root: Path, system: str) -> list[str]:
-
     recipe = write_ci_recipe(root, system)
     lines = []
     if recipe.written:

@@ -56,7 +56,6 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
 
 
 def _cut(repo: str, limit: int | None, since: str | None, wanted: int, as_json: bool, flags: dict[str, Any]) -> None:
-
     workspace = Workspace.find()
     request = request_for(workspace, "", "", task=False, repo=repo, **flags)
     with Repository.open(request.repository) as repository:

@@ -97,7 +97,6 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
 
 
 def _add_contract(name: str, as_json: bool, prompt: str | None, source: str | None, **rules: Any) -> None:
-
     if not prompt:
         raise click.UsageError("--contract needs --prompt TEXT, or --prompt - to read it from stdin.")
     prompt = as_text(sys.stdin.buffer.read(), Path("stdin")) if prompt == "-" else prompt

@@ -44,7 +44,6 @@ def command(targets: tuple[str, ...], why: str | None, stale: bool, yes: bool) -
 
 
 def _offer(workspace: Workspace, selection: Selection, why: str | None, yes: bool) -> None:
-
     cases = live_cases(workspace, selection)
     staleness = staleness_of(workspace, cases)
     items = staleness.items(cases)
@@ -99,5 +98,4 @@ def _ask(item: StaleCase) -> str:
 
 
 def _tell(line: str) -> None:
-
     click.echo(one_line(line, 2000))

@@ -108,13 +108,11 @@ def _items(data: ReviewData, wanted: QueueFilter, labelled: bool, everything: bo
 
 
 def _has_terminal() -> bool:
-
     streams = (sys.stdin, sys.stdout)
     return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
 def _list(items: Sequence[QueueItem], data: ReviewData, as_json: bool) -> None:
-
     if as_json:
         shared.print_json([listing.as_json(item, data) for item in items])
     elif items:
@@ -124,7 +122,6 @@ def _list(items: Sequence[QueueItem], data: ReviewData, as_json: bool) -> None:
 
 
 def _read(review: ReviewSession) -> None:
-
     from runner.review.views.terminal import Screen
 
     try:

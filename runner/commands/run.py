@@ -75,7 +75,6 @@ def command(
 
 
 def _print_prompts(prompts: list[tuple[str, Messages]], as_json: bool) -> None:
-
     if as_json:
         shared.print_json([{"case": name, "messages": messages} for name, messages in prompts])
     else:
@@ -86,7 +85,6 @@ def _print_prompts(prompts: list[tuple[str, Messages]], as_json: bool) -> None:
 
 
 def _gate(ending: RunResult, least: float | None) -> Exit:
-
     tallies = {model: tally(ending.run.of(model).rows) for model in ending.run.models}
     below = {model: counts for model, counts in tallies.items() if least and (counts.rate or 0) < least - 1e-9}
     for model, counts in below.items():

@@ -77,7 +77,6 @@ def _read(patch_file: str | None, case: CodingCase) -> str | None:
 
 
 def _diff_of(attempt: str, runs: tuple[str, ...], case: CodingCase, workspace: Workspace) -> str:
-
     with reading(workspace) as results:
         row = find_attempt(results.find_all(runs) if runs else results.history, attempt)
     if row.case != case.name:

@@ -37,8 +37,17 @@ CONFTEST = (
             Failure("AssertionError: 'a' not found", 2),
             ("names()", None, "it holds 'a'"),
         ),
+        (
+            "def test_it():\n    assert 3 < size('a')\n",
+            Failure("assert 3 < 1", 2, compared=("3", "1")),
+            ("size('a')", "1", "more than 3"),
+        ),
+        *(
+            (f"def test_it(self):\n    {call}\n", Failure("AssertionError", 2), (call, None, "no error"))
+            for call in ("self.assertEqual(*sizes())", "self.assertEqual(size(), second=3)")
+        ),
     ],
-    ids=["fixture", "parameters", "loop", "raises", "no-assertion", "unittest"],
+    ids=["fixture", "parameters", "loop", "raises", "no-assertion", "unittest", "mirrored", "starred", "keyword"],
 )
 def test_an_example_has_the_deciding_input_and_what_the_test_asserts(test, failure, example):
     made = example_of("test_it[0]", [test.encode(), CONFTEST], failure)

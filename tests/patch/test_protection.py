@@ -58,6 +58,11 @@ def test_a_case_that_uses_unittest_bars_every_module_that_it_loads(tmp_path):
     assert public - shadowable([], [b"python3 -m unittest"], "") == {"unittest"}
 
 
+@pytest.mark.parametrize("script", [b"import json", b"from json import loads", b"python3 -m json.tool out.json"])
+def test_a_library_module_that_the_verifier_uses_is_barred(script):
+    assert "json" in shadowable([script], [], "")
+
+
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the list was drawn up on Python 3.11")
 def test_no_module_that_pytest_loads_from_the_current_folder_can_be_planted(tmp_path):
     script = (

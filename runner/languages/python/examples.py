@@ -12,7 +12,7 @@ from runner.languages.python.syntax import parse
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _LONGEST_DEFINITION = 25
 _MOST_LINES_OF_SET_UP = 40
-_EXPECTATIONS = {
+_EXPECTATIONS: dict[type, str] = {
     ast.Eq: "{}",
     ast.Is: "{}",
     ast.NotEq: "anything but {}",
@@ -24,6 +24,8 @@ _EXPECTATIONS = {
     ast.Gt: "more than {}",
     ast.GtE: "at least {}",
 }
+_MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.LtE: ast.GtE, ast.Gt: ast.Lt, ast.GtE: ast.LtE}
+"""What an operator becomes when its two sides change places."""
 _UNITTEST = {
     "assertEqual": "{0} == {1}",
     "assertNotEqual": "{0} != {1}",
@@ -70,11 +72,11 @@ def example_of(test: str, sources: Sequence[bytes], failure: Failure) -> Example
     steps = list(_steps(function.body, failure))
     if not steps:
         return None
-    at = _failing_step(steps, failure.line)
-    checks = [number for number, step in enumerate(steps) if number >= at and _is_check(step)]
-    end = checks[0] if checks else at
-    set_up = [step for step in steps[:end] if not isinstance(step, ast.Assert)]
-    last, now, expected = _outcome(steps[end], failure)
+    failed_at = _failing_step(steps, failure.line)
+    checks = [number for number, step in enumerate(steps) if number >= failed_at and _is_check(step)]
+    last_shown = checks[0] if checks else failed_at
+    set_up = [step for step in steps[:last_shown] if not isinstance(step, ast.Assert)]
+    last, now, expected = _outcome(steps[last_shown], failure)
     definitions = _definitions([*set_up, *last], modules, scopes[:-1], failure.parameters)
     code = "\n".join(map(ast.unparse, [*definitions, *set_up, *last]))
     return Example(code, now, expected, checks_more=len(checks) > 1)
@@ -133,11 +135,13 @@ def _entering(item: ast.withitem) -> ast.stmt:
 
 
 def _as_assert(node: ast.stmt) -> ast.stmt:
-    """unittest's common assertions as plain ones."""
+    """Rewrites unittest's common assertions as plain ones. One whose values go by keyword or `*` stays as it is."""
     match node:
-        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=method), args=[_, *_] as args)) if method in _UNITTEST:
-            text = _UNITTEST[method].format(*(f"({ast.unparse(each)})" for each in args), "None")
-            return ast.copy_location(ast.Assert(ast.parse(text, mode="eval").body), node)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=method), args=args)) if method in _UNITTEST:
+            values = [f"({ast.unparse(each)})" for each in args]
+            if len(values) >= _UNITTEST[method].count("{") and not any(isinstance(it, ast.Starred) for it in args):
+                text = _UNITTEST[method].format(*values)
+                return ast.copy_location(ast.Assert(ast.parse(text, mode="eval").body), node)
     return node
 
 
@@ -154,6 +158,7 @@ def _is_check(node: ast.stmt) -> bool:
 
 
 def _failing_step(steps: Sequence[ast.stmt], line: int | None) -> int:
+    """Finds the step that holds the line. Failing that, it takes the first check, or else the last step."""
     holding = [number for number, step in enumerate(steps) if _holds(step, line)]
     checks = [number for number, step in enumerate(steps) if _is_check(step)]
     return next(iter(holding + checks), len(steps) - 1)
@@ -169,26 +174,28 @@ def _outcome(step: ast.stmt, failure: Failure) -> tuple[list[ast.stmt], str | No
         return step.body, now, f"it raises {_value(call.args[0], failure)}{message}"
     if not isinstance(step, ast.Assert):
         return [step], None, "no error"
-    is_false = failure.message.startswith(("assert ", "AssertionError")) and _holds(step, failure.line)
+    failed_here = failure.message.startswith(("assert ", "AssertionError")) and _holds(step, failure.line)
     match step.test:
         case ast.Compare(left=left, ops=[operator], comparators=[right]):
-            return _comparison(left, operator, right, failure.compared if is_false else (), failure)
+            return _comparison(left, operator, right, failure.compared if failed_here else (), failure)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return [ast.Expr(operand)], "true" if is_false else None, "false"
-    return [ast.Expr(step.test)], "false" if is_false else None, "true"
+            return [ast.Expr(operand)], "true" if failed_here else None, "false"
+    return [ast.Expr(step.test)], "false" if failed_here else None, "true"
 
 
 def _comparison(
     left: ast.expr, operator: ast.cmpop, right: ast.expr, values: tuple[str, ...], failure: Failure
 ) -> tuple[list[ast.stmt], str | None, str]:
-    is_reversed = _is_given(left, failure) and not _is_given(right, failure)
-    now = values[is_reversed] if values else None
-    if is_reversed and isinstance(operator, ast.In | ast.NotIn):
+    """Shows the side that the code works out, and words the other as what is expected of it."""
+    left_now, right_now = values or (None, None)
+    expected_is_on_left = _is_given(left, failure) and not _is_given(right, failure)
+    if not expected_is_on_left:
+        return [ast.Expr(left)], left_now, _EXPECTATIONS[type(operator)].format(_value(right, failure))
+    if isinstance(operator, ast.In | ast.NotIn):
         verb = "holds" if isinstance(operator, ast.In) else "does not hold"
-        return [ast.Expr(right)], now, f"it {verb} {_value(left, failure)}"
-    if is_reversed and isinstance(operator, ast.Eq | ast.Is | ast.NotEq | ast.IsNot):
-        return [ast.Expr(right)], now, _EXPECTATIONS[type(operator)].format(_value(left, failure))
-    return [ast.Expr(left)], values[0] if values else None, _EXPECTATIONS[type(operator)].format(_value(right, failure))
+        return [ast.Expr(right)], right_now, f"it {verb} {_value(left, failure)}"
+    mirrored = _MIRRORED.get(type(operator), type(operator))
+    return [ast.Expr(right)], right_now, _EXPECTATIONS[mirrored].format(_value(left, failure))
 
 
 def _is_given(node: ast.expr, failure: Failure) -> bool:

@@ -37,7 +37,7 @@ FOR_PYTEST = _FOR_UNITTEST | _names(
 )
 
 _BY_MENTION = {b"pytest": FOR_PYTEST, b"py.test": FOR_PYTEST, b"unittest": _FOR_UNITTEST, b"doctest": _FOR_UNITTEST}
-_IMPORT = re.compile(rb"\b(?:import[ \t]++((?:[\w.]++(?: as \w++)?, ?)*+\w++)|from[ \t]++(\w++)|-m[ \t]++(\w++))")
+_IMPORT = re.compile(rb"\bimport[ \t]++((?:[\w.]++(?: as \w++)?, ?)*+\w++)|(?:\bfrom|\s-m)[ \t]++(\w++)")
 
 
 def shadowable(verifier: Iterable[bytes], others: Iterable[bytes], prompt: str) -> frozenset[str]:

@@ -116,11 +116,11 @@ class Link:
         if self._client is not None:
             with suppress(Exception):
                 await within(seconds, self._client.close())
-        for handler in _dask_log_handlers():
-            handler.removeFilter(_is_not_ours)
             # A client that never reached its scheduler, or lost it, leaves these open.
             with suppress(Exception):
                 await within(seconds, self._client.rpc.close())
+        for handler in _dask_log_handlers():
+            handler.removeFilter(_is_not_ours)
 
 
 async def within(seconds: float, awaitable: Awaitable[T]) -> T:
