@@ -145,6 +145,10 @@ class Draft:
     def noting(self, *notes: str) -> "Draft":
         return replace(self, notes=(*self.notes, *notes))
 
+    def as_shown(self) -> CodingCase:
+        """Makes a case with no prompt yet, for the checks that only read."""
+        return replace(self.for_rehearsal(Path("draft"), self.timeout), show=self.show_globs)
+
     def for_rehearsal(self, path: Path, timeout: float, plan: Mapping[str, object] | None = None) -> CodingCase:
         """Makes a case that also notes how its tests went. `plan` is for runner/inside/pytest_notes.py."""
         plan = {"seconds": 0, "changed": self.changed_tests, "words": [], "files": {}, "lines": {}, **(plan or {})}

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from runner.authoring.draft import Draft
 from runner.authoring.environment import Environments
@@ -29,6 +30,9 @@ class CutOptions:
     include: tuple[str, ...] = ()
     other_tests: float = 30
     """Seconds of CPU time for the tests that the commit did not change. Every right fix pays for them."""
+    culprit: str | None = None
+    """A revision, a patch's path or `auto`, to ask for the original task."""
+    request: Path | None = None
 
 
 def first_draft(

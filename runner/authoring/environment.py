@@ -56,7 +56,7 @@ class Environments:
             return replace(draft, own_dockerfile=_copying_from_starter(text))
         if toolchain is python.TOOLCHAIN:
             return self._for_python(draft, fix, home)
-        image = toolchain.image(fix.after, home, fix.commit.committed)
+        image = toolchain.image(fix.after, home, fix.time_of_the_starter.committed)
         if image is None:
             return replace(draft, image=ImageRecipe(self.recipe.base) if self.recipe.base else None)
         if self._runs_no_image:
@@ -154,13 +154,14 @@ def _day_of(fix: Fix, manifests: list[str], dependencies: Callable[[Snapshot], o
 
     So commits with the same dependencies share an image.
     """
-    repository, day, now = fix.after.repository, fix.commit.committed, dependencies(fix.after)
-    changes = repository.commits(f"--max-count={_MOST_CHANGES_READ}", "--first-parent", fix.commit.id, paths=manifests)
+    repository, last, now = fix.after.repository, fix.time_of_the_starter, dependencies(fix.after)
+    changes = repository.commits(f"--max-count={_MOST_CHANGES_READ}", "--first-parent", last.id, paths=manifests)
+    day = last.committed
     for commit in changes if manifests else ():
         if dependencies(Snapshot(repository, commit.id)) != now:
             break
         day = min(day, commit.committed)
-    return day + _YEAR * ((fix.commit.committed - day) // _YEAR)
+    return day + _YEAR * ((last.committed - day) // _YEAR)
 
 
 def _base_for(project: Project) -> str:

@@ -1,6 +1,7 @@
 """A commit, taken apart into the fix, its tests and the rest."""
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 
 from runner.authoring.git import Commit, Repository
@@ -29,6 +30,13 @@ class Fix:
     """What a merge brought in, or what a revert took back."""
     inline_tests: frozenset[str] = frozenset()
     """The source files whose own tests it changes."""
+    culprit: "Fix | None" = None
+    """For an original task: the change that brought the bug in. `before` is then its parent, and `after` has both."""
+
+    @property
+    def time_of_the_starter(self) -> Commit:
+        """The commit by whose day and history the packages are chosen."""
+        return self.culprit.commit if self.culprit else self.commit
 
 
 def read_fix(repository: Repository, revision: str) -> Fix:
@@ -42,6 +50,11 @@ def read_fix(repository: Repository, revision: str) -> Fix:
     changed = {change.path for change in repository.changes([commit]).get(commit.id, ())}
     if lacking := sorted(changed & {*before.absent, *after.absent}):
         raise InputError(f"{where} changes {listed(lacking)}, which this partial clone lacks; use a complete clone")
+    return taken_apart(commit, before, after, changed, where)
+
+
+def taken_apart(commit: Commit, before: Snapshot, after: Snapshot, changed: Set[str], where: str) -> Fix:
+    """Sorts the changed paths by their roles. Raises InputError, which begins with `where`, if none is source."""
     roles = {
         path: _role(path, after if path in after else before) for path in changed if path in before or path in after
     }
@@ -59,7 +72,7 @@ def read_fix(repository: Repository, revision: str) -> Fix:
     given = (of(FileRole.BUILD) | (of(FileRole.SOURCE) & binary)) - source
     inline = frozenset(path for path in source if _changes_inline_tests(path, before, after))
     tests = of(FileRole.TEST) & frozenset(after)
-    return Fix(commit, before, after, source, tests, given, _related(repository, commit), inline)
+    return Fix(commit, before, after, source, tests, given, _related(before.repository, commit), inline)
 
 
 def _changes_inline_tests(path: str, before: Snapshot, after: Snapshot) -> bool:
@@ -79,7 +92,7 @@ def _role(path: str, tree: Snapshot) -> FileRole:
     return FileRole.SOURCE if role is FileRole.TEST and is_test_support(path, tree.text(path)) else role
 
 
-def _instead(changed: set[str], roles: dict[str, FileRole], binary: set[str]) -> str:
+def _instead(changed: Set[str], roles: dict[str, FileRole], binary: set[str]) -> str:
     if not changed:
         return "changes nothing against its first parent"
     if set(roles.values()) == {FileRole.TEST}:
@@ -93,5 +106,9 @@ def _related(repository: Repository, commit: Commit) -> tuple[Commit, ...]:
     if len(commit.parents) > 1:
         choice = (f"--max-count={_MOST_MERGED}", "--no-merges", *commit.parents[1:], f"^{commit.parents[0]}")
         return tuple(repository.commits(*choice))
+    return reverted_by(repository, commit)
+
+
+def reverted_by(repository: Repository, commit: Commit) -> tuple[Commit, ...]:
     named = re.findall(r"This reverts commit ([0-9a-f]{7,64})", commit.message)[:_MOST_MERGED]
     return tuple(repository.commit(found) for found in map(repository.resolve, named) if found)

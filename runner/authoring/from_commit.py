@@ -2,42 +2,36 @@
 
 import contextlib
 import os
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from runner.authoring.case_files import origin_for, settings_for
-from runner.authoring.draft import Draft, under
-from runner.authoring.drafts import CutOptions, first_draft
+from runner.authoring.case_files import files_of
+from runner.authoring.draft import Draft
+from runner.authoring.drafts import CutOptions
 from runner.authoring.environment import Environments
 from runner.authoring.fix import Fix, read_fix
 from runner.authoring.git import Repository
 from runner.authoring.home import check_name, home_for, write_case
 from runner.authoring.model_prompt import redraft
+from runner.authoring.original.task import cut_original_task
 from runner.authoring.prompt import prompt_for
 from runner.authoring.recipe import project_name, recipe_for, remember, remembered
 from runner.authoring.recut import earlier_version, replace_case, settings_of
-from runner.authoring.rehearsal import Rehearsal, rehearse
-from runner.authoring.stage import Stage
-from runner.authoring.suites import suites
-from runner.authoring.toolchains import toolchain_of
+from runner.authoring.tried import Cutting, Original, TriedDraft, try_draft
 from runner.cases.coding import load_coding_case
 from runner.cases.find import Selection, survey
 from runner.cases.secrets import SecretPolicy
-from runner.cases.secrets.scrub import Scrubber
 from runner.check import CaseReport, Level, check_cases
 from runner.errors import Fault, InputError
 from runner.models.model import Model
 from runner.models.resolve import ModelOptions, open_models
-from runner.patch import diff_trees
 from runner.results.row import new_run_id
 from runner.runs.options import configured
 from runner.sandbox.choose import open_sandbox
 from runner.sandbox.sandbox import Sandbox
-from runner.text import bytes_of, shown
-from runner.tree import File
+from runner.text import shown
 from runner.workspace import Workspace
 
 Say = Callable[[str], None]
@@ -59,18 +53,6 @@ class CutRequest:
 
 
 @dataclass(frozen=True)
-class TriedDraft:
-    """A draft, and what came of running its tests."""
-
-    draft: Draft
-    scrubber: Scrubber
-    prompt: str
-    rehearsal: Rehearsal | None = None
-    obstacle: str | None = None
-    """Why its tests were not run."""
-
-
-@dataclass(frozen=True)
 class NewCase:
     path: Path
     draft: Draft
@@ -82,12 +64,17 @@ class NewCase:
     set_aside: Path | None = None
     """The folder of the case that this one replaced."""
     kept_prompt: bool = False
+    original: Original | None = None
 
 
 def request_for(workspace: Workspace, name: str, revision: str, *, task: bool, **flags: Any) -> CutRequest:
     """`flags` are the rest of the command's, by their names."""
     repository = Path(flags["repo"] or ".").expanduser()
     options = CutOptions(recipe_for(workspace, project_name(repository), flags), flags.get("include", ()))
+    if flags.get("request") and flags.get("draft_with"):
+        raise InputError("--request and --draft-with each give the prompt; keep one of them")
+    ticket = flags.get("request") and Path(flags["request"]).expanduser()
+    options = replace(options, culprit=flags.get("culprit"), request=ticket or None)
     if flags.get("other_tests") is not None:
         if options.recipe.test:
             raise InputError("--other-tests is for the default command; --test runs all that its command does")
@@ -113,19 +100,20 @@ def make_from_commit(workspace: Workspace, request: CutRequest, say: Say) -> New
         earlier = earlier_version(path) if request.force else None
         kept_settings = settings_of(earlier)
         keeps_prompt = earlier is not None and (earlier / "prompt.md").exists()
-        if keeps_prompt and request.draft_with:
-            raise InputError(f"{shown(path / 'prompt.md')}: --force keeps it; delete it to have --draft-with write one")
+        if keeps_prompt and (request.draft_with or request.options.request):
+            flag = "--draft-with" if request.draft_with else "--request"
+            raise InputError(f"{shown(path / 'prompt.md')}: --force keeps it; delete it to have {flag} write one")
         model = model_for(stack, request.draft_with, workspace)
         sandbox, no_sandbox = _sandbox(stack, request, workspace, say)
         environments = Environments(request.options.recipe, workspace.root, sandbox)
         tell_of_recipe(workspace, request, say)
-        cut = cut_from_commit(workspace, fix, request.options, path, environments, say)
+        cut = cut_from_commit(fix, Cutting(request.options, path, environments, SecretPolicy.of(workspace), say))
         set_aside = None
         if earlier:
-            set_aside = replace_case(path, earlier, files_of(fix, cut, kept_settings))
+            set_aside = replace_case(path, earlier, files_of(cut, kept_settings))
         else:
-            write_case(path, files_of(fix, cut))
-        draft = cut.draft
+            write_case(path, files_of(cut))
+        draft, fix = cut.draft, cut.fix
         if model:
             say(f"Asking {model.name} for a prompt…")
             draft = draft.noting(redraft(load_coding_case(path, workspace), model, workspace))
@@ -136,8 +124,8 @@ def make_from_commit(workspace: Workspace, request: CutRequest, say: Say) -> New
     if report.level in (None, Level.WARNING):
         remember_recipe(workspace, request, say, fix.tests)
     turned = tuple(cut.rehearsal.turned if cut.rehearsal else ())
-    has_tests = bool(fix.tests or fix.inline_tests)
-    return NewCase(path, draft, has_tests, turned, cut.obstacle or no_sandbox, report, set_aside, keeps_prompt)
+    has_tests, obstacle = bool(fix.tests or fix.inline_tests), cut.obstacle or no_sandbox
+    return NewCase(path, draft, has_tests, turned, obstacle, report, set_aside, keeps_prompt, cut.original)
 
 
 def tell_of_recipe(workspace: Workspace, request: CutRequest, say: Say) -> None:
@@ -186,58 +174,10 @@ def _sandbox(
         return None, f"there is no sandbox: {fault}"
 
 
-def cut_from_commit(
-    workspace: Workspace, fix: Fix, options: CutOptions, path: Path, environments: Environments, say: Say
-) -> TriedDraft:
+def cut_from_commit(fix: Fix, cutting: Cutting) -> TriedDraft:
     """Drafts the case, and tries it where it can. Nothing is written yet."""
-    policy, sandbox = SecretPolicy.of(workspace), environments.sandbox
-    scrubber = Scrubber(policy)
-    draft = first_draft(fix, options, environments, policy, scrubber)
-    if draft.starter == draft.solved:
-        raise InputError(f"commit {fix.commit.short} only changes tests, or secrets or links that a case cannot hold")
-    rehearsal, obstacle = None, None
-    if sandbox:
-        try:
-            draft, rehearsal = _rehearsed(draft, fix, Stage(path, sandbox, toolchain_of(fix), options.other_tests, say))
-        except Fault as fault:
-            if fault.fatal:
-                raise
-            obstacle = str(fault)
-    if draft.command is None:
-        obstacle = "there is no command to run them with; give one with --test"
-    if not (rehearsal and rehearsal.works):  # There is nothing to go by but the command.
-        draft = replace(draft, pytest=draft.pytest and re.search(r"\bpy\.?test\b", draft.command or "") is not None)
-    prompt, is_loose = prompt_for(draft, rehearsal)
-    return TriedDraft(draft.noting(_LOOSE) if is_loose else draft, scrubber, prompt, rehearsal, obstacle)
-
-
-def _rehearsed(draft: Draft, fix: Fix, stage: Stage) -> tuple[Draft, Rehearsal | None]:
-    """The first suite that shows the bug. If none does, the first of all."""
-    stage.prepare(draft)
-    tried: list[tuple[Draft, Rehearsal | None]] = []
-    for suite, results in suites(draft, fix, stage):
-        settled, rehearsal = rehearse(suite, results, stage)
-        if rehearsal.shows_fault:
-            return settled, rehearsal
-        tried.append((settled, rehearsal))
-    return tried[0] if tried else (draft, None)
-
-
-def files_of(fix: Fix, tried: TriedDraft, kept_settings: Mapping[str, Any] | None = None) -> dict[str, File]:
-    draft = tried.draft
-    notes = {"prompt.md": tried.prompt, "origin.md": origin_for(fix, draft)}
-    for name, text in notes.items():
-        tried.scrubber.learn(name, text)
-    texts = {
-        **{name: tried.scrubber.text(text) for name, text in notes.items()},
-        "case.toml": settings_for(fix, draft, kept_settings or {}),
-        "verify.sh": draft.verifier(),
-        "solution.patch": diff_trees(draft.starter, draft.solved),
-    }
-    return {
-        **{name: File(bytes_of(text), name == "verify.sh") for name, text in texts.items()},
-        **under("starter", draft.starter),
-        **under("hidden", draft.hidden),
-        **draft.helpers(),
-        **draft.dockerfile(),
-    }
+    if cutting.options.culprit:
+        return cut_original_task(fix, cutting)
+    tried = try_draft(fix, cutting)
+    prompt, is_loose = prompt_for(tried.draft, tried.rehearsal)
+    return replace(tried, draft=tried.draft.noting(_LOOSE) if is_loose else tried.draft, prompt=prompt)

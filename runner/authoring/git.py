@@ -31,6 +31,8 @@ _SETTINGS = ("GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
 """CI services give `safe.directory` this way."""
 _ASKING = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 _ABSENT = "000000"
+MARKER_SIZE = 31
+"""Of a conflict's marks. No file is likely to hold such a line of its own."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Commit:
     message: str
     committed: datetime.date
     """A rebase leaves `date`, which is the author's, as it was."""
+    written_at: float = 0
+    """The author's time, in seconds since 1970."""
 
     @property
     def short(self) -> str:
@@ -69,6 +73,13 @@ class FileChange:
     path: str
     old: TreeEntry | None
     new: TreeEntry | None
+
+
+@dataclass(frozen=True)
+class Blamed:
+    commit: str
+    path: str
+    """As that commit had it."""
 
 
 class Repository:
@@ -128,14 +139,14 @@ class Repository:
 
     def commits(self, *choice: str, paths: Sequence[str] = ()) -> list[Commit]:
         """Newest first. `choice` is arguments of `git rev-list`, in which revisions are ids."""
-        fields = self._read("rev-list", "--format=%x00%H%x00%P%x00%ai%x00%B%x00%ci%x00", *choice, "--", *paths).split(
-            b"\0"
-        )
-        texts = [lossy_text(field) for field in fields]
+        output = self._read("rev-list", "--format=%x00%H%x00%P%x00%ai%x00%B%x00%ci%x00%at%x00", *choice, "--", *paths)
+        texts = [lossy_text(field) for field in output.split(b"\0")]
         commits = []
-        for at in range(1, len(texts) - 5, 6):
-            id, parents, date, message, committed = texts[at : at + 5]
-            commits.append(Commit(id, tuple(parents.split()), _date(date), message.strip(), _date(committed)))
+        for at in range(1, len(texts) - 6, 7):
+            id, parents, date, message, committed, seconds = texts[at : at + 6]
+            commits.append(
+                Commit(id, tuple(parents.split()), _date(date), message.strip(), _date(committed), float(seconds or 0))
+            )
         return commits
 
     def entries(self, commit: str) -> dict[str, TreeEntry]:
@@ -156,6 +167,34 @@ class Repository:
             old_mode, new_mode, old, new, _ = field[1:].decode().split()
             current.append(FileChange(os.fsdecode(next(fields)), _entry(old_mode, old), _entry(new_mode, new)))
         return changes
+
+    def blame(self, commit: str, path: str, lines: Sequence[int], *flags: str) -> list[Blamed]:
+        """Finds who wrote each of these lines, through changes of spacing and moves within and between files."""
+        ranges = (f"-L{line},{line}" for line in lines)
+        output = self._read("blame", "--line-porcelain", "-w", "-M", "-C", *flags, *ranges, commit, "--", path)
+        found = re.findall(r"(?ms)^([0-9a-f]{40,64}) \d.*?^filename (.*?)$", os.fsdecode(output))
+        return [Blamed(*each) for each in found]
+
+    def renames(self, old: str, new: str) -> dict[str, str]:
+        """For each file that was renamed between two commits, its old path by its new one."""
+        output = self._read("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old, new)
+        fields = list(map(os.fsdecode, output.split(b"\0")))
+        return dict(zip(fields[2::3], fields[1::3], strict=True))
+
+    def merged(self, ours: bytes, base: bytes, theirs: bytes, *flags: str) -> bytes:
+        """Merges three versions of a text. Conflicts are marked, with the base's lines too.
+
+        `git merge-tree` would write objects, and set the times of the user's own that it meets again.
+        """
+        with tempfile.TemporaryDirectory(prefix="scar-merge-") as folder:
+            paths = [Path(folder, name) for name in ("ours", "base", "theirs")]
+            for path, data in zip(paths, (ours, base, theirs), strict=True):
+                path.write_bytes(data)
+            style = ("--diff3", f"--marker-size={MARKER_SIZE}")
+            done = _git(["merge-file", "--stdout", *style, *flags, *map(str, paths)], self._variables)
+        if done.returncode > 127:  # Up to that, it is the number of conflicts.
+            raise InputError(f"{shown(self.path)}: git cannot merge a file ({_cause(done)})")
+        return done.stdout
 
     def blob(self, id: str) -> bytes | None:
         """None if this clone lacks it, as a partial one may."""
@@ -185,7 +224,7 @@ def _make_empty(folder: Path, hashing: str, shallow: list[str]) -> None:
     (folder / "refs").mkdir()
     (folder / "HEAD").write_text("ref: refs/heads/none\n")
     newer = "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n" if hashing == "sha256" else ""
-    (folder / "config").write_text(f"[core]\n\tbare = true\n{newer}")
+    (folder / "config").write_text(f"[core]\n\tbare = true\n\tquotepath = false\n{newer}")
     if shallow:
         (folder / "shallow").write_text("".join(f"{id}\n" for id in shallow))
 

@@ -5,17 +5,16 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from runner.authoring.case_files import files_of
 from runner.authoring.environment import Environments
 from runner.authoring.fix import read_fix
 from runner.authoring.from_commit import (
     CutRequest,
     Say,
-    TriedDraft,
     cut_from_commit,
-    files_of,
     model_for,
     remember_recipe,
     sandbox_for,
@@ -25,7 +24,9 @@ from runner.authoring.git import Repository
 from runner.authoring.home import home_for, write_case
 from runner.authoring.mine import Candidate
 from runner.authoring.model_prompt import redraft
+from runner.authoring.tried import Cutting, TriedDraft
 from runner.cases.coding import load_coding_case
+from runner.cases.secrets import SecretPolicy
 from runner.check import Level, check_cases
 from runner.errors import Fault, InputError
 from runner.models.model import Model
@@ -121,10 +122,11 @@ class _Cutter:
         notes: list[str] = []
         with Repository.open(self.request.repository) as repository:
             fix = read_fix(repository, candidate.commit.id)
-            cut = cut_from_commit(self.workspace, fix, self.request.options, path, self.environments, say)
+            options = replace(self.request.options, culprit=candidate.culprit.id if candidate.culprit else None)
+            cut = cut_from_commit(fix, Cutting(options, path, self.environments, SecretPolicy.of(self.workspace), say))
             _require_a_bug(cut)
             say("Checking the case…")
-            write_case(path, files_of(fix, cut), lambda folder: notes.extend(self._checked(folder, cut)))
+            write_case(path, files_of(cut), lambda folder: notes.extend(self._checked(folder, cut)))
         if self.model:
             say(f"Asking {self.model.name} for a prompt…")
             notes.append(redraft(load_coding_case(path, self.workspace), self.model, self.workspace))
@@ -149,6 +151,8 @@ def _require_a_bug(cut: TriedDraft) -> None:
         raise _Dropped(f"the tests were not run, as {cut.obstacle}")
     if not rehearsal.works:
         raise _Dropped("no test passes with the fix [solution-fails]", rehearsal.after.log)
+    if cut.original and cut.original.doubts:
+        raise _Dropped(cut.original.doubts[0])
     if rehearsal.after.failed and not rehearsal.shows_fault:
         raise _Dropped("no test that passes with the fix fails without it [starter-passes]", rehearsal.after.log)
     if not rehearsal.shows_fault:

@@ -12,6 +12,7 @@ from runner.authoring.inline_tests import code_and_tests, inline_tests_in
 from runner.authoring.ranking import CommitFacts, RankReason, Versions, by_content, by_outline
 from runner.authoring.roles import FileRole, role_of
 from runner.authoring.snapshot import SUBMODULE
+from runner.cases.case import is_original_task
 from runner.cases.find import cases_by_name
 from runner.cases.secrets import SecretPolicy
 from runner.cases.secrets.scrub import Scrubber
@@ -43,6 +44,7 @@ class Candidate:
     lines: int
     source: tuple[str, ...]
     tests: tuple[str, ...]
+    culprit: Commit | None = None
 
     @property
     def needs_command(self) -> bool:
@@ -58,6 +60,8 @@ class Mined:
     already: int
     """Commits that would have been considered, but are cases already."""
     cut_short: bool
+    dropped: tuple[tuple[Candidate, str], ...] = ()
+    """The fixes that have no culprit which will do, each with why."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +87,17 @@ class _Scored:
         return self.score - 0.1 * (len(self.outline.commit.parents) - 1)
 
 
-def mine(workspace: Workspace, repository: Repository, limit: int, since: str | None) -> Mined:
+def mine(
+    workspace: Workspace, repository: Repository, limit: int, since: str | None, *, culprits: bool = False
+) -> Mined:
+    """One fix may give an original task and a case that tells of its bug, so each kind skips only its own."""
     head = repository.resolve("HEAD")
     if head is None:
         raise InputError(f"{shown(repository.path)}: it has no commits on its current branch; name another repository")
     commits = repository.commits(head, _range(repository, since))
     outlines = sorted(_outlines(repository, commits), key=lambda outline: -_score(outline.reasons))
-    sources = " ".join(case.source or "" for case in cases_by_name(workspace).values())
+    alike = (case for case in cases_by_name(workspace).values() if is_original_task(case) == culprits)
+    sources = " ".join(case.source or "" for case in alike)
     used = tuple(re.findall(r"\b[0-9a-f]{7,64}\b", sources))
     cases = [outline for outline in outlines if outline.commit.id.startswith(used)]
     fresh = [outline for outline in outlines if not outline.commit.id.startswith(used)]

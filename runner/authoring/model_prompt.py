@@ -19,7 +19,10 @@ from runner.patch import diff_trees
 from runner.text import lossy_bytes, one_line, shown
 from runner.workspace import Workspace
 
-_RULES_FOR_PROMPTS = ("untold-requirement", "no-symptom", "prompt-gives-the-fix", "prompt-too-large", "placeholder")
+_RULES_FOR_PROMPTS = (
+    *("untold-requirement", "unknowable-requirement", "no-symptom", "placeholder"),
+    *("prompt-gives-the-fix", "prompt-gives-the-mistake", "prompt-too-large"),
+)
 _IS_TEST_SOURCE = re.compile(r"(?i)assert|expect\(|\bt\.(?:Error|Fatal)|^(?:def|func|fn) test")
 _TELLING_LENGTH = 20
 _TASK = """\
@@ -29,6 +32,10 @@ and every new name, signature and message that the tests need, exactly. Do not s
 Do not mention the tests or copy lines from them. Reply with the report alone.
 
 Below are a rough draft that was made from the failing tests, and the changes to those tests."""
+_ORIGINAL_TASK = """\
+Write a ticket in Markdown that asks a programmer for the change below. They will see the project's code, but no tests.
+Say what is wanted, with every new name, signature and message that the tests need, exactly. Ask for nothing more, and \
+do not say how to build it. Do not mention the tests or copy lines from them. Reply with the ticket alone."""
 
 
 def redraft(case: CodingCase, model: Model, workspace: Workspace) -> str:
@@ -60,6 +67,8 @@ def redraft(case: CodingCase, model: Model, workspace: Workspace) -> str:
 
 
 def _question(case: CodingCase) -> str:
+    if case.culprit:  # The hidden tests have the fix's too, which would tell of the mistake.
+        return lossy_bytes(f"{_ORIGINAL_TASK}\n\n{fenced(case.prompt)}").decode()
     tests = {path: file for path, file in case.hidden.items() if not file.binary}
     changes = diff_trees({path: case.starter[path] for path in tests if path in case.starter}, tests)
     question = "\n\n".join([_TASK, "# The draft", fenced(case.prompt), "# The changes to the tests", fenced(changes)])

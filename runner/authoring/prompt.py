@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from runner.authoring.case_files import fenced
 from runner.authoring.draft import Draft
@@ -37,10 +36,7 @@ def prompt_for(draft: Draft, rehearsal: Rehearsal | None) -> tuple[str, bool]:
         parts += ["These tests fail on the code below. You are not given their source.", fenced(names)]
     else:
         parts.append("The code below has a fault, which tests that you are not given will show.")
-    # Tests that do not compile tell nothing of what they call.
-    none_ran = rehearsal is not None and not rehearsal.before.passed and not rehearsal.before.failed
-    if requirements := _requirements(draft, "\n".join(parts), with_signatures=none_ran):
-        parts += ["Other code depends on these:", "\n".join(f"- {line}" for line in requirements)]
+    parts += requirements_of(draft, "\n".join(parts), rehearsal)
     parts.append("Fix the code, not only for these inputs, and keep all else working as it does now.")
     return "\n\n".join(parts) + "\n", ticket.is_loose
 
@@ -52,15 +48,17 @@ def _ticket(draft: Draft, rehearsal: Rehearsal) -> Ticket:
     return Ticket([fenced(symptom)] if symptom else [], is_loose=len(rehearsal.turned) == 1)
 
 
-def _requirements(draft: Draft, told: str, *, with_signatures: bool) -> list[str]:
-    case = replace(draft.for_rehearsal(Path("draft"), draft.timeout), show=draft.show_globs)
+def requirements_of(draft: Draft, told: str, rehearsal: Rehearsal | None) -> list[str]:
+    """Paragraphs that give the names and texts which the tests demand, and which `told` lacks."""
+    case = draft.as_shown()
     # An error that says that a name is missing does not give its signature.
     with_signature = [demand for demand in untold_demands(case, draft.solved) if demand.signature]
     untold = untold_demands(replace(case, prompt=told), draft.solved)
     lines = list(map(_requirement, (*with_signature, *untold)))
-    if with_signatures:
+    # Tests that do not compile tell nothing of what they call.
+    if rehearsal and not rehearsal.before.passed and not rehearsal.before.failed:
         lines += [f"{_quoted(head)} must exist." for head in changed_signatures(case, draft.solved)]
-    return list(dict.fromkeys(lines))
+    return ["Other code depends on these:", "\n".join(f"- {line}" for line in dict.fromkeys(lines))] if lines else []
 
 
 def _requirement(demand: Demand) -> str:

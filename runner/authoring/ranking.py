@@ -86,9 +86,9 @@ class CommitFacts:
 
 def by_content(source: Versions, tests: Versions) -> CommitFacts | None:
     """None for a commit that could not be a scar: too large, or no change of behaviour."""
-    removed, added = _changed_lines(source)
+    removed, added = changed_lines(source)
     code = [line.strip() for line in (*removed, *added) if not re.match(_COMMENT, line)]
-    if not code or len(code) > MOST_LINES or all(_behave_alike(path, *pair) for path, pair in source.items()):
+    if not code or len(code) > MOST_LINES or all(behave_alike(path, *pair) for path, pair in source.items()):
         return None
     points = next(points for most, points in _SIZES if len(code) <= most)
     size = RankReason(points, f"{counted(len(code), 'line')} in {counted(len(source), 'file')}")
@@ -99,7 +99,7 @@ def by_content(source: Versions, tests: Versions) -> CommitFacts | None:
 def _of_tests(source: Versions, tests: Versions, added: list[str]) -> Iterator[RankReason]:
     if not tests:
         return
-    gone, testing = _changed_lines(tests)
+    gone, testing = changed_lines(tests)
     python = {path: pair for path, pair in tests.items() if path.endswith(".py")}
     counts = [sum(bool(re.match(_NEW_TEST, line)) for line in lines) for lines in (testing, gone)]
     if (new := counts[0] - counts[1]) > 0:
@@ -116,7 +116,7 @@ def _of_tests(source: Versions, tests: Versions, added: list[str]) -> Iterator[R
         yield RankReason(-5, "it is not in this version of Python")
 
 
-def _changed_lines(files: Versions) -> tuple[list[str], list[str]]:
+def changed_lines(files: Versions) -> tuple[list[str], list[str]]:
     removed: list[str] = []
     added: list[str] = []
     for path in sorted(files):
@@ -127,7 +127,7 @@ def _changed_lines(files: Versions) -> tuple[list[str], list[str]]:
     return removed, added
 
 
-def _behave_alike(path: str, old: bytes, new: bytes) -> bool:
+def behave_alike(path: str, old: bytes, new: bytes) -> bool:
     """Whether only docstrings, annotations and layout differ."""
     if path.endswith(".pyi"):
         return True

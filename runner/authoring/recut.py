@@ -9,6 +9,7 @@ from typing import Any
 from runner import files
 from runner.authoring.case_files import CUT_HEADING
 from runner.authoring.home import write_case
+from runner.cases.case import CULPRIT
 from runner.cases.folder import Folder
 from runner.settings_file import SettingsTable
 from runner.tree import File, Tree
@@ -27,7 +28,7 @@ _FROM_THE_COMMIT = (
 _CUT_NOTES = re.compile(rf"^{CUT_HEADING}\r?\n\r?\n(?:- .*\n)+".encode(), re.M)
 _OUR_NOTE = re.compile(
     rb"^- (?:Left out|Only Git LFS|Put in hidden/|Replaced what|No Dockerfile|"
-    rb"Loose|Debian's|The suite|(?:Not all p|P)ackages are).*\n",
+    rb"Loose|Doubtful|Debian's|The suite|(?:Not all p|P)ackages are).*\n",
     re.M,
 )
 
@@ -46,7 +47,9 @@ def settings_of(earlier: Path | None) -> dict[str, Any]:
 def replace_case(path: Path, earlier: Path, fresh: Tree) -> Path:
     """Keeps all that does not come from the commit. Gives the place of the old folder."""
     users = {
-        name: file for name, file in Folder.read(earlier).files.items() if name.split("/")[0] not in _FROM_THE_COMMIT
+        name: file
+        for name, file in Folder.read(earlier).files.items()
+        if name.split("/")[0] not in _FROM_THE_COMMIT and name != CULPRIT
     }
     if "origin.md" in users:
         users["origin.md"] = File(_with_new_notes(users["origin.md"].data, fresh["origin.md"].data))

@@ -42,7 +42,7 @@ def rehearse(draft: Draft, after: TestResults, stage: Stage) -> tuple[Draft, Reh
         return draft, rehearsal
     stage.say("Running them without the fix…")
     before = stage.run(draft, draft.starter, time_for(after))
-    rehearsal = Rehearsal(before, after, _turned(before, after, draft))
+    rehearsal = Rehearsal(before, after, turned_by(before, after, draft))
     if not rehearsal.shows_fault:
         return _narrowed(draft, rehearsal, (), stage), rehearsal
     stage.say("Looking for flaky tests…")
@@ -62,7 +62,8 @@ def rehearse(draft: Draft, after: TestResults, stage: Stage) -> tuple[Draft, Reh
     return replace(settled, timeout=timeout).noting(*notes), replace(rehearsal, turned=turned)
 
 
-def _turned(before: TestResults, after: TestResults, draft: Draft) -> tuple[str, ...]:
+def turned_by(before: TestResults, after: TestResults, draft: Draft) -> tuple[str, ...]:
+    """The tests that pass in one run, and did not in the run before."""
     if before.ok:
         return ()
     if after.by_pytest and not before.by_pytest:  # The starter hung or died, so no test reported.

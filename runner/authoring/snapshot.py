@@ -1,15 +1,16 @@
 """A commit's files, read only as they are asked for."""
 
+import copy
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from runner.authoring.git import Repository
+from runner.authoring.git import Repository, TreeEntry
 from runner.cases.folder import is_litter
 from runner.globs import is_glob, path_matches
 from runner.text import decode
-from runner.tree import File, folders_of
+from runner.tree import File, digest, folders_of
 
 SUBMODULE = "160000"
 _LINK = "120000"
@@ -30,10 +31,18 @@ class Snapshot(Mapping[str, File]):
         self.entries = {path: entry for path, entry in blobs.items() if entry.id in self._sizes}
         self.absent = sorted(blobs.keys() - self.entries.keys())
         self._read: dict[str, File] = {}
-        self._below: dict[str, list[str]] = {"": list(self.entries)}
-        for path in self.entries:
-            for folder in folders_of(path):
-                self._below.setdefault(folder, []).append(path)
+        self._below: dict[str, list[str]] = {}
+
+    def with_changes(self, changes: Mapping[str, File | None]) -> "Snapshot":
+        """A tree that no commit had: this one with these files in place of its own. None deletes one."""
+        written = {path: file for path, file in changes.items() if file and _is_plain(path)}
+        entries = {path: TreeEntry(_LINK if file.link else "", digest({path: file})) for path, file in written.items()}
+        other = copy.copy(self)
+        other.entries = {path: entry for path, entry in self.entries.items() if path not in changes} | entries
+        other._sizes = self._sizes | {entries[path].id: len(file.data) for path, file in written.items()}
+        other._read = {path: file for path, file in self._read.items() if path not in changes} | written
+        other._below = {}
+        return other
 
     def __getitem__(self, path: str) -> File:
         if path not in self._read:
@@ -86,6 +95,10 @@ class Snapshot(Mapping[str, File]):
 
     def under(self, folder: str) -> list[str]:
         """Every file below a folder, by its whole path. The top folder is the empty text."""
+        if not self._below:
+            for path in self.entries:
+                for above in ("", *folders_of(path)):
+                    self._below.setdefault(above, []).append(path)
         return self._below.get(folder, [])
 
     def only(self, paths: Iterable[str]) -> dict[str, File]:

@@ -102,7 +102,7 @@ def scrubbed(draft: Draft, fix: Fix, scrubber: Scrubber) -> Draft:
         scrubber.learn_tree(tree)
     scrubber.learn("--test", draft.command or "")
     scrubber.learn("Dockerfile", draft.own_dockerfile or "")
-    for commit in (fix.commit, *fix.related):
+    for commit in (fix.commit, fix.time_of_the_starter, *fix.related):
         scrubber.learn("the commit's message", commit.message)
     # What a .env holds may stand bare in the code.
     for path in filter(is_secret_file, fix.before):

@@ -10,6 +10,9 @@ from typing import Any, ClassVar
 from runner.limits import MIB
 from runner.tree import Tree
 
+CULPRIT = "known-bad/culprit.patch"
+"""A case that has this patch is an original task: it asks for the change in which that mistake was made."""
+
 
 class Kind(StrEnum):
     CODING = "coding"
@@ -120,6 +123,14 @@ class CodingCase(Case):
     """A refactoring case, whose untouched starter is meant to pass."""
     tests_from: TestsFrom = TestsFrom.STARTER
     """No setting: the controls find it out."""
+
+    @property
+    def culprit(self) -> str | None:
+        return self.known_bad.get(CULPRIT)
+
+
+def is_original_task(case: Case | None) -> bool:
+    return isinstance(case, CodingCase) and case.culprit is not None
 
 
 @dataclass(frozen=True)

@@ -21,4 +21,5 @@ def judging_hash(case: Case) -> str:
     """A hash of the case's hash and of what that leaves out, although a verdict or its controls depend on it."""
     if not isinstance(case, CodingCase):
         return hash_of(case.hash, float(case.timeout) if isinstance(case, ContractCase) else None)
-    return hash_of(case.hash, float(case.timeout), case.memory, case.empty_folders, case.solution, case.starter_passes)
+    parts = (case.hash, float(case.timeout), case.memory, case.empty_folders, case.solution, case.starter_passes)
+    return hash_of(*parts, case.culprit) if case.culprit else hash_of(*parts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.cases.case import CodingCase
+from runner.cases.case import CULPRIT, CodingCase
 from runner.check.finding import Finding, Level
 from runner.check.probe import Role, Trial
 from runner.errors import CaseFault, Fault
@@ -75,7 +75,11 @@ def _authors_claim(case: CodingCase, repeats: list[Trial]) -> Iterator[Finding]:
         rule, mend = _UNEXPECTED.get(role) or (_STARTER_PASSES if trial.passed else _STARTER_FAILS)
         message = f"{name} passes" if trial.passed else f"{name} fails: {outcomes}"
         yield Finding(Level.UNSOUND, rule, message, mend, log)
-    elif role is Role.STARTER and any(map(_fails_loudly, repeats)):
+    elif name == CULPRIT and not trial.shows_mistake:
+        message = "no recorded test tells the culprit from the starter, so no attempt is known to repeat its mistake"
+        mend = "check the task and the mistake in separate tests, under a test runner that scar records"
+        yield Finding(Level.WARNING, "mistake-unclear", message, mend, log)
+    elif role is Role.STARTER and not case.culprit and any(map(_fails_loudly, repeats)):
         yield Finding(Level.NOTE, "starter-fails-loudly", f"the starter fails, but not quietly: {outcomes}", log=log)
     elif role is Role.SOLUTION and seconds > case.timeout / 2:
         message = f"{name} takes {seconds:.1f} s of the {case.timeout:g} s allowed, so a busy machine may fail it"

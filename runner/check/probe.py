@@ -51,6 +51,8 @@ class Trial:
     fault: Fault | None = None
     control: Judgement | None = None
     """For the starter and the solution: what the other probes' tests are held to."""
+    shows_mistake: bool = False
+    """It passes tests that the starter does not, and fails others."""
 
     @property
     def passed(self) -> bool:

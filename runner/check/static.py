@@ -151,6 +151,7 @@ STATIC_CHECKS: tuple[tuple[type[Case], Callable[[Any], Iterator[Finding]]], ...]
     (CodingCase, patches.solution_is_within_reach),
     (CodingCase, patches.prompt_withholds_the_fix),
     (CodingCase, fairness.prompt_tells_what_tests_demand),
+    (CodingCase, fairness.prompt_withholds_the_mistake),
     (CodingCase, fairness.prompt_has_a_symptom),
 )
 """Each check, and the kind of case that it is for. What stops a case from loading is found before these."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from runner.cases.case import CodingCase
+from runner.cases.case import CULPRIT, CodingCase
 from runner.cases.index import with_files
 from runner.check.mutants import mutants_of, not_accepted
 from runner.check.patches import usable_probes
@@ -13,7 +13,7 @@ from runner.check.probe import Probe, Role, Trial
 from runner.errors import CaseFault, Fault
 from runner.models.model import Reply
 from runner.sandbox.sandbox import Sandbox
-from runner.verdict.baseline import Baseline
+from runner.verdict.baseline import Baseline, mistake_in
 from runner.verify.controls import (
     baseline_of,
     has_solution,
@@ -141,7 +141,9 @@ class _ProbeRunner:
             return Trial(probe, None, fault=fault.without_frames())
         verdict = replace(result.verdict, log=result.verdict.log[-_KEPT_LOG:])
         control = result if probe.role in (Role.STARTER, Role.SOLUTION) else None
-        return Trial(probe, verdict, result.verification.outcome.ms if result.verification else 0, control=control)
+        ms = result.verification.outcome.ms if result.verification else 0
+        shows_mistake = probe.name == CULPRIT and mistake_in(result.tests, baseline) is not None
+        return Trial(probe, verdict, ms, control=control, shows_mistake=shows_mistake)
 
     def _judged(self, case: CodingCase, probe: Probe, baseline: Baseline) -> Judgement:
         if probe.role is Role.SOLUTION:

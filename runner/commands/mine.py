@@ -3,10 +3,11 @@ from typing import Any
 
 import click
 
-from runner.authoring.from_commit import request_for
+from runner.authoring.from_commit import CutRequest, request_for
 from runner.authoring.git import Repository
 from runner.authoring.many import CANDIDATES_FOR_EACH, cut_many
-from runner.authoring.mine import mine
+from runner.authoring.mine import Mined, mine
+from runner.authoring.original.mining import FIXES_FOR_EACH, with_culprits
 from runner.authoring.views import mine as view
 from runner.commands import _options as shared
 from runner.commands._cutting import cutting_options
@@ -20,6 +21,7 @@ from runner.workspace import Workspace
     "-n", "--limit", type=click.IntRange(min=1), metavar="N", help="How many (default 10; with --cut, 4 a case)."
 )
 @click.option("--since", metavar="WHEN", help='A date (2025-06-01), an age ("2 years") or a revision (v1.4).')
+@click.option("--culprits", is_flag=True, help="Original tasks: the changes that brought the faults in.")
 @click.option("--cut", "wanted", type=click.IntRange(min=1), metavar="N", help="Make cases until N are sound and fair.")
 @cutting_options
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Cuts at once (default: one a CPU).")
@@ -38,16 +40,20 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
     Examples:
       scar mine ~/src/billing
       scar mine ~/src/billing --cut 10
+      scar mine ~/src/billing --culprits --cut 5
       scar mine ~/src/billing --since 2025 --limit 30 --json
     """
+    culprits = flags.pop("culprits")
     if wanted:
-        _cut(repo, limit, since, wanted, as_json, flags)
+        workspace = Workspace.find()
+        request = request_for(workspace, "", "", task=False, repo=repo, **flags)
+        mined = _mined(request.repository, limit or max(10, CANDIDATES_FOR_EACH * wanted), since, culprits)
+        _cut(workspace, request, mined, wanted, flags["jobs"], as_json)
         return
     if stray := [name for name, value in flags.items() if value is not None and name != "sandbox"]:
         raise click.UsageError(f"--{stray[0].replace('_', '-')} is for making cases; add --cut N.")
     path = Path(repo).expanduser()
-    with Repository.open(path) as repository:
-        mined = mine(Workspace.find(), repository, limit or 10, since)
+    mined = _mined(path, limit or 10, since, culprits)
     if as_json:
         shared.print_json(view.as_json(mined, path))
     elif mined.candidates:
@@ -55,15 +61,22 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
     shared.say(view.summary(mined))
 
 
-def _cut(repo: str, limit: int | None, since: str | None, wanted: int, as_json: bool, flags: dict[str, Any]) -> None:
-    workspace = Workspace.find()
-    request = request_for(workspace, "", "", task=False, repo=repo, **flags)
-    with Repository.open(request.repository) as repository:
-        mined = mine(workspace, repository, limit or max(10, CANDIDATES_FOR_EACH * wanted), since)
+def _mined(path: Path, limit: int, since: str | None, culprits: bool) -> Mined:
+    with Repository.open(path) as repository:
+        if not culprits:
+            return mine(Workspace.find(), repository, limit, since)
+        fixes = mine(Workspace.find(), repository, FIXES_FOR_EACH * limit, since, culprits=True)
+        mined = with_culprits(repository, fixes, limit, shared.say)
+    if mined.dropped:
+        shared.say(view.dropped_as_text(mined))
+    return mined
+
+
+def _cut(workspace: Workspace, request: CutRequest, mined: Mined, wanted: int, jobs: int | None, as_json: bool) -> None:
     shared.say(view.summary(mined))
     tell = shared.say if as_json else click.echo
     cuts = cut_many(
-        workspace, request, mined.candidates, wanted, flags["jobs"], shared.say, lambda cut: tell(view.cut_as_text(cut))
+        workspace, request, mined.candidates, wanted, jobs, shared.say, lambda cut: tell(view.cut_as_text(cut))
     )
     made = sum(cut.path is not None for cut in cuts)
     if as_json:

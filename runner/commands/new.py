@@ -16,6 +16,8 @@ from runner.workspace import Workspace
 
 _FOR_COMMITS = {
     "repo": "--repo",
+    "culprit": "--culprit",
+    "request": "--request",
     "test": "--test",
     "include": "--include",
     "base": "--base",
@@ -42,6 +44,8 @@ _FOR_CONTRACTS = {
 @click.option("--task", is_flag=True, help="Put it in tasks/, with no date in its name.")
 @click.option("--from-commit", "revision", metavar="REV", help="Cut it from the commit that fixed the fault.")
 @click.option("--repo", type=click.Path(), metavar="DIR", help="The commit's repository (default: this folder's).")
+@click.option("--culprit", metavar="REV|PATCH|auto", help="Ask for the change that brought the fault in.")
+@click.option("--request", type=click.Path(), metavar="FILE", help="Its ticket, or a Claude Code or Codex transcript.")
 @cutting_options
 @click.option(
     "--include", multiple=True, metavar="GLOB", help="Keep these files, and show them to the model. Repeat it."
@@ -64,10 +68,14 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
     fix becomes solution.patch, its tests go to hidden/, secrets are replaced, and the case is checked in the sandbox.
     The repository is only read. `scar mine` finds commits to try.
 
+    With --culprit, the model is told of no bug. It is asked for the original task, to see whether it makes the same
+    mistake. `auto` blames the lines that the fix changes. A PATCH is work that was never committed.
+
     \b
     Examples:
       scar new dst-cent-drift
       scar new dst-cent-drift --from-commit 4f2a9c1 --repo ~/src/billing
+      scar new coupons --from-commit 4f2a9c1 --culprit auto --request ticket.md
       scar new slow-export --from-commit HEAD --repo ../app --test 'make test' --include 'fixtures/*.csv'
       scar new amount-as-text --contract --prompt 'Extract the payment: ...' --requires amount --type amount=int,float
     """
@@ -86,6 +94,8 @@ def command(name: str, task: bool, revision: str | None, contract: bool, as_json
                 f"{for_commits[0]} is only for a case that is cut from a commit; add --from-commit REV."
             )
         made, path = None, make_skeleton(Workspace.find(), name, task=task)
+    elif flags["request"] and not flags["culprit"]:
+        raise click.UsageError("--request is the ticket of an original task; add --culprit auto.")
     else:
         workspace = Workspace.find()
         made = make_from_commit(workspace, request_for(workspace, name, revision, task=task, **flags), shared.say)

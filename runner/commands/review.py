@@ -47,8 +47,8 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
     """Read the quiet failures, where the code ran and its answer is wrong, and label each with one key.
 
     The queue holds the unlabelled ones in results/, or in each RUN, with one item for each case and patch.
-    Regressions come first, then failures in which an agent claimed success, then patches that several models agree on.
-    With no terminal, the queue is listed.
+    Repeated mistakes come first, then regressions, then failures in which an agent claimed success, then patches that
+    several models agree on. With no terminal, the queue is listed.
 
     \b
     Example:
@@ -67,7 +67,7 @@ def command(names: tuple[str, ...], runs: tuple[str, ...], modes: tuple[str, ...
         flags["cases"],
         flags["families"],
         flags["retired"],
-        false_claims=not modes,
+        any_that_mislead=not modes,
         passes=flags["passes"],
     )
     data = open_queue(workspace, (*names, *runs), wanted, shared.say)

@@ -110,6 +110,10 @@ class Summary:
     per_attempt: PerAttempt
     false_claims: Share
     """Of an agent's failures, those in which it claimed success."""
+    repeated_mistakes: Share
+    """Of the attempts at original tasks, those that made the culprit's mistake."""
+    failed_otherwise: Share
+    """Of the same attempts."""
     wrong_passes: int
     """Passes that are labelled `model-wrong`. They are still passes in every other figure."""
 
@@ -140,8 +144,15 @@ def summarise(column: Column, context: ReportContext, *, paid: bool = True) -> S
         agent=next((row.agent for row in rows if row.agent), None),
         per_attempt=per_attempt(judged, context.prices),
         false_claims=_false_claims(failed),
+        repeated_mistakes=repeated_mistakes(judged),
+        failed_otherwise=Share(sum(row.repeated_mistake is False for row in failed), repeated_mistakes(judged).of),
         wrong_passes=sum(bool(context.labels.wrong_pass(row)) for row in judged),
     )
+
+
+def repeated_mistakes(rows: Iterable[Row]) -> Share:
+    known = [row.repeated_mistake for row in rows if row.repeated_mistake is not None]
+    return Share(sum(known), len(known))
 
 
 def per_attempt(rows: Sequence[Row], prices: Mapping[str, Prices]) -> PerAttempt:

@@ -15,9 +15,12 @@ def sentences_on_tests(row: Row, most: int = limits.NAMED_TESTS) -> list[str]:
     if row.passed is not False:
         return []
     failing = [name for name in row.failed_tests if name not in row.broken_tests]
+    if row.repeated_mistake:
+        return [f"Repeated the mistake. Failing: {_listed(row.failed_tests, most, row.failed_tests)}"]
+    is_original = row.repeated_mistake is not None
     sentences = []
     if failing:
-        opening = "Did not fix it. Still failing" if row.bug_fixed is False else "Failing"
+        opening = "Did not fix it. Still failing" if row.bug_fixed is False and not is_original else "Failing"
         sentences.append(f"{opening}: {_listed(failing, most, row.failed_tests)}")
     if row.broken_tests:
         broken = _listed(row.broken_tests, most, row.broken_tests)
@@ -38,7 +41,8 @@ def line_on_tests(row: Row, most: int = 3) -> str:
 
 def fields_on_tests(row: Row) -> dict[str, Any]:
     """The row's fields about tests, for a view in JSON."""
-    return {name: getattr(row, name) for name in ("failed_tests", "broken_tests", "skipped_tests", "bug_fixed")}
+    names = ("failed_tests", "broken_tests", "skipped_tests", "bug_fixed", "repeated_mistake")
+    return {name: getattr(row, name) for name in names}
 
 
 def _listed(names: Sequence[str], most: int, stored: Sequence[str]) -> str:

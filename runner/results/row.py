@@ -57,6 +57,8 @@ class Row:
     """Tests that had to run, and were skipped or are gone."""
     bug_fixed: bool | None = None
     """Whether every test that shows the bug now passes. None where that is not known."""
+    repeated_mistake: bool | None = None
+    """On an original task: whether it passes the culprit's tests and fails the fix's. None on any other case."""
     peek: str | None = None
     """In a pass: an added line that reads the tests or looks for the test runner."""
 

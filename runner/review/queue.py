@@ -30,15 +30,15 @@ class QueueFilter:
     families: tuple[str, ...] = ()
     retired: bool = False
     """A retired case that `cases` names in full is taken without this."""
-    false_claims: bool = False
-    """Also a failure in any other mode, if its agent claimed success."""
+    any_that_mislead: bool = False
+    """Also a failure in any other mode, if it repeated a mistake or its agent claimed success."""
     passes: bool = False
     """Passing patches, in place of failures."""
 
     def takes_verdict(self, row: Row) -> bool:
         if self.passes:
             return bool(row.passed and row.patch) and row.model != _NO_BASELINE
-        if self.false_claims and false_claim(row):
+        if self.any_that_mislead and (row.repeated_mistake or false_claim(row)):
             return True
         return row.passed is False and row.failure_mode in self.modes
 
@@ -79,6 +79,8 @@ class QueueItem:
     """In a queue of passes: how much it resembles the nearest patch that is known to be right."""
     peek: str | None = None
     """In a queue of passes: an added line that reads the tests or looks for their runner."""
+    source: str | None = None
+    """The case's. For an original task, it is the commit that fixed the mistake."""
 
     @property
     def claim(self) -> str | None:
@@ -120,7 +122,7 @@ class AttemptHistory:
                     self._add(row, place)
 
     def queue(self, rows: Iterable[Row], wanted: QueueFilter) -> list[QueueItem]:
-        """The items among `rows`: regressions first, then false claims, then by how many models agree.
+        """The items among `rows`: repeated mistakes, regressions, false claims, then by how many models agree.
 
         Of passes, those that look at the tests come first, and then the least like a right patch.
         """
@@ -140,7 +142,8 @@ class AttemptHistory:
         votes = {self._vote(one): one for one in alike if not one.extra} or {self._vote(row): row}
         models = frozenset(self._replayed.get((one.run, one.model), one.model) for one in votes.values())
         regression = None if row.passed else self._regression_among(same)
-        return QueueItem(row, subject, tuple(votes.values()), regression, _is_flaky(row, same), models)
+        source = self._cases[row.case].source if row.case in self._cases else None
+        return QueueItem(row, subject, tuple(votes.values()), regression, _is_flaky(row, same), models, source=source)
 
     def _regression_among(self, rows: Sequence[Row]) -> Regression | None:
         """The latest regression among the rows, preferring one in which a model fails what it passed itself."""
@@ -243,7 +246,8 @@ def matches(name: str, globs: Sequence[str]) -> bool:
 def _rank(item: QueueItem) -> tuple[object, ...]:
     regression = item.regression
     own = regression is not None and regression.model == regression.baseline
-    return not own, regression is None, not item.claim, -item.agreement, item.row.case, -len(item.votes), item.subject
+    urgency = not item.row.repeated_mistake, not own, regression is None, not item.claim, -item.agreement
+    return *urgency, item.row.case, -len(item.votes), item.subject
 
 
 def _is_flaky(row: Row, same_patch: Sequence[Row]) -> bool:

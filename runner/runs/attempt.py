@@ -97,7 +97,10 @@ def _try(attempt: Attempt, failed: tuple[Row, ...], context: RunContext) -> Row:
         if reply is None:
             reply = context.solve(replace(attempt, case=case), failed)
             row = _with_reply(row, reply, options)
-        return _judged(row, case, _judgement(case, reply, baseline, context))
+        judgement = _judgement(case, reply, baseline, context)
+        if baseline.mistake:
+            row = replace(row, repeated_mistake=baseline.mistake.is_repeated_in(judgement.tests))
+        return _judged(row, case, judgement)
     except StorageError:
         raise
     except Cancelled as why:
@@ -130,7 +133,7 @@ def _judgement(case: Case, reply: Reply, baseline: Baseline | None, context: Run
 def as_error(row: Row, fault: Fault) -> Row:
     """The row with no verdict, which the fault keeps it from having."""
     log = with_note(fault.log, str(fault)) if fault.log else str(fault)
-    row = replace(row, passed=None, failure_mode=None, reason=None)
+    row = replace(row, passed=None, failure_mode=None, reason=None, repeated_mistake=None)
     return replace(row, error=one_line(str(fault), 1000), log_tail=_tail(log))
 
 

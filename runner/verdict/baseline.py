@@ -18,6 +18,21 @@ _BEST_LAST = (TestStatus.SKIPPED, TestStatus.FAILED, TestStatus.PASSED)
 
 
 @dataclass(frozen=True)
+class Mistake:
+    """How the culprit of an original task fares."""
+
+    passes: frozenset[str]
+    """The tests of the task: the starter does not pass them."""
+    fails: frozenset[str]
+    """The tests of the fix."""
+
+    def is_repeated_in(self, run: TestRun | None) -> bool:
+        results = _Results.of(run)
+        does_the_task = self.passes.issubset(results.having(TestStatus.PASSED))
+        return does_the_task and not self.fails.isdisjoint(results.having(TestStatus.FAILED))
+
+
+@dataclass(frozen=True)
 class Baseline:
     """What a case's controls showed. With no arguments: that they were skipped."""
 
@@ -36,6 +51,7 @@ class Baseline:
     build_output: frozenset[str] = frozenset()
     """The files and folders that the verifier makes in the starter."""
     tests_from: TestsFrom = TestsFrom.SOLUTION
+    mistake: Mistake | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +123,17 @@ def generated_names(
     replaced = [name for name in on_starter - on_solution if not is_written(name)]
     solution_adds_some = len(generated - on_starter) > len(replaced)
     return frozenset(generated & on_starter if solution_adds_some else generated)
+
+
+def mistake_in(culprit: TestRun | None, baseline: Baseline) -> Mistake | None:
+    """None unless the tests tell the culprit both from the starter and from a right patch."""
+    results = _Results.of(culprit)
+    passes, fails = (set(results.having(status)) for status in (TestStatus.PASSED, TestStatus.FAILED))
+    passes -= {*_Results.of(baseline.starter).having(TestStatus.PASSED), *baseline.generated, *baseline.added}
+    if baseline.solved:
+        required = set(_Results.of(baseline.solution).having(TestStatus.PASSED))
+        passes, fails = passes & required, fails & required
+    return Mistake(frozenset(passes), frozenset(fails)) if passes and fails else None
 
 
 def finds_no_test(baseline: Baseline, run: TestRun | None) -> bool:

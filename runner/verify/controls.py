@@ -14,7 +14,7 @@ from runner.models.model import Reply
 from runner.patch import Patch
 from runner.sandbox.sandbox import Sandbox
 from runner.text import last_lines, one_line, words_in
-from runner.verdict.baseline import Baseline, added_by_solution, generated_names
+from runner.verdict.baseline import Baseline, added_by_solution, generated_names, mistake_in
 from runner.verdict.early_exits import with_early_exit
 from runner.verify.build_output import build_output
 from runner.verify.job import place, sources_of
@@ -74,11 +74,19 @@ def _run_both(case: CodingCase, sandbox: Sandbox) -> Baseline:
         cause = "the verifier passes the untouched starter, so it would pass any patch"
         raise _fault(f"{place(case, case.verifier.name)}: {cause}; {_how_to_fail(_ran(starter).tests)}", starter)
     if not has_solution(case):
-        return baseline_of(case, starter, None)
+        return _with_the_mistake(case, baseline_of(case, starter, None), sandbox)
     solution = try_solution(case, sandbox)
     if not solution.verdict.passed:
         raise _fault(why_the_solution_fails(case, solution, sandbox), solution)
-    return baseline_of(case, starter, solution)
+    return _with_the_mistake(case, baseline_of(case, starter, solution), sandbox)
+
+
+def _with_the_mistake(case: CodingCase, baseline: Baseline, sandbox: Sandbox) -> Baseline:
+    """An original task has a third control: its culprit."""
+    if case.culprit is None:
+        return baseline
+    culprit = judge(replace(case, strict=False), Reply(case.culprit), sandbox, baseline)
+    return replace(baseline, mistake=mistake_in(culprit.tests, baseline))
 
 
 def _how_to_fail(tests: TestRun | None) -> str:

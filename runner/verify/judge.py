@@ -7,6 +7,7 @@ from runner.cases.prompt import protection_of
 from runner.edit_format import EditFormat, recorded_format
 from runner.errors import ModelFault
 from runner.failures import Reason
+from runner.languages.test_results import TestRun
 from runner.models.model import Reply
 from runner.patch import Patch, Protection, Rejection, read_patch
 from runner.sandbox.sandbox import Sandbox
@@ -33,6 +34,10 @@ class Judgement:
     repairs: tuple[str, ...] = ()
     verification: Verification | None = None
     """None if nothing ran in a sandbox. Its own verdict may have been overruled."""
+
+    @property
+    def tests(self) -> TestRun | None:
+        return self.verification.tests if self.verification else None
 
 
 def judge(

@@ -30,16 +30,23 @@ def as_json(mined: Mined, repository: Path) -> list[dict[str, object]]:
             "source": candidate.source,
             "tests": candidate.tests,
             "name": candidate.name,
+            "culprit": candidate.culprit and candidate.culprit.id,
             "command": _command(candidate, repository),
         }
         for candidate in mined.candidates
     ]
 
 
+def dropped_as_text(mined: Mined) -> str:
+    return "\n".join(f"{each.commit.short} dropped: {one_line(why, 300)}" for each, why in mined.dropped)
+
+
 def summary(mined: Mined) -> str:
     among = f"the newest {mined.looked_at:,} commits" if mined.cut_short else counted(mined.looked_at, "commit")
     parts = [f"The best {len(mined.candidates)} of {among}."]
-    if not mined.candidates:
+    if mined.dropped:
+        parts.append(f"Dropped {counted(len(mined.dropped), 'fix', 'fixes')} with no culprit that will do.")
+    elif not mined.candidates:
         parts = [f"Of {among}, none is {'another' if mined.already else 'a'} revert or small fix with a test."]
     if mined.already:
         parts.append(f"Skipped {counted(mined.already, 'commit')} that a case names as its source.")
@@ -62,6 +69,7 @@ def cuts_as_json(cuts: "Sequence[CutCandidate]") -> list[dict[str, object]]:
         {
             "commit": cut.candidate.commit.id,
             "subject": cut.candidate.subject,
+            "culprit": cut.candidate.culprit and cut.candidate.culprit.id,
             "path": cut.path and shown(cut.path),
             "dropped_because": cut.dropped_because,
             "log_end": cut.log_end,
@@ -84,6 +92,7 @@ def _entry(rank: int, candidate: Candidate, repository: Path) -> str:
     but = [*candidate.but, *(["add --test CMD"] if candidate.needs_command and candidate.tests else [])]
     lines = [
         f"{rank:>2}. {styled(commit.short, 'yellow')} {commit.date} {subject}",
+        *([f"    culprit: {candidate.culprit.short} {candidate.culprit.date}"] if candidate.culprit else []),
         *([f"    why: {one_line('; '.join(candidate.why))}"] if candidate.why else []),
         *([f"    but: {one_line('; '.join(but))}"] if but else []),
         f"    {styled(_command(candidate, repository), 'cyan')}",
@@ -93,4 +102,6 @@ def _entry(rank: int, candidate: Candidate, repository: Path) -> str:
 
 def _command(candidate: Candidate, repository: Path) -> str:
     """Of the commit's own text, only the letters and digits in the name get here."""
-    return hint("new", candidate.name, options=("--from-commit", candidate.commit.id[:12], "--repo", shown(repository)))
+    culprit = ("--culprit", candidate.culprit.id[:12]) if candidate.culprit else ()
+    options = ("--from-commit", candidate.commit.id[:12], *culprit, "--repo", shown(repository))
+    return hint("new", candidate.name, options=options)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 from runner.authoring.draft import Draft
 from runner.cases.placeholders import MARK
 from runner.display.terminal import styled
 from runner.hints import hint
-from runner.text import counted, one_line, shown
+from runner.text import counted, one_line, printable, shown
 from runner.tree import differing
 
 if TYPE_CHECKING:
@@ -32,20 +33,30 @@ def as_text(made: "NewCase") -> str:
     changed = differing(draft.starter, draft.solved)
     facts = {
         "starter": f"{counted(len(draft.starter), 'file')}, {'all' if draft.show is None else len(draft.show)} shown",
-        "solution": ", ".join(sorted(changed)),
+        "solution": ", ".join(sorted(changed)) or "none",
         "hidden": ", ".join(draft.hidden) or "nothing",
         "verifier": draft.command or "not written",
         **({"also runs": f"{counted(len(draft.other_tests), 'file')} of other tests"} if draft.other_tests else {}),
         "image": _image(draft),
-        **({"the fix": f"turns {counted(len(made.turned), 'test')} green"} if made.turned else {}),
+        **_of_the_tests(made),
     }
     lines = [f"Made {_title(made.path)}", *(f"  {name:<9} {one_line(fact, 200)}" for name, fact in facts.items())]
     parts = ["\n".join(lines), "\n".join(one_line(note, 1000) for note in draft.notes)]
+    if made.original and made.original.typed:
+        parts.append(f"Taken from the transcript:\n{indent(printable(made.original.typed), '  | ')}")
     if made.set_aside:
         parts.append(f"Your prompt, notes and known patches are kept. The old case is in {shown(made.set_aside)}.")
     if made.report.findings:
         parts.append(findings([made.report]).split("\n\n")[0])
     return "\n\n".join(filter(None, [*parts, _verdict(made), _to_do(_left(made))]))
+
+
+def _of_the_tests(made: "NewCase") -> dict[str, str]:
+    if made.original is None:
+        return {"the fix": f"turns {counted(len(made.turned), 'test')} green"} if made.turned else {}
+    commit, mistake = made.original.commit, made.original.mistake
+    fails = f", which fails {counted(len(mistake), 'test')}: {', '.join(mistake)}" if mistake else ""
+    return {"culprit": (commit.short if commit else "your patch") + fails}
 
 
 def as_json(path: Path, made: "NewCase | None") -> dict[str, object]:
@@ -60,6 +71,10 @@ def as_json(path: Path, made: "NewCase | None") -> dict[str, object]:
         "not_tried_because": made.obstacle,
         "command": made.draft.command,
         "turned_green": made.turned,
+        "culprit": made.original and made.original.commit and made.original.commit.id,
+        "mistake": made.original and made.original.mistake,
+        "doubts": made.original and made.original.doubts,
+        "typed": made.original and made.original.typed,
         "loose": any(note.startswith("Loose") for note in made.draft.notes),
         "left_out": made.draft.left_out,
         "other_tests": made.draft.other_tests,
@@ -81,7 +96,7 @@ def _verdict(made: "NewCase") -> str:
         return f"{styled('Not checked:', 'cyan', bold=True)} the tests were not run, as {one_line(made.obstacle, 1000)}"
     if made.report.level not in (None, "warning"):
         return f"{styled('Not sound yet:', 'red', bold=True)} see above."
-    but = " But see the warnings above." if made.report.level else ""
+    but = " But see the warnings above." if made.report.level or (made.original and made.original.doubts) else ""
     return f"{styled('Sound:', 'green', bold=True)} the starter fails, and the solution passes.{but}"
 
 
@@ -100,7 +115,9 @@ def _left(made: "NewCase") -> Iterator[str]:
         )
     if "survivor-early-exit" in rules:
         yield "Have the tests print a line at their end, and set `expect_log` in case.toml to it."
-    if not made.kept_prompt:
+    if made.original and not made.kept_prompt:
+        yield "Read prompt.md: it should ask for all that the culprit did, and say nothing of the mistake."
+    elif not made.kept_prompt:
         yield "Rewrite prompt.md where its examples leave the rule unclear, but do not give the fix."
     yield "Add to origin.md what the fix taught, and set `family` in case.toml."
     yield f"Run: {_check(made.path)}" + ("" if made.obstacle else " (this tries mutants of the fix too)")

@@ -83,10 +83,22 @@ def _the_whole(it: Findings) -> str:
     sentences = [
         f"On {cases} the pass rate went from {before} to {after}.",
         f"On these very cases, that is {wording.change_of(it)}.",
+        _mistakes(it.comparison),
         _shift("An attempt's cost", old.cost, new.cost, amount),
         _shift("An attempt's time", old.ms, new.ms, duration),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _mistakes(comparison: Comparison) -> str | None:
+    old, new = comparison.baseline.summary, comparison.candidate.summary
+    if not new.repeated_mistakes.of:
+        return None
+    repeated = [f"{each.repeated_mistakes.count} of {each.repeated_mistakes.of}" for each in (old, new)]
+    return (
+        f"On original tasks, attempts that repeated the mistake went from {repeated[0]} to {repeated[1]}, "
+        f"and those that failed otherwise from {old.failed_otherwise.count} to {new.failed_otherwise.count}."
+    )
 
 
 def _shift(what: str, old: float | None, new: float | None, written: Callable[[float], str]) -> str | None:
@@ -172,7 +184,8 @@ def failure(pair: Pair, comparison: Comparison) -> str:
     label = comparison.context.labels.standing(row)
     blame = comparison.flips.blame(pair.after) if pair.after.flips or comparison.flips.flaky(pair.after.rows) else None
     claim = "claimed success" if false_claim(row) else None
-    return ", ".join(filter(None, (outcome(row), claim, blame, f"labelled {label.label}" if label else None)))
+    mistake = "repeated the mistake" if any(each.repeated_mistake for each in pair.after.rows) else None
+    return ", ".join(filter(None, (outcome(row), mistake, claim, blame, f"labelled {label.label}" if label else None)))
 
 
 def _evidence(pairs: list[Pair], comparison: Comparison) -> Iterator[Block]:

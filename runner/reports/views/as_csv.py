@@ -23,7 +23,7 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\t\n]))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff2
 
 def report(report: Report) -> str:
     more = ("retry_ms", "tokens_in", "tokens_out", "cost", "passed_after_feedback", "label", "run_complete")
-    return written((*_OF_A_ROW, *more, *_OF_AN_AGENT, "false_claim"), _attempts(report))
+    return written((*_OF_A_ROW, *more, *_OF_AN_AGENT, "false_claim", "repeated_mistake"), _attempts(report))
 
 
 def _attempts(report: Report) -> Iterator[list[object]]:
@@ -48,6 +48,7 @@ def _line(row: Row, part: Part, context: ReportContext) -> list[object]:
         run.complete,
         *(getattr(row, name) for name in _OF_AN_AGENT),
         false_claim(row),
+        row.repeated_mistake,
     ]
 
 

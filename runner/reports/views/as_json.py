@@ -65,6 +65,8 @@ def of_part(part: Part) -> Json:
         "agent": summary.agent,
         "per_attempt": asdict(summary.per_attempt),
         "false_claims": _share(summary.false_claims),
+        "repeated_mistakes": _share(summary.repeated_mistakes),
+        "failed_otherwise": _share(summary.failed_otherwise),
         "wrong_passes": summary.wrong_passes,
         "families": [{"family": name} | of_score(score) for name, score in summary.families.items()],
         "slices": [{"slice": name} | of_score(score) for name, score in summary.slices.items()],

@@ -61,6 +61,8 @@ MEASURES: dict[str, Callable[[Summary], str | None]] = {
     "cases passed every time": lambda summary: f"{summary.score.every_time:,}/{summary.score.cases:,}",
     "cases passed at least once": lambda summary: f"{summary.score.at_least_once:,}/{summary.score.cases:,}",
     "passed after feedback": lambda summary: _share(summary.with_feedback),
+    "original tasks: repeated the mistake": lambda summary: _share(summary.repeated_mistakes),
+    "original tasks: failed otherwise": lambda summary: _share(summary.failed_otherwise),
     **{str(mode): _mode(mode) for mode in FailureMode},
     "failed, mode not recorded": _mode(NO_MODE),
     **{f"labelled {finding}": _label(finding) for finding in Finding},
@@ -144,6 +146,8 @@ def cell_words(cell: Cell, context: ReportContext) -> str | None:
     if not cell.rows:
         return None
     words = [outcome for outcome in cell.outcomes if outcome != "pass"] + ["flips"] * cell.flips
+    if any(row.repeated_mistake for row in cell.rows):
+        words.append("repeated the mistake")
     if any(map(false_claim, cell.rows)):
         words.append("claimed success")
     labels = [context.labels.standing(row) for row in cell.rows if row.passed is False]

@@ -91,6 +91,10 @@ def reasons_for(item: QueueItem, labels: Sequence[Label]) -> Iterator[QueueReaso
         yield QueueReason(
             "labels disagree", "people read this differently, which may itself mean that the case is unclear"
         )
+    if item.row.repeated_mistake:
+        source = one_line(re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30,}", r"\1", item.source or ""), 60)
+        short = f"repeated the mistake (fix: {source})" if source else "repeated the mistake"
+        yield QueueReason(short, "like the culprit, it passes the tests of the task and fails those of the fix")
     if found := item.regression:
         passed = f"{one_line(found.baseline, 60)} passed this case in run {one_line(found.run, 40)}"
         new = f", before {one_line(found.model, 60)} tried it" if found.model != found.baseline else ""

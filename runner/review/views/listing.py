@@ -48,6 +48,7 @@ def as_json(item: QueueItem, data: ReviewData) -> dict[str, object]:
         "attempts": [vote.attempt for vote in item.votes],
         "regression": asdict(item.regression) if item.regression else None,
         "false_claim": item.claim,
+        "source": item.source,
         "likeness": item.likeness,
         "peek": item.peek,
         "why": [f"{reason.short}: {reason.long}" for reason in reasons_for(item, given)],

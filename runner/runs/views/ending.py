@@ -23,7 +23,7 @@ def summary(ending: RunResult) -> str:
     """A table with a line a model, then the errors and the quiet failures by name."""
     run = ending.run
     parts = [_models(run) if run.rows else "", _notes(run), _errors(run)]
-    parts += [_quiet_failures(run), _false_claims(run), _peeks(run), _incomplete(ending)]
+    parts += [_repeated_mistakes(run), _quiet_failures(run), _false_claims(run), _peeks(run), _incomplete(ending)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -47,7 +47,9 @@ def _steps(ending: RunResult, in_results: bool, resumable: bool) -> Iterator[tup
     if not ending.complete and resumable:
         options = ("--resume", run.id, *as_out, *ending.same_cap)
         yield hint("decide" if run.decide else "run", options=options), "finish it, from the stored replies"
-    if any(row.failure_mode is FailureMode.WRONG_OUTPUT or false_claim(row) for row in run.rows):
+    if any(
+        row.failure_mode is FailureMode.WRONG_OUTPUT or row.repeated_mistake or false_claim(row) for row in run.rows
+    ):
         yield hint("review", options=as_run), "read the quiet failures"
     if any(row.peek for row in run.rows):
         yield hint("review", options=("--passes", *as_run)), "read the passes that look at the tests"
@@ -102,6 +104,12 @@ def _errors(run: Run) -> str:
             cases.setdefault(row.error or "", set()).add(row.case)
     lines = [f"{_some(sorted(names))}: {one_line(error, 1000)}" for error, names in cases.items()]
     return _listing("Errors (not the model's fault, and in no rate):", lines)
+
+
+def _repeated_mistakes(run: Run) -> str:
+    lines = [_attempt(row, run) for row in _in_order(run) if row.repeated_mistake]
+    attempts = counted(sum(row.repeated_mistake is not None for row in run.regular), "attempt")
+    return _listing(f"Repeated the mistake ({len(lines)} of {attempts} at original tasks):", lines)
 
 
 def _quiet_failures(run: Run) -> str:
