@@ -166,3 +166,9 @@ def last_lines(log: str, count: int) -> str:
     """The end of a log as one line, for an error."""
     lines = [line for line in printable(log[-4000:]).splitlines() if line.strip(" ^~")]
     return " | ".join(one_line(line, 200) for line in lines[-count:])
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """The text as a block of Markdown that nothing in it can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{printable(text)}\n{fence}"

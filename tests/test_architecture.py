@@ -16,8 +16,8 @@ PACKAGE = Path(runner.__file__).parent
 SHARED = {path.stem for path in PACKAGE.glob("*.py")} - {"__init__", "__main__", "api"}
 ORDER = [
     *("languages", "patch", "cases", "models", "inside", "sandbox", "verdict", "verify", "display", "results"),
-    *("solvers", "runs", "reports", "decide", "retire", "review", "show", "check", "authoring", "setup"),
-    *("terminal", "export", "commands"),
+    *("solvers", "runs", "reports", "decide", "retire", "review", "show", "check", "authoring", "tighten"),
+    *("setup", "terminal", "export", "commands"),
 ]
 EFFECTS = {"docker", "httpx", "socket", "subprocess", "threading", "tempfile", "shutil", "click"}
 

@@ -14,7 +14,7 @@ from runner.authoring.tried import Original, TriedDraft
 from runner.cases.case import CULPRIT
 from runner.limits import MIB
 from runner.patch import diff_trees
-from runner.text import bytes_of, one_line, printable
+from runner.text import bytes_of, fenced, one_line
 from runner.tree import File
 
 CUT_HEADING = "## How it was cut"
@@ -96,8 +96,3 @@ def _settings(fix: Fix, draft: Draft, kept: Mapping[str, Any]) -> str:
 def _toml(text: str) -> str:
     text = re.sub("[\ud800-\udfff\x7f]", "?", text)
     return f"'{text}'" if "'" not in text and text.isprintable() else json.dumps(text, ensure_ascii=False)
-
-
-def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{printable(text)}\n{fence}"

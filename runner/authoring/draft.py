@@ -20,6 +20,9 @@ from runner.verify.controls import REST_NOT_RUN
 SITE = "site"
 """A folder beside the verifier that Python imports from: our pytest plugin, and the project's metadata."""
 
+CHOSEN_TESTS = f"{SITE}/chosen.json"
+MORE_TESTS = "more-tests.sh"
+"""Beside the verifier: the commands for the tests that `scar tighten` added."""
 CPU_TIMES = "/run/lock/.scar-cpu-times"
 
 _NO_COMMAND = f"""\

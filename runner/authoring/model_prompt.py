@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from runner import files, limits
-from runner.authoring.case_files import fenced
 from runner.authoring.prompt import new_lines
 from runner.cases.case import CodingCase
 from runner.cases.secrets import SecretPolicy, secrets_in
@@ -16,7 +15,7 @@ from runner.check.static import static_findings
 from runner.errors import Fault, InputError
 from runner.models.model import Model, Reply, Request
 from runner.patch import diff_trees
-from runner.text import lossy_bytes, one_line, shown
+from runner.text import fenced, lossy_bytes, one_line, shown
 from runner.workspace import Workspace
 
 _RULES_FOR_PROMPTS = (

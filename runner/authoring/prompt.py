@@ -3,13 +3,12 @@
 import re
 from dataclasses import replace
 
-from runner.authoring.case_files import fenced
 from runner.authoring.draft import Draft
 from runner.authoring.rehearsal import Rehearsal
 from runner.authoring.symptom import symptom_of
 from runner.authoring.ticket import Ticket, ticket_for
 from runner.check.demands import Demand, changed_signatures, untold_demands
-from runner.text import lossy_text, one_line, printable
+from runner.text import fenced, lossy_text, one_line, printable
 from runner.tree import Tree
 
 _LONGEST_LINE = 700

@@ -8,6 +8,7 @@ from typing import Any
 
 from runner import files
 from runner.authoring.case_files import CUT_HEADING
+from runner.authoring.draft import MORE_TESTS
 from runner.authoring.home import write_case
 from runner.cases.case import CULPRIT
 from runner.cases.folder import Folder
@@ -21,6 +22,7 @@ _FROM_THE_COMMIT = (
     "deps",
     "verify.sh",
     "check.py",
+    MORE_TESTS,
     "Dockerfile",
     "solution.patch",
     "case.toml",

@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.authoring.case_files import fenced
 from runner.authoring.draft import Draft
 from runner.authoring.logs import Note
 from runner.authoring.rehearsal import Rehearsal
 from runner.authoring.roles import FileRole, role_of
 from runner.authoring.symptom import how_many_to_show, title_of
 from runner.languages.python.examples import Example, example_of
-from runner.text import lossy_text
+from runner.text import fenced, lossy_text
 from runner.tree import File, folders_of
 
 _MOST_LINES = 12

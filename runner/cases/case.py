@@ -12,6 +12,7 @@ from runner.tree import Tree
 
 CULPRIT = "known-bad/culprit.patch"
 """A case that has this patch is an original task: it asks for the change in which that mistake was made."""
+ATTACK_RECORD = "tightened.toml"
 
 
 class Kind(StrEnum):
@@ -41,6 +42,27 @@ class TestsFrom(StrEnum):
     SOLUTION = "solution"
     PATCH = "patch"
     """The task is to change that very file."""
+
+
+class AttackState(StrEnum):
+    NEVER = "never"
+    HELD = "held"
+    NOT_HELD = "not-held"
+    OUTDATED = "outdated"
+    """The case has changed since."""
+
+
+@dataclass(frozen=True)
+class Attack:
+    """What came of the last time that `scar tighten` attacked a case."""
+
+    model: str
+    run: str
+    date: datetime.date
+    case_hash: str
+    """With the tests that were added."""
+    wrong_patches: int
+    still_passing: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,10 +145,22 @@ class CodingCase(Case):
     """A refactoring case, whose untouched starter is meant to pass."""
     tests_from: TestsFrom = TestsFrom.STARTER
     """No setting: the controls find it out."""
+    attack: Attack | None = None
 
     @property
     def culprit(self) -> str | None:
         return self.known_bad.get(CULPRIT)
+
+
+def attack_state(case: Case) -> AttackState | None:
+    """None for a contract case, which has no patches to attack it with."""
+    if not isinstance(case, CodingCase):
+        return None
+    if case.attack is None:
+        return AttackState.NEVER
+    if case.attack.case_hash != case.hash:
+        return AttackState.OUTDATED
+    return AttackState.NOT_HELD if case.attack.still_passing else AttackState.HELD
 
 
 def is_original_task(case: Case | None) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from runner.cases.case import Case, CodingCase, ContractCase
+from runner.cases.case import Case, CodingCase, ContractCase, attack_state
 from runner.cases.find import Broken
 from runner.check.finding import CaseReport, Finding, Level
 from runner.check.interpret import findings_of
@@ -78,7 +78,7 @@ def check_cases(
 def _read(entry: Case | Broken) -> CaseReport:
     if isinstance(entry, Broken):
         return CaseReport(entry.name, entry.path, (Finding(Level.UNSOUND, "does-not-load", entry.problem),))
-    return CaseReport(entry.name, entry.path, tuple(static_findings(entry)))
+    return CaseReport(entry.name, entry.path, tuple(static_findings(entry)), attacked=attack_state(entry))
 
 
 def _contract_findings(case: ContractCase, sandbox: Sandbox | None) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from runner.cases.case import AttackState
 from runner.check.probe import Trial
 
 
@@ -44,6 +45,7 @@ class CaseReport:
     path: Path
     findings: tuple[Finding, ...] = ()
     trials: tuple[Trial, ...] = ()
+    attacked: AttackState | None = None
 
     @property
     def level(self) -> Level | None:

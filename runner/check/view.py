@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 import click
 
+from runner.cases.case import AttackState
 from runner.check import CaseReport, Finding, Level, Progress
 from runner.check.mutants import MOST_MUTANTS
 from runner.check.probe import Role, Trial
@@ -36,6 +37,7 @@ def as_json(reports: Sequence[CaseReport]) -> list[dict[str, object]]:
             "case": report.name,
             "path": shown(report.path),
             "status": _status(report),
+            "attacked": report.attacked,
             "findings": [asdict(finding) for finding in report.findings],
             "trials": [_trial_as_json(trial) for trial in report.trials],
         }
@@ -91,8 +93,12 @@ def _lines(text: str) -> list[str]:
 
 
 def _overview(reports: Sequence[CaseReport]) -> str:
-    headers = ("case", "status", "starter", "good passed", "bad failed", "mutants caught")
-    return table(headers, ([report.name, _status(report), *_counts(report.trials)] for report in reports), left=3)
+    headers = ("case", "status", "starter", "good passed", "bad failed", "mutants caught", "attacked")
+    return table(
+        headers,
+        ([report.name, _status(report), *_counts(report.trials), report.attacked] for report in reports),
+        left=3,
+    )
 
 
 def _counts(trials: Sequence[Trial]) -> list[str | None]:
@@ -122,6 +128,10 @@ def _totals(reports: Sequence[CaseReport], strict: bool, tried: bool) -> str:
     sentences = [f"{counted(len(reports), 'case')}: {', '.join(parts)}."]
     if not tried:
         sentences.append("No verifier was run.")
+    elif unproven := sum(
+        report.level is None and report.attacked not in (None, AttackState.HELD) for report in reports
+    ):
+        sentences.append(f"A wrong patch may pass the {unproven} that `scar tighten` has not seen hold.")
     if levels[Level.WARNING]:
         sentences.append("Warnings fail under --strict." if strict else "Warnings fail only under --strict.")
     return " ".join(sentences)

@@ -32,6 +32,7 @@ _SECTIONS = {
         "new": "Make a case: a skeleton, or one cut from a commit.",
         "mine": "Rank a repository's commits by how good a scar each would make.",
         "check": "Check that the cases are sound. No model is called.",
+        "tighten": "Have a model find wrong patches that pass, and tests that stop them.",
         "shell": "Open a terminal in a case's sandbox.",
         "list": "List the cases.",
         "stale": "Find the cases to retire or fix.",

@@ -10,7 +10,7 @@ from runner.results.read import find_attempt, find_runs, history
 from runner.review.keeping import CannotKeep
 from runner.review.labeller import Labeller, author_of
 from runner.review.loading import run_names
-from runner.review.session import advice
+from runner.review.session import advice, advice_on_wrong_passes
 from runner.text import one_line, shown
 from runner.workspace import Workspace
 
@@ -56,6 +56,8 @@ def command(
         if step.kept:
             click.echo(one_line(f"{'Kept' if step.kept in step.written else 'Already kept'} as {shown(step.kept)}"))
             shared.say(advice([step], run_names(runs, workspace)))
+    if next_step := advice_on_wrong_passes([step]):
+        shared.say(next_step)
     for other in read_labels(workspace, shared.say, row.case).on(row):
         if other.label != finding:
             shared.say(one_line(f"{other.author} disagrees: {other.label}{f' ({other.note})' if other.note else ''}"))

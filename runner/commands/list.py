@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from runner.cases.case import Case
+from runner.cases.case import Case, attack_state
 from runner.cases.find import Broken, Selection, left_out, survey
 from runner.commands import _options as shared
 from runner.display.terminal import table
@@ -29,8 +29,11 @@ def command(selection: Selection, retired: bool, as_json: bool) -> None:
     if as_json:
         shared.print_json([_as_json(case) for case in cases])
     elif cases:
-        rows = ((case.name, shown(_home(case)), case.kind, case.family, case.slice, case.date) for case in cases)
-        click.echo(table(("case", "in", "kind", "family", "slice", "date"), rows, left=6))
+        rows = (
+            (case.name, shown(_home(case)), case.kind, case.family, case.slice, case.date, attack_state(case))
+            for case in cases
+        )
+        click.echo(table(("case", "in", "kind", "family", "slice", "date", "attacked"), rows, left=7))
     for warning in left_out(workspace, selection):
         shared.say(warning)
     broken = [case for case in found if isinstance(case, Broken)]
@@ -41,7 +44,13 @@ def command(selection: Selection, retired: bool, as_json: bool) -> None:
 
 def _as_json(case: Case) -> dict[str, object]:
     facts = {key: getattr(case, key) for key in ("name", "kind", "family", "slice", "date", "source", "retired")}
-    return {"case": case.name, **facts, "path": shown(case.path), "case_hash": case.hash}
+    return {
+        "case": case.name,
+        **facts,
+        "path": shown(case.path),
+        "case_hash": case.hash,
+        "attacked": attack_state(case),
+    }
 
 
 def _home(case: Case) -> Path:

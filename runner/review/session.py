@@ -163,6 +163,7 @@ class ReviewSession:
             lines.append(f"Kept {counted(len(paths), 'patch', 'patches')}:")
             lines += [f"  {one_line(shown(path))}" for path in paths]
             lines.append(advice(kept, self._run_names))
+        lines += filter(None, [advice_on_wrong_passes(self._labeller.steps)])
         unsaved = [(case, note) for (case, _), note in self._drafts.items() if note]
         return lines + [f"Not saved, for want of a label: {one_line(case)}: {one_line(note)}" for case, note in unsaved]
 
@@ -182,6 +183,13 @@ def advice(kept: Sequence[Step], run_names: Mapping[str, str]) -> str:
     runs = dict.fromkeys(run_names[step.row.run] for step in misjudged)
     rescore = ", ".join(f"`{hint('rescore', run)}`" for run in runs)
     return f"`scar check` fails until the verifier is fixed; then rescore each run that it misjudged, as in {rescore}."
+
+
+def advice_on_wrong_passes(steps: Sequence[Step]) -> str | None:
+    wrong = (step.row for step in steps if step.row.passed and step.label.label is Finding.MODEL_WRONG)
+    cases = sorted({row.case for row in wrong if row.patch})
+    command = hint("tighten", *cases, options=("--with", "MODEL"))
+    return f"To have a model write a test that stops what passed: {command}" if cases else None
 
 
 def _wrote_a_patch_that_stays(step: Step) -> bool:

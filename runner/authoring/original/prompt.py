@@ -3,14 +3,13 @@
 import re
 from dataclasses import replace
 
-from runner.authoring.case_files import fenced
 from runner.authoring.draft import Draft
 from runner.authoring.fix import Fix
 from runner.authoring.prompt import requirements_of
 from runner.authoring.rehearsal import Rehearsal
 from runner.cases.placeholders import MARK
 from runner.patch import diff_trees
-from runner.text import printable
+from runner.text import fenced, printable
 from runner.tree import Tree
 
 _NO_PART_OF_A_REQUEST = re.compile(
