@@ -19,6 +19,7 @@ from benchmarks.decide import decide
 from benchmarks.measure import FIX, SCAR, Figure, Timing, in_turns, interleaved, print_figures, timed, write_cases
 from benchmarks.report import history, report
 from benchmarks.suite import big_case, suite
+from benchmarks.watch import watch
 from runner.sandbox.docker.engine import connect
 from runner.sandbox.docker.images import ensure_image
 from tests.support.endpoint import Endpoint, Step
@@ -160,6 +161,7 @@ BENCHMARKS = {
         report,
         history,
         decide,
+        watch,
         suite,
         big_case,
     )

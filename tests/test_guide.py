@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from runner.patch import diff_trees
+from runner.tree import File
 from tests.support.endpoint import Endpoint, Step
-from tests.support.repository import Repo
+from tests.support.repository import BUGGY, PROJECT, THE_FIX, Repo
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
@@ -26,16 +28,38 @@ ANSWERS = {
         "return [round(cents / people)] * people",
     ),
 }
+COUPON, WRONG_COUPON = "src/shop/coupon.py", b"def with_coupon(price, amount):\n    return price - amount\n"
+RIGHT_COUPON = WRONG_COUPON.replace(b"price - amount", b"max(0, price - amount)")
+
+
+def write_history(home):
+    """A feature and its fix, and then an agent's bad work on the pager, which the last commit does right."""
+    repo = Repo(home / "src/billing")
+    repo.commit("Start", PROJECT)
+    tests = "from shop.coupon import with_coupon\n\n\ndef test_coupon():\n    assert with_coupon(10, 3) == 7\n"
+    repo.commit("Add coupons", {COUPON: WRONG_COUPON, "tests/test_coupon.py": tests})
+    tests += "\n\ndef test_a_large_coupon():\n    assert with_coupon(2, 50) == 0\n"
+    repo.commit("Fix totals below zero", {COUPON: RIGHT_COUPON, "tests/test_coupon.py": tests})
+    (repo.root / "src/shop/pager.py").write_text(BUGGY.replace("// size", "// size + 1"))
+    (home / "agent.diff").write_text(repo.git("diff") + "\n")
+    (home / "ticket.md").write_text("In pages(), count a last page that is short.\n")
+    repo.commit("Fix the page count by rounding up", THE_FIX)
 
 
 def answer(request):
-    """Both models fix the pager, and only old-model the bill. As agents they work on the bill, in one step."""
+    """Only the bill is hard: new-model needs a rule for it. As agents they work on the bill, in one step."""
     in_an_agent = "tools" in request
     if in_an_agent and request["messages"][-1]["role"] == "tool":
         return "The bug is fixed."
+    if not in_an_agent and "coupon" in request.text.partition("# Files")[0].lower():
+        return diff_trees(
+            {COUPON: File(WRONG_COUPON)} if "price - amount" in request.text else {}, {COUPON: File(RIGHT_COUPON)}
+        )
     bug = next(line for line in ANSWERS if line in request.text or (in_an_agent and "cents" in line))
     path, old, new = ANSWERS[bug]
     fix = {"old-model": old, "new-model": new}[request["model"]]
+    if "never rounded" in request.text:
+        fix = old
     if in_an_agent:
         return Step(bash=f"sed -i '2c\\    {fix}' {path}")
     return f"--- a/{path}\n+++ b/{path}\n@@ -2 +2 @@\n-    {bug}\n+    {fix}\n"
@@ -60,7 +84,7 @@ def without_ids(text):
 @pytest.mark.parametrize("pages", [[README], GUIDE], ids=["readme", "guide"])
 def test_the_commands_work_and_print_what_is_quoted(pages, installed, sandboxed, tmp_path):
     home = tmp_path / "home"
-    Repo(home / "src/billing").fixed()
+    write_history(home)
     env = {**os.environ, "PATH": f"{installed}{os.pathsep}{os.environ['PATH']}", "HOME": str(home)}
     folder = home / "empty"
     folder.mkdir()

@@ -1,20 +1,17 @@
 """The static checks of solution.patch, known-good/ and known-bad/."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 from runner.cases.case import Apply, CodingCase
+from runner.cases.giveaway import lines_given_away
 from runner.cases.prompt import protection_of, shown_files
 from runner.check.finding import Finding, Level
 from runner.check.probe import Probe, Role
-from runner.languages.lines import INTERFACE_WORDS
-from runner.patch import Patch, Rejection, diff_objects, read_patch
+from runner.patch import Patch, Rejection, read_patch
 from runner.text import counted, one_line
 from runner.tree import differing
 
 _REMAKE = "make it again with `git diff` against today's starter/"
-_TELLING_LENGTH = 20
-"""A shorter line, such as `return total`, turns up in a prompt by chance."""
 
 
 def usable_probes(case: CodingCase) -> list[Probe]:
@@ -103,29 +100,9 @@ def solution_is_within_reach(case: CodingCase) -> Iterator[Finding]:
 
 
 def prompt_withholds_the_fix(case: CodingCase) -> Iterator[Finding]:
-    patch = _read(case, case.solution or "")
-    if not isinstance(patch, Patch):
-        return
-    telling = _telling_lines(patch.diff)
-    prompt = _squeezed(case.prompt)
-    given = [line for line in telling if line in prompt]
-    if given and 2 * len(given) >= len(telling):
+    if given := lines_given_away(case, case.prompt):
         message = f"prompt.md holds {counted(len(given), 'line')} of the solution, such as `{one_line(given[0], 80)}`"
         yield Finding(Level.WARNING, "prompt-gives-the-fix", message, "give the symptom and the requirements instead")
-
-
-def _telling_lines(diff: str) -> list[str]:
-    """The new lines of a diff that would give the fix away. A prompt may well have to state a signature."""
-    old: set[str] = set()
-    added: list[str] = []
-    for file in diff_objects(diff):
-        for line in chain.from_iterable(file):
-            if line.is_added:
-                added.append(_squeezed(line.value))
-            else:
-                old.add(_squeezed(line.value))
-    new = [line for line in dict.fromkeys(added) if line not in old]
-    return [line for line in new if len(line) >= _TELLING_LENGTH and line.split()[0] not in INTERFACE_WORDS]
 
 
 def _read(case: CodingCase, text: str) -> Patch | Rejection:
@@ -138,7 +115,3 @@ def _changed(case: CodingCase, patch: Patch) -> list[str]:
 
 def _listed(paths: list[str]) -> str:
     return one_line(", ".join(paths), 200)
-
-
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())

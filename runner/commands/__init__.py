@@ -19,6 +19,7 @@ _SECTIONS = {
     "Replay": {
         "run": "Run the cases against one or more models.",
         "decide": "Run two models until it can say promote or hold.",
+        "watch": "Run one round a night, and say when a model has got worse.",
         "report": "Say what runs show, and what to do next.",
         "compare": "Put two stored runs to the gate.",
         "show": "Show a case's origin and history, or one attempt.",

@@ -15,7 +15,7 @@ from runner.workspace import Workspace, is_workspace
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False))
 @click.option("--empty", is_flag=True, help="Leave out the example cases.")
 @click.option("--remove-examples", is_flag=True, help="Remove the example cases, but none that you have changed.")
-@click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Write the CI recipe that gates a change of model.")
+@click.option("--ci", type=click.Choice(["github", "gitlab"]), help="Write the CI jobs that gate and watch a model.")
 def command(folder: str, empty: bool, remove_examples: bool, ci: str | None) -> None:
     """Make a workspace in DIR, with the example cases and a scar.toml to fill in. Nothing is overwritten.
 

@@ -7,6 +7,7 @@ from runner.decide import wording
 from runner.decide.findings import Findings, is_scripted
 from runner.decide.limits import LIMITS
 from runner.decide.lines import Answer, GateStatus
+from runner.decide.set_up import set_up
 from runner.decide.settling import decide_command, more_tries
 from runner.decide.suspects import SuspectStatus
 from runner.display.phrases import some
@@ -27,9 +28,12 @@ class Decision:
 
     @property
     def word(self) -> str:
-        """`hold`, `undecided` or `promote`. A hold needs no evidence on other cases, but waits for missing attempts."""
+        """`hold`, `undecided` or `promote`.
+
+        A hold needs no evidence on other cases. But it waits for missing attempts, and for a set-up that was not tried.
+        """
         still_open = self.having(GateStatus.OPEN)
-        if self.having(GateStatus.HOLD) and "complete" not in still_open:
+        if self.having(GateStatus.HOLD) and not {"complete", "set-up"}.intersection(still_open):
             return "hold"
         return "undecided" if still_open else "promote"
 
@@ -170,6 +174,7 @@ RULES: dict[str, Callable[[Findings], Answer | None]] = {
     "complete": _complete,
     "coverage": _coverage,
     "baseline": _baseline,
+    "set-up": set_up,
     "evidence": _evidence,
     "suspects": _suspects,
     "accepted": _accepted,

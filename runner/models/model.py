@@ -97,6 +97,8 @@ class Reply:
     trajectory: str | None = None
     left_out: tuple[str, ...] = ()
     """What the agent left that no diff can hold."""
+    agent_files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    request_hash: str | None = None
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:

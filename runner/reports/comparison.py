@@ -1,6 +1,5 @@
 """A candidate beside a baseline, case by case."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -8,6 +7,7 @@ from functools import cached_property
 
 from runner.display.phrases import some
 from runner.reports.context import ReportContext
+from runner.reports.differences import Difference, differences_between
 from runner.reports.flips import Flips
 from runner.reports.grid import Cell, Column, cells_of
 from runner.reports.notices import Notice, notices_of
@@ -92,13 +92,6 @@ class Relapse:
 
 
 @dataclass(frozen=True)
-class Difference:
-    what: str
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
 class Comparison:
     baseline: Part
     candidate: Part
@@ -145,7 +138,7 @@ def compare(baseline: Run, candidate: Run, context: ReportContext, *, by_name: b
         families=_shifts(pairs, lambda pair: pair.family),
         slices=_shifts(pairs, lambda pair: pair.slice),
         relapses=tuple(_relapses(old, new, pairs, context)),
-        differences=tuple(_differences(baseline, candidate, {pair.case for pair in pairs})),
+        differences=tuple(differences_between(baseline, candidate, {pair.case for pair in pairs})),
         notices=tuple(notices),
         errors=errors_of((old, new)),
         flips=Flips((baseline, candidate), context),
@@ -242,35 +235,3 @@ def _runs_before(baseline: Run, candidate: Run, context: ReportContext) -> list[
         elif asked(run) < asked(candidate):
             earlier.append(run)
     return earlier
-
-
-def _differences(baseline: Run, candidate: Run, shared: set[str]) -> Iterator[Difference]:
-    """What else changed, that could explain a changed verdict. What a run does not record is no difference."""
-    before, after = (_conditions([row for row in run.rows if row.case in shared]) for run in (baseline, candidate))
-    only_one_has_an_agent = bool(before["agent"]) != bool(after["agent"])
-    for what in {**before, **after}:
-        if only_one_has_an_agent and what in _OF_ONE_WAY_OF_SOLVING:
-            continue
-        old, new = before.get(what, set()), after.get(what, set())
-        may_be_unrecorded = what in _RECORDED or baseline.legacy or candidate.legacy
-        if may_be_unrecorded and not (old and new):
-            continue
-        if old != new:
-            yield Difference(what, some(sorted(old)) or "not set", some(sorted(new)) or "not set")
-
-
-_RECORDED = ("served_model", "sandbox", "image")
-_OF_ONE_WAY_OF_SOLVING = ("max_steps", "agent_timeout", "edit_format")
-
-
-def _conditions(rows: Sequence[Row]) -> dict[str, set[str]]:
-    values = {name: {getattr(row, name) for row in rows} - {None} for name in ("agent", *_RECORDED)}
-    # The seed counts up with the repeats, so more repeats would look like other seeds.
-    kinds = {(repr(row.settings), row.repeat == 1): row for row in rows}
-    for row in kinds.values():
-        for name, value in row.settings.items():
-            if name == "seed" and row.repeat > 1:
-                continue
-            plain = int(value) if isinstance(value, float) and value.is_integer() else value
-            values.setdefault(name, set()).add(plain if isinstance(plain, str) else json.dumps(plain, sort_keys=True))
-    return values

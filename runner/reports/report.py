@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from runner.reports.context import ReportContext
 from runner.reports.grid import Column, Grid, cells_of, columns_of, grid_from
+from runner.reports.nights import Watch, watch_of
 from runner.reports.notices import Notice, notices_of
 from runner.reports.signals import Signal, signals_of
 from runner.reports.summary import Score, Summary, score_of, summarise
+from runner.reports.value import Value, value_of
 from runner.results.read import Run, independent, originals
 
 
@@ -50,6 +52,8 @@ class Report:
     trend: tuple[TrendPoint, ...]
     latency_limit_ms: float | None
     context: ReportContext
+    value: Sequence[Value] = ()
+    watches: Sequence[Watch] = ()
 
     @property
     def complete(self) -> bool:
@@ -59,6 +63,7 @@ class Report:
 def report_of(runs: Sequence[Run], context: ReportContext, latency_limit_ms: float | None = None) -> Report:
     columns = columns_of(sorted(runs, key=lambda run: (run.time, run.id)))
     parts = parts_of(columns, context)
+    models = dict.fromkeys(column.model for column in columns)
     return Report(
         parts=parts,
         grid=grid_from(columns),
@@ -68,6 +73,8 @@ def report_of(runs: Sequence[Run], context: ReportContext, latency_limit_ms: flo
         trend=tuple(_trend(columns, context)),
         latency_limit_ms=latency_limit_ms,
         context=context,
+        value=value_of(columns, context.prices),
+        watches=[watch for model in models if (watch := watch_of(model, context.history, context.suite))],
     )
 
 

@@ -1,4 +1,4 @@
-"""The three pieces of statistics that reports use."""
+"""The statistics that reports use."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,16 @@ def wilson(rate: float, cases: int) -> tuple[float, float]:
     middle = (rate + spread / 2) / (1 + spread)
     half = math.sqrt(spread * (rate * (1 - rate) + spread / 4)) / (1 + spread)
     return 0.0 if rate == 0 else middle - half, 1.0 if rate == 1 else middle + half
+
+
+def ratio_interval(tops: Sequence[float], bottoms: Sequence[float]) -> tuple[float, float] | None:
+    """The 95% interval of the ratio of two sums over cases, by the delta method on its logarithm."""
+    top, bottom, cases = sum(tops), sum(bottoms), len(tops)
+    if cases < 2 or not (top and bottom):
+        return None
+    squares = sum((one / top - other / bottom) ** 2 for one, other in zip(tops, bottoms, strict=True))
+    factor = math.exp(_Z_95 * math.sqrt(squares * cases / (cases - 1)))
+    return top / bottom / factor, top / bottom * factor
 
 
 def sign_test(worse: int, better: int) -> float:

@@ -11,6 +11,7 @@ from runner.models.usage import Prices, Usage, cost, total_cost
 from runner.reports.context import ReportContext
 from runner.reports.grid import Cell, Column
 from runner.reports.stats import percentile, wilson
+from runner.results.agent_files import FileUse, uses_of_files
 from runner.results.claims import false_claim
 from runner.results.labels import Finding
 from runner.results.row import Row
@@ -107,6 +108,7 @@ class Summary:
     latency: Latency
     spending: Spending
     agent: str | None
+    agent_files: Sequence[FileUse]
     per_attempt: PerAttempt
     false_claims: Share
     """Of an agent's failures, those in which it claimed success."""
@@ -142,6 +144,7 @@ def summarise(column: Column, context: ReportContext, *, paid: bool = True) -> S
         latency=latency_of(rows),
         spending=spending_of(column.run.rows, context.prices.get(column.model)) if paid else Spending(),
         agent=next((row.agent for row in rows if row.agent), None),
+        agent_files=uses_of_files(judged),
         per_attempt=per_attempt(judged, context.prices),
         false_claims=_false_claims(failed),
         repeated_mistakes=repeated_mistakes(judged),

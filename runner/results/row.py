@@ -85,6 +85,8 @@ class Row:
     """A repeat that `scar decide` made because the case looked worse. Being chosen so, it is in no rate."""
     decide: Mapping[str, Any] = field(default_factory=dict)
     """In a run of `scar decide`: what it set out to decide, and by which rule."""
+    watch: Annotated[str, Meta(extra_json_schema={"enum": ["night", "accepted"]})] | None = None
+    """In a round of `scar watch`. From an `accepted` one on, earlier nights no longer count."""
     input_hash: str | None = None
     schema_hash: str | None = None
     judging_hash: str | None = None
@@ -102,6 +104,10 @@ class Row:
     """The file of the agent's steps, relative to the folder of the run that made them."""
     left_out: tuple[str, ...] = ()
     """Those of `dropped` that no diff could hold, and that `reply` therefore lacks."""
+    agent_files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By path, each of the agent's `files`: its `hash`, and whether it was `loaded` into a request to the model."""
+    request_hash: str | None = None
+    """Of the agent's first request, and of where it went."""
 
     cut_off: bool = False
     refusal: str | None = None
@@ -175,6 +181,7 @@ class Row:
         data = {name: getattr(self, name) for name in _FIELDS}
         data["settings"] = dict(self.settings)
         data["decide"] = dict(self.decide)
+        data["agent_files"] = dict(self.agent_files)
         data["feedback"] = [row.to_json() for row in self.feedback]
         return data
 

@@ -207,7 +207,9 @@ class _Driver:
         row = run_attempt(attempt, self._context).having_paid(attempt.paid + self._buyer.paid[attempt.key])
         terms = self._work.decide
         extra = row.repeat > self._work.regular_repeats
-        row = replace(row, rescored_from=self._work.rescored_from, decide=terms, extra=extra)
+        row = replace(
+            row, rescored_from=self._work.rescored_from, decide=terms, extra=extra, watch=self._work.plan.watch
+        )
         with self._lock:
             # The next round is planned before this one's last row is written, so that no kill leaves it looking whole.
             ends_round = len(self._rows) + 1 == self._planned.total()

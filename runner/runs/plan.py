@@ -90,6 +90,7 @@ def make_plan(
         ids=ids,
         selections=tuple(portable(each, workspace) for each in selections),
         options={name: value for name, value in values.items() if _is_kept(name, value)},
+        watch=before.watch,
     )
     for_models = ModelOptions(**{name: values[name] for name in settings_of(ModelOptions) if name in values})
     return RunPlan(selections, options_for(workspace, values), for_models, as_share(values.get("fail_under")), stored)

@@ -65,7 +65,7 @@ def narrowed(source: Run, workspace: Workspace, selection: Selection) -> Run:
 
 def rescoring(source: Run, workspace: Workspace, run: str, results: Path) -> tuple[Work, list[Skipped]]:
     before = plan_of(source, workspace)[1]
-    plan = StoredPlan(rescored_from=source.id, selections=before.selections)
+    plan = StoredPlan(rescored_from=source.id, selections=before.selections, watch=source.rows[0].watch)
     if source.decide:
         plan = replace(plan, options=before.options)  # Among them are the limits of its gate.
     cases = _cases_for(plan.selections_in(workspace), workspace)

@@ -128,7 +128,9 @@ def _plan_in_rows(run: Run) -> StoredPlan:
         return StoredPlan(rescored_from=run.rescored_from)
     # Of a run that lacks rows, the rows cannot tell which cases it had.
     cases = () if run.missing else tuple(sorted({row.case for row in run.rows}))
-    return StoredPlan(models=tuple(run.models), options=_options_in_rows(run), cases=cases, decide=run.decide)
+    return StoredPlan(
+        models=tuple(run.models), options=_options_in_rows(run), cases=cases, decide=run.decide, watch=run.rows[0].watch
+    )
 
 
 def _options_in_rows(run: Run) -> dict[str, Any]:

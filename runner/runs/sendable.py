@@ -12,9 +12,11 @@ from runner.cases.placeholders import require_finished
 from runner.cases.prompt import check_size
 from runner.cases.secrets import FoundSecret, SecretPolicy, require_none, sent_secrets
 from runner.cases.secrets.files import is_secret_file
+from runner.cases.secrets.locate import secrets_in_folder
 from runner.cases.setup import setup_files
 from runner.runs.options import RunOptions
 from runner.solvers.agent_model import split_name
+from runner.solvers.agent_settings import known_agents
 from runner.text import decode
 from runner.tree import File
 from runner.workspace import Workspace
@@ -42,6 +44,9 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
         if key and not found:
             clean.put(key, True)
         secrets += found
+    for agent in (settings for name, settings in known_agents(workspace).items() if name in agents) if in_agent else ():
+        files = {path: _decoded(path, file) for path, file in agent.read_files().items()}
+        secrets += secrets_in_folder(agent.folder, files, policy) if agent.folder and policy else ()
     require_none(secrets)
 
 

@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from runner.cases.case import Case, ContractCase
+from runner.cases.case import Case, CodingCase, ContractCase
 from runner.cases.examples import note_on_mixing
+from runner.cases.giveaway import lines_given_away
 from runner.cases.hashing import hash_of
 from runner.cases.warnings import warnings_about
 from runner.errors import InputError
@@ -28,7 +29,7 @@ from runner.runs.resume import asked_with, require_same_models, what_is_left
 from runner.runs.sendable import check_prompts
 from runner.runs.stored_plan import StoredPlan
 from runner.solvers.agent_model import AgentModel, in_agent, split_name
-from runner.text import counted, shown
+from runner.text import counted, decode, one_line, shown
 from runner.workspace import Workspace
 
 
@@ -110,6 +111,10 @@ def attempts_of(
     for case in cases:
         for warning in warnings_about(case):
             watcher.say(f"warning: {case.name}: {warning}")
+    for warning in _giveaways(cases, models):
+        watcher.say(warning)
+    if options.edit_format and all(isinstance(model, AgentModel) for model in models):
+        raise InputError("--edit-format cannot apply to an agent, which edits the files itself; leave it out")
     pairs = [(model, case) for case in cases for model in models if not _has_no_reference(model, case)]
     if left_out := len(cases) * len(models) - len(pairs):
         note = f"reference leaves out {counted(left_out, 'contract case')} with no `solution`"
@@ -128,6 +133,17 @@ def attempts_of(
         for repeat in range(1, options.repeat + 1)
         for model, case in pairs
     ]
+
+
+def _giveaways(cases: Sequence[Case], models: Sequence[Model]) -> Iterator[str]:
+    """Warnings of agents' files that hold a case's fix."""
+    agents = {model.agent.name: model.files for model in models if isinstance(model, AgentModel) and model.files}
+    for name, files in agents.items():
+        text = "\n".join(decode(file.data, "replace") for file in files.values())
+        for case in cases:
+            if isinstance(case, CodingCase) and (given := lines_given_away(case, text)):
+                line = one_line(given[0], 80)
+                yield f"warning: the files of {name} give away the fix of {case.name} (`{line}`)"
 
 
 def _side_hash(model: Model, options: RunOptions, workspace: Workspace) -> str:

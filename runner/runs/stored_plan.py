@@ -36,6 +36,8 @@ class StoredPlan:
     rescored_from: str | None = None
     decide: Mapping[str, Any] = field(default_factory=dict)
     """The terms of a run of `scar decide`."""
+    watch: str | None = None
+    """What its rows say in their field of that name."""
     selected: tuple[str, ...] = ()
     """The cases that such a run is about."""
 

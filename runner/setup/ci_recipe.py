@@ -1,4 +1,4 @@
-"""Writes the files that gate a change of model in a CI system."""
+"""Writes the files that gate a change of model in a CI system, and watch the model every night."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,10 @@ from runner.text import decode, read_bytes
 
 _GITLAB_JOB = "ci/model-gate.gitlab-ci.yml"
 _GITLAB_MAIN = ".gitlab-ci.yml"
-_RECIPES = {"github": ".github/workflows/model-gate.yml", "gitlab": _GITLAB_JOB}
+_RECIPES = {
+    "github": (".github/workflows/model-gate.yml", ".github/workflows/model-watch.yml"),
+    "gitlab": (_GITLAB_JOB,),
+}
 
 
 @dataclass
@@ -21,7 +24,8 @@ class CiFiles:
 
 def write_ci_recipe(root: Path, system: str) -> CiFiles:
     """Writes the files of a CI system's recipe. Overwrites nothing."""
-    contents = {name: read_bytes(bundled("examples/ci") / Path(name).name) for name in ("ci/gate.sh", _RECIPES[system])}
+    names = ("ci/gate.sh", *_RECIPES[system])
+    contents = {name: read_bytes(bundled("examples/ci") / Path(name).name) for name in names}
     if system == "gitlab":
         contents[_GITLAB_MAIN] = f"include:\n  - local: {_GITLAB_JOB}\n".encode()
     outcome = CiFiles()
@@ -44,6 +48,8 @@ def _left_to_do(root: Path, system: str) -> list[str]:
     if not (root / "MODEL").exists():
         steps.append("commit a file MODEL that names the model in production; a change to it must then pass the gate")
     steps.append("in the CI settings, set the variables SCAR_URL and EVAL_BASE_URL, and the secret EVAL_API_KEY")
+    if system == "gitlab":
+        steps.append("add a nightly pipeline schedule, which runs `scar watch`")
     whole = root.resolve()
     top = next((folder for folder in (whole, *whole.parents) if (folder / ".git").exists()), whole)
     if top != whole:

@@ -15,11 +15,13 @@ from runner.sandbox.sandbox import Job, Sandbox
 from runner.sandbox.session import Session, open_session
 from runner.solvers.agent_model import AgentModel
 from runner.solvers.feedback import what_went_wrong
+from runner.solvers.sent import Sent
 from runner.solvers.slips import VOID
 from runner.solvers.snapshot import Snapshot, TreeTooLarge, as_diff, snapshot_of
 from runner.solvers.solver import Task, UnfinishedWork
 from runner.solvers.steps import AgentLimits, Steps
 from runner.text import lossy_bytes
+from runner.tree import Tree, overlay, with_changes
 from runner.verify.job import spec_of
 from runner.verify.setup import setup_fault
 
@@ -55,6 +57,8 @@ class Assignment:
     case: CodingCase
     prompt: str
     steps: Steps
+    starter: Tree
+    """The case's, with the agent's files over it."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,11 @@ class Agent(ABC):
         case = task.case
         assert isinstance(case, CodingCase) and task.sandbox is not None
         prompt = agent_prompt(case, task.failed)
-        steps = Steps(task, task.trajectory((prompt, self.model.asked_with)), self.limits)
+        sent = Sent(self.model.files, case.starter, getattr(self.model.model, "destination", None))
+        steps = Steps(task, task.trajectory((prompt, self.model.asked_with)), self.limits, sent)
+        assignment = Assignment(task, case, prompt, steps, overlay(case.starter, self.model.files))
         try:
-            reply = self._work_to_a_diff(Assignment(task, case, prompt, steps), task.sandbox)
+            reply = self._work_to_a_diff(assignment, task.sandbox)
         except (ModelFault, SandboxFault, Cancelled) as cause:
             if not steps.replies:
                 raise
@@ -78,7 +84,8 @@ class Agent(ABC):
         return reply
 
     def _work_to_a_diff(self, assignment: Assignment, sandbox: Sandbox) -> Reply:
-        case, steps, job = assignment.case, assignment.steps, self.job_for(assignment)
+        case, steps = replace(assignment.case, starter=assignment.starter), assignment.steps
+        job, starter = self.job_for(assignment), assignment.case.starter
         with open_session(sandbox, job) as session:
             set_up = _set_up(session, case, job)
             session.run(_MAKE_REPOSITORY, _GIT_SECONDS)
@@ -89,10 +96,15 @@ class Agent(ABC):
             except TreeTooLarge:
                 left, end = Snapshot(case.starter), replace(end, limit=Reason.TOO_LARGE)
         steps.record(end)
-        diff, left_out = as_diff(left, case.starter)
+        diff, left_out = as_diff(self._without_its_files(left, starter, case.starter), starter)
         if not diff and (fault := self.excuse(end, steps)):
             raise fault
         return replace(self._reply_of(steps, diff), agent_ms=agent_ms, agent_limit=end.limit, left_out=left_out)
+
+    def _without_its_files(self, left: Snapshot, starter: Tree, with_files: Tree) -> Snapshot:
+        """The tree with the starter's own files back where the agent's had taken their places."""
+        covered = {path: file for path, file in starter.items() if path in self.model.files or path not in with_files}
+        return replace(left, tree=overlay(with_changes(left.tree, dict.fromkeys(self.model.files)), covered))
 
     def excuse(self, end: AgentEnd, steps: Steps) -> Fault | None:
         """What it was that kept the agent from changing anything, unless it was the model."""
@@ -104,6 +116,8 @@ class Agent(ABC):
     def _reply_of(self, steps: Steps, diff: str) -> Reply:
         reply = steps.summed(diff)
         settings = {**reply.settings, "max_steps": self.limits.steps, "agent_timeout": self.limits.seconds}
+        about_the_agent = {"agent_hash": self.model.agent_hash, "agent_version": steps.agent_version}
+        settings |= {name: value for name, value in about_the_agent.items() if value}
         return replace(reply, settings=settings, agent=self.model.agent.name)
 
     def job_for(self, assignment: Assignment) -> Job:
@@ -113,7 +127,7 @@ class Agent(ABC):
             command=(),
             spec=replace(spec_of(case), network=False),
             fixed=setup_files(case),
-            starter=case.starter,
+            starter=assignment.starter,
             empty_folders=tuple(folder for folder in case.empty_folders if folder.startswith("starter/")),
             timeout=self.limits.seconds + _WAITING_SECONDS,
         )

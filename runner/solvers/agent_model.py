@@ -1,13 +1,14 @@
 """`MODEL+AGENT`: a model inside an agent, which a run treats as one more model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from runner.cases.hashing import hash_of
+from runner.cases.hashing import hash_of, tree_hash
 from runner.errors import InputError, did_you_mean
 from runner.models.model import Model, Reply, Request
 from runner.solvers.agent_settings import AgentSettings, known_agents
 from runner.text import one_line
+from runner.tree import Tree
 from runner.workspace import Workspace
 
 
@@ -15,6 +16,8 @@ from runner.workspace import Workspace
 class AgentModel:
     model: Model
     agent: AgentSettings
+    files: Tree = field(default_factory=dict, compare=False)
+    """The agent's, as they were when the command began."""
 
     @property
     def name(self) -> str:
@@ -26,9 +29,14 @@ class AgentModel:
 
     @property
     def asked_with(self) -> dict[str, Any]:
+        own = {"agent": self.agent_hash, "files": self.files and f"#{tree_hash(self.files)[:16]}"}
+        return {**getattr(self.model, "asked_with", {}), **{name: value for name, value in own.items() if value}}
+
+    @property
+    def agent_hash(self) -> str | None:
+        """Of how an agent with a command is installed and started."""
         agent = self.agent
-        own = {"agent": f"#{hash_of(agent.command, agent.install, dict(agent.env))}"} if agent.command else {}
-        return {**getattr(self.model, "asked_with", {}), **own}
+        return f"#{hash_of(agent.command, agent.install, dict(agent.env))}" if agent.command else None
 
     def ask(self, request: Request) -> Reply:
         """Asks the model alone. A contract case has no tree to work in, so it is asked in this way."""
@@ -57,7 +65,10 @@ def in_agent(model: Model, agent: str | None, workspace: Workspace) -> Model:
     settings = _settings_of(agent, workspace)
     if settings.command is not None and not getattr(model, "takes_relayed_requests", False):
         raise InputError(f"the agent {agent} needs a model at an endpoint, which {one_line(model.name, 80)} is not")
-    return AgentModel(model, settings)
+    if settings.command is not None and "system" in getattr(model, "asked_with", {}):
+        cause = f"the `system` of {one_line(model.name, 80)} would never reach {agent}, which writes its own"
+        raise InputError(f"{cause}; put the text in the `files` of an agent that is built on it, or take it out")
+    return AgentModel(model, settings, settings.read_files())
 
 
 def _settings_of(agent: str, workspace: Workspace) -> AgentSettings:

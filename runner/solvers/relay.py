@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import time
 from collections import Counter
 from dataclasses import replace
@@ -104,6 +105,7 @@ class Relay:
         try:
             if method == "POST" and path in _APIS:
                 api = _APIS[path]
+                self._steps.agent_version = self._steps.agent_version or _version_in(head)
                 body, headers = allowed_body(api, parse(content)), allowed_headers(api, at(head, "headers"))
                 return self._converse(self._request(api, body, headers, answer), answer)
             answer.whole(200, self._own_answer(method, path, content))
@@ -205,6 +207,12 @@ class Relay:
                 output = CutOutput()
                 output.add(lossy_bytes(text))
                 self._steps.record(CallResult(call_id, str(output)))
+
+
+def _version_in(head: object) -> str | None:
+    """The first word of its User-Agent that has a version, such as `claude-cli/2.1.358`."""
+    found = re.search(r"[\w.-]{1,40}[/ ]\d[\w.-]{0,30}", text_at(head, "headers", "user-agent"))
+    return found[0] if found else None
 
 
 class _Answer:

@@ -1,6 +1,7 @@
 """`shell`, the built-in agent: a loop on the host, with one tool that runs a command in the sandbox."""
 
 import json
+import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,7 +14,8 @@ from runner.sandbox.session import Session
 from runner.solvers.agent import Agent, Assignment
 from runner.solvers.slips import Slip
 from runner.solvers.stored_turns import RequestText
-from runner.text import lossy_bytes, one_line, without_colour
+from runner.text import decode, lossy_bytes, lossy_text, one_line, without_colour
+from runner.tree import Tree
 
 SYSTEM = """\
 You are a software engineer with a shell. Use the `bash` tool to read the code, change it and test it.
@@ -33,6 +35,8 @@ BASH = Tool(
 
 _LONGEST_COMMAND = 120 * KIB
 """Linux takes no longer argument."""
+_INSTRUCTIONS = "AGENTS.md"
+_LONGEST_INSTRUCTIONS = 32 * KIB
 _CUT_OFF = "Your reply was cut off at the token limit, so nothing in it was run. Go on, in smaller steps."
 
 
@@ -40,6 +44,8 @@ class ShellAgent(Agent):
     def work(self, assignment: Assignment, session: Session) -> AgentEnd:
         steps = assignment.steps
         system = SYSTEM.format(timeout=assignment.case.timeout, most=size(COMMAND_OUTPUT_BYTES))
+        if instructions := _instructions_in(assignment.starter):
+            system += f"\n\nThe project's {_INSTRUCTIONS} says:\n\n{instructions}"
         start = AgentStart(self.model.agent.name, self.model.model.name, assignment.prompt, system)
         steps.begin(start, can_resume=True)
         while not (limit := steps.limit_reached()):
@@ -70,6 +76,14 @@ class ShellAgent(Agent):
         request = Request(task.case.name, messages, task.repeat, len(task.failed), task.stop, (BASH,), True, earlier)
         asked = RequestText(json.dumps([{**message, "native": None} for message in messages], ensure_ascii=False))
         return steps.take(asked, request.tools, lambda: ModelTurn(self.model.ask(request))).reply
+
+
+def _instructions_in(starter: Tree) -> str:
+    """The text of AGENTS.md, which is often a link to CLAUDE.md."""
+    file = starter.get(_INSTRUCTIONS)
+    if file and file.link:
+        file = starter.get(posixpath.normpath(lossy_text(file.data)))
+    return decode(file.data[:_LONGEST_INSTRUCTIONS], "replace").strip() if file else ""
 
 
 def _earlier_tokens_in(replies: list[Reply]) -> int | None:

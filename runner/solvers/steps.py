@@ -10,6 +10,7 @@ from runner.models.model import Reply, Tool
 from runner.models.usage import total_cost
 from runner.patch import answer_of
 from runner.results.trajectory import AgentStart, Event, ModelTurn, Trajectory, TrajectoryFile
+from runner.solvers.sent import Sent
 from runner.solvers.slips import MOST_IN_A_ROW, VOID, Slip, slip_in
 from runner.solvers.solver import Task
 from runner.solvers.stored_turns import RequestText, StoredTurns
@@ -29,8 +30,10 @@ class AgentLimits:
 
 
 class Steps:
-    def __init__(self, task: Task, file: TrajectoryFile, limits: AgentLimits) -> None:
-        self._task, self._file, self._limits = task, file, limits
+    def __init__(self, task: Task, file: TrajectoryFile, limits: AgentLimits, sent: Sent) -> None:
+        self._task, self._file, self._limits, self._sent = task, file, limits, sent
+        self.agent_version: str | None = None
+        """As the agent's own requests name it."""
         self._stored = StoredTurns(file.events())
         self.trajectory = Trajectory()
         self.slip: Slip | None = None
@@ -89,6 +92,7 @@ class Steps:
                 turn = self._buy(asked, tools, ask)
         finally:
             self._clock_zero += time.monotonic() - began
+        self._sent.note(asked)
         self._clock_zero -= (turn.reply.model_ms or 0) / 1000
         return turn
 
@@ -141,6 +145,8 @@ class Steps:
             steps=len(replies),
             last_words=_both_ends(answer_of(last.text).strip()),
             trajectory=self._file.name,
+            agent_files=self._sent.agent_files,
+            request_hash=self._sent.request_hash,
         )
 
 

@@ -134,3 +134,33 @@ def test_a_layer_is_in_use_for_as_long_as_the_workspace_has_its_agent(space):
     assert layer["state"] == "ready"
     space.write("scar.toml", "")
     assert [image["state"] for image in listed() if image["name"] == layer["name"]] == ["unused"]
+
+
+@pytest.mark.docker
+@pytest.mark.parametrize(
+    ("agent", "api", "read", "unread"),
+    [
+        ("codex", "chat", "AGENTS.md", "CLAUDE.md"),
+        ("claude-code", "messages", "CLAUDE.md", ".claude/skills/a/SKILL.md"),
+    ],
+)
+def test_a_rule_reaches_the_model_only_in_the_file_that_the_agent_reads(space, agent, api, read, unread):
+    rule = 'The "answer" is 42, and no other.'
+    space.case()
+    space.write(f"setups/read/{read}", f"# Rules\n\n{rule}\n")
+    space.write(f"setups/unread/{unread}", f"---\nname: a\ndescription: Helps with sums.\n---\n{rule}\n")
+
+    def obedient(request):
+        text = json.dumps(request)
+        return SCRIPTS[agent]["prefix /usr" in text or json.dumps(rule)[1:-1] not in text]
+
+    with Endpoint(obedient) as endpoint:
+        tables = [f'[agents.{name}]\nbase = "{agent}"\nfiles = "setups/{name}"\n' for name in ("read", "unread")]
+        twin = f'[agents.twin]\nbase = "{agent}"\nenv = {{ UNUSED = "1" }}\n'
+        space.write("scar.toml", "".join([f'[models.m]\nbase_url = "{endpoint.url}"\napi = "{api}"\n', *tables, twin]))
+        space.scar("run", *(f"-mm+{name}" for name in (agent, "read", "unread", "twin")), "--sandbox", "docker")
+    rows = {row["agent"]: row for row in space.rows()}
+    assert (rows["read"]["passed"], rows["read"]["agent_files"][read]["loaded"]) == (True, True)
+    assert (rows["unread"]["passed"], rows["unread"]["agent_files"][unread]["loaded"]) == (False, False)
+    assert rows[agent]["request_hash"] == rows["twin"]["request_hash"] != rows["read"]["request_hash"]
+    assert {"codex": "0.173.0", "claude-code": "2.1.358"}[agent] in rows["read"]["settings"]["agent_version"]

@@ -16,7 +16,7 @@ from runner.cases.secrets.policy import SecretPolicy
 from runner.cases.secrets.scan import SECRET_FILE, Secret, secrets_in
 from runner.errors import InputError
 from runner.text import counted, decode, lossy_text, read_bytes, shown, with_lf_if_cr
-from runner.tree import File
+from runner.tree import File, Tree
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,12 @@ def sent_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:
     yield from _in_names(case.path, [f"starter/{path}" for path in case.starter], policy)
     for path, file in _sent_files(case).items():
         yield from _in_case_file(case.path, path, file, policy)
+
+
+def secrets_in_folder(folder: Path, files: Tree, policy: SecretPolicy) -> Iterator[FoundSecret]:
+    yield from _in_names(folder, sorted(files), policy)
+    for path, file in sorted(files.items()):
+        yield from _in_case_file(folder, path, file, policy)
 
 
 def kept_secrets(case: Case, policy: SecretPolicy) -> Iterator[FoundSecret]:

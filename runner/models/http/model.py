@@ -44,6 +44,12 @@ class HttpModel:
         self.name = settings.name
         self.asked_with = settings.asked_with
         self.identity = (dict(settings.body), settings.endpoint.parts.hostname)
+        self.destination = (
+            *self.identity,
+            settings.endpoint.parts.port,
+            settings.endpoint.parts.path,
+            settings.asked_with,
+        )
         """What else makes it another model than the one that had its name before."""
         self.edit_format = settings.edit_format
         self.takes_relayed_requests = True

@@ -4,7 +4,9 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from runner.reports.alarm import THRESHOLD
 from runner.reports.grid import Cell
+from runner.reports.nights import Watch
 from runner.reports.report import Part, Report
 from runner.reports.summary import Score, Share
 from runner.results.named_tests import fields_on_tests
@@ -26,6 +28,8 @@ def report(report: Report) -> str:
             | {"models": {title: of_cell(cell) for title, cell in zip(titles, line.cells, strict=True) if cell.rows}}
             for line in report.grid.lines
         ],
+        value=[asdict(each) for each in report.value],
+        nights=[of_watch(watch) for watch in report.watches],
         trend=[
             {"model": point.model, "run": point.run, "time": point.time or None, "complete": point.complete}
             | of_score(point.score)
@@ -63,6 +67,7 @@ def of_part(part: Part) -> Json:
         **asdict(summary.latency),
         **asdict(summary.spending),
         "agent": summary.agent,
+        "agent_files": [asdict(file) for file in summary.agent_files],
         "per_attempt": asdict(summary.per_attempt),
         "false_claims": _share(summary.false_claims),
         "repeated_mistakes": _share(summary.repeated_mistakes),
@@ -71,6 +76,10 @@ def of_part(part: Part) -> Json:
         "families": [{"family": name} | of_score(score) for name, score in summary.families.items()],
         "slices": [{"slice": name} | of_score(score) for name, score in summary.slices.items()],
     }
+
+
+def of_watch(watch: Watch) -> Json:
+    return asdict(watch) | {"worse": watch.fall is not None, "threshold": THRESHOLD}
 
 
 def of_score(score: Score) -> Json:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.display.phrases import duration
+from runner.reports.nights import Night, Watch
 from runner.reports.report import Part, TrendPoint
 from runner.reports.summary import waited_ms
+from runner.reports.value import Value
 
 MOST_DOTS = 120
 MOST_RUNS = 24
+MOST_NIGHTS = 90
 
 
 @dataclass(frozen=True)
@@ -121,3 +124,45 @@ def trend_chart(trend: Sequence[TrendPoint]) -> TrendChart | None:
         heights = (round(100 * (1 - share), 2) for share in (point.score.rate or 0, high, low))
         lanes.setdefault(point.model, []).append(Dot(point, round(x, 2), *heights))
     return TrendChart(lanes, drawn[0], drawn[-1], len(runs), len(every) - len(runs)) if drawn else None
+
+
+@dataclass(frozen=True)
+class Cross:
+    """A side's pass rate and cost, with a bar for each interval."""
+
+    value: Value
+    x: float
+    left: float
+    right: float
+    y: float
+    top: float
+    bottom: float
+
+
+def value_chart(values: Sequence[Value]) -> tuple[list[Cross], list[tuple[float, str]]]:
+    """The crosses and the ticks of the costs, which begin at nothing. A side that passes nothing has no cross."""
+    costs = [(each, each.cost_per_pass) for each in values if each.cost_per_pass is not None]
+    most = 1.05 * max((max(each.cost_interval or [cost]) for each, cost in costs), default=0) or 1
+    crosses = []
+    for each, cost in costs:
+        across = (round(100 * it / most, 2) for it in (cost, *(each.cost_interval or (cost, cost))))
+        down = (round(100 * (1 - it), 2) for it in (each.rate, *reversed(each.rate_interval)))
+        crosses.append(Cross(each, *across, *down))
+    step = 10 ** math.floor(math.log10(most))
+    step /= 5 if most < 1.5 * step else 2 if most < 3 * step else 1
+    return crosses, [(round(100 * at * step / most, 2), f"{at * step:g}") for at in range(int(0.97 * most / step) + 1)]
+
+
+def night_chart(watch: Watch) -> list[tuple[Night, float, float, bool]]:
+    """The latest nights that have a verdict: each with its place, its height, and whether it is of the fall."""
+    nights = [night for night in watch.nights if night.judged][-MOST_NIGHTS:]
+    since = watch.fall.since.time if watch.fall else None
+    return [
+        (
+            night,
+            round(100 * (at + 0.5) / len(nights), 2),
+            round(100 * (1 - night.passed / night.judged), 2),
+            since is not None and night.time >= since,
+        )
+        for at, night in enumerate(nights)
+    ]

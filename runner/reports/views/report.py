@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.display.document import Block, Drawn, Heading, Items, Paragraph, Table, at_most, cut_table
-from runner.display.phrases import moment, some
+from runner.display.phrases import amount, between, moment, percent, some
 from runner.reports.context import ReportContext
 from runner.reports.grid import Column, Grid
 from runner.reports.notices import Notice
 from runner.reports.report import ErrorGroup, Report
 from runner.reports.signals import Signal
-from runner.reports.views import as_csv, as_json, as_junit, figures
+from runner.reports.value import Value
+from runner.reports.views import as_csv, as_json, as_junit, figures, nights
 from runner.text import counted
 
 MOST_LINES = 60
@@ -45,6 +46,10 @@ class ReportDocument:
             yield Heading("What stands out")
             lines = [Paragraph(whose(it, report) + it.message, it.command, it.move) for it in report.signals]
             yield at_most(MOST_ITEMS, lines)
+        yield from _value(report.value)
+        yield from _agent_files(report)
+        for watch in report.watches:
+            yield from nights.blocks(watch)
         yield from errors(report.errors)
         for table in figures.groups(report.parts):
             yield Heading(f"By {table.headers[0]}")
@@ -96,6 +101,35 @@ def errors(groups: Sequence[ErrorGroup]) -> Iterator[Block]:
 
 def error_scope(group: ErrorGroup) -> str:
     return f"{counted(group.attempts, 'attempt')} of {some(group.models, 3)} at {some(group.cases, 3)}:"
+
+
+def _value(values: Sequence[Value]) -> Iterator[Block]:
+    if not values:
+        return
+    yield Heading("Pass rate against cost")
+    yield Drawn("value", [values])
+    rows = [
+        [
+            *(figures.short(each.model), percent(each.rate), between(each.rate_interval)),
+            None if each.cost_per_pass is None else amount(each.cost_per_pass),
+            " to ".join(map(amount, each.cost_interval or ())) or None,
+        ]
+        for each in values
+    ]
+    yield Table(["", "pass rate", "95% interval", "cost for each pass", "95% interval"], rows)
+    if unbeaten := [figures.short(each.model) for each in values if each.unbeaten]:
+        yield Paragraph(f"Beaten by no other on both, as measured on the cases that all tried: {some(unbeaten, 30)}.")
+
+
+def _agent_files(report: Report) -> Iterator[Block]:
+    rows = [
+        [figures.short(part.column.title), file.path, f"{file.loaded:,}/{file.attempts:,}"]
+        for part in report.parts
+        for file in part.summary.agent_files
+    ]
+    if rows:
+        yield Heading("Files that reached the model")
+        yield from cut_table(MOST_LINES, Table(["", "file", "attempts"], rows, left=2), "file")
 
 
 def _grid(report: Report) -> Iterator[Block]:
