@@ -20,7 +20,7 @@ from rich.text import Text
 ROOT = Path(__file__).parent.parent
 WIDTH = 120
 PATIENCE = 600
-WRONG_CASE = "2026-04_dst-cent-drift"
+WRONG_CASE = "2026-08_coupon-pays-the-customer"
 
 
 def make_workspace(folder: Path) -> None:

@@ -131,7 +131,7 @@ def _totals(reports: Sequence[CaseReport], strict: bool, tried: bool) -> str:
     elif unproven := sum(
         report.level is None and report.attacked not in (None, AttackState.HELD) for report in reports
     ):
-        sentences.append(f"A wrong patch may pass the {unproven} that `scar tighten` has not seen hold.")
+        sentences.append(f"Not yet held against `scar tighten`: {unproven} of the sound ones.")
     if levels[Level.WARNING]:
         sentences.append("Warnings fail under --strict." if strict else "Warnings fail only under --strict.")
     return " ".join(sentences)

@@ -11,6 +11,7 @@ from runner.decide.set_up import set_up
 from runner.decide.settling import decide_command, more_tries
 from runner.decide.suspects import SuspectStatus
 from runner.display.phrases import some
+from runner.failures import FailureMode
 from runner.reports.comparison import Shift
 from runner.reports.notices import resume_command, shortfall
 from runner.results.read import Run
@@ -103,6 +104,9 @@ def _baseline(it: Findings) -> Answer | None:
     if not (it.standing.rounds and pairs):
         return None
     if not it.standing.baseline_passes:
+        has_tried = any(row.failure_mode is FailureMode.WRONG_OUTPUT and row.patch for row in old.rows)
+        if it.terms.better and it.standing.whole.better and has_tried:
+            return Answer(GateStatus.WARN, "the baseline passes nothing, though its patches run: any pass is a gain")
         words, row = "the baseline passes nothing, so no loss could show", pairs[0].before.telling
     elif it.run and not it.terms.stored_run and (notices := outages(it.run.regular)):
         words, row = f"in round {notices[0].repeat} every case failed on one reply, as in an outage", notices[0]

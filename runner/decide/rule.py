@@ -261,7 +261,9 @@ def _going_on(standing: Standing, cases: list[str]) -> list[str]:
     if not rule.goal:
         return [case for case in cases if case not in standing.unknown and rule.goes_on(case, standing.counts[case])]
     can_pair = all(standing.counts[case].old_tries and rule.has_baseline(case, standing.rounds + 1) for case in cases)
-    return cases if can_pair and standing.baseline_passes and standing.rounds < rule.max_repeats else []
+    may_show_a_gain = rule.goal.bar == 0 and standing.whole.better > 0
+    can_show = standing.baseline_passes or may_show_a_gain
+    return cases if can_pair and can_show and standing.rounds < rule.max_repeats else []
 
 
 def _look_up(tries: Sequence[Try], verdicts: Verdicts) -> tuple[dict[Try, bool | None], list[Try]]:

@@ -14,8 +14,8 @@ def test_a_sound_case_exits_0_with_progress_on_stderr_and_writes_nothing(sandbox
     sandboxed.case()
     before = sorted(sandboxed.root.rglob("*"))
     done = sandboxed.scar("check", "--strict")
-    assert re.search(r"answer +sound +wrong-output +1/1 +- +4/4", done.stdout)
-    assert done.stdout.endswith("1 case: 1 sound.\n")
+    assert re.search(r"answer +sound +wrong-output +1/1 +- +5/5 +never", done.stdout)
+    assert done.stdout.endswith("1 case: 1 sound. Not yet held against `scar tighten`: 1 of the sound ones.\n")
     assert "[1/1] sound    answer" in done.stderr
     assert sorted(sandboxed.root.rglob("*")) == before
 

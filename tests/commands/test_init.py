@@ -61,7 +61,7 @@ def test_removing_the_examples_leaves_an_empty_workspace_that_init_can_fill_agai
     space.write("tasks/prune-backups/starter/__pycache__/a.pyc", "")
     space.write("failures.jsonl", before["failures.jsonl"].replace(b"\n", b"\r\n"))
     said = space.scar("init", "--remove-examples", cwd=space.root / "tasks").stdout
-    assert "Removed 17 examples" in said and "Kept" not in said
+    assert "Removed 18 examples" in said and "Kept" not in said
     assert list(files_of(space)) == ["scar.toml"]
     space.scar("init")
     assert files_of(space) == before
@@ -115,4 +115,5 @@ def test_the_ci_recipe_is_added_to_a_workspace_without_examples_and_overwrites_n
     assert "left alone: ci/gate.sh" in space.scar("init", "--ci", "github").stdout
     after = files_of(space)
     assert after.items() >= before.items() and after["ci/gate.sh"] == b"mine"
-    assert after.keys() - before == {"ci/gate.sh", "ci/model-gate.gitlab-ci.yml", ".github/workflows/model-gate.yml"}
+    workflows = {".github/workflows/model-gate.yml", ".github/workflows/model-watch.yml"}
+    assert after.keys() - before == {"ci/gate.sh", "ci/model-gate.gitlab-ci.yml", *workflows}

@@ -36,16 +36,16 @@ def fallen(space):
     ledger(space)
     for _ in range(4):
         night(space, answering())
-    first = night(space, answering(4, tokens=20))
-    return first, night(space, answering(4, tokens=20), status=1)
+    first = night(space, answering(5, tokens=20))
+    return first, night(space, answering(5, tokens=20), status=1)
 
 
 def test_evidence_carries_over_nights_and_says_since_when_where_and_what_else(space, fallen):
     first, second = fallen
     fall = second["fall"]
     assert (first["worse"], fall["since"]["run"]) == (False, first["nights"][-1]["run"])
-    assert [case["case"] for case in fall["cases"]] == ["c0", "c1", "c2", "c3"]
-    assert (fall["rate_before"], fall["rate"]) == (1, pytest.approx(8 / 12))
+    assert [case["case"] for case in fall["cases"]] == ["c0", "c1", "c2", "c3", "c4"]
+    assert (fall["rate_before"], fall["rate"]) == (1, pytest.approx(7 / 12))
     assert fall["moved"] == [{"what": "tokens out an attempt", "before": "60.0", "after": "20.0"}]
     page = space.scar("report", "--format", "html").stdout
     assert (page.count('class="dot crash"'), "Worse since" in page) == (2, True)
@@ -54,14 +54,14 @@ def test_evidence_carries_over_nights_and_says_since_when_where_and_what_else(sp
 
 
 def test_an_alarm_stands_until_the_level_is_accepted(space, fallen):
-    night(space, answering(4), status=1)
-    assert len(night(space, answering(4), "--accept")["nights"]) == 1
-    assert night(space, answering(4))["nights"][-1]["evidence"] == 1
+    night(space, answering(5), status=1)
+    assert len(night(space, answering(5), "--accept")["nights"]) == 1
+    assert night(space, answering(5))["nights"][-1]["evidence"] == 1
 
 
 def test_a_changed_case_starts_afresh(space, fallen):
     ledger(space, "Now give")
-    assert night(space, answering(4))["nights"][-1]["evidence"] == 1
+    assert night(space, answering(5))["nights"][-1]["evidence"] == 1
 
 
 @pytest.mark.parametrize("answer", [Step(status=500, body="down"), "We are back soon."])
@@ -75,9 +75,9 @@ def test_errors_and_outages_count_for_nothing(space, answer):
 
 @pytest.mark.parametrize("format", ["table", "markdown", "csv", "junit", "html"])
 def test_each_format_gives_the_alarm(space, fallen, format):
-    with Endpoint(answering(4)) as endpoint:
+    with Endpoint(answering(5)) as endpoint:
         printed = space.scar("watch", "m", "--format", format, endpoint=endpoint, status=1).stdout
-    assert ("8,12,0," if format == "csv" else "WORSE") in printed
+    assert ("7,12,0," if format == "csv" else "WORSE") in printed
 
 
 def test_a_steady_model_seldom_raises_an_alarm():

@@ -128,6 +128,7 @@ def test_every_rule_but_those_of_decide_alone_is_in_that_table():
     assert {rule for _, lines in TABLE.values() for rule in lines} == set(RULES) - {
         "power",
         "fail-under",
+        "set-up",  # It takes real agents: tests/commands/test_set_ups.py.
     }
 
 

@@ -106,3 +106,13 @@ def test_what_the_code_imports_is_installed_if_a_tool_of_its_developers_brings_i
             fix, project, needs_of(project, fix.after), DEFAULT_BASE
         )
     assert pins.names == {"fast", "shop"}
+
+
+@pytest.mark.parametrize(("other", "skipped"), [("web; python_version < '3.15'", set()), ("fast", {"web"})])
+def test_a_package_from_a_url_for_one_python_is_fetched_only_where_the_project_says_so(tmp_path, other, skipped):
+    declared = ["web @ git+https://example.com/web ; python_version >= '3.15'", other]
+    repo = Repo(tmp_path / "project")
+    repo.fixed({"pyproject.toml": f'[project]\nname = "shop"\ndependencies = {declared}\n'})
+    with Repository.open(repo.root) as repository:
+        tree = read_fix(repository, "HEAD").after
+        assert needs_of(read_project(tree, ""), tree).skipped == skipped

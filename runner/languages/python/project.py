@@ -74,7 +74,7 @@ def needs_of(project: Project, tree: ProjectFiles) -> Needs:
     local = [*(read_project(tree, folder) for folder in sorted(folders - {project.folder})), project]
     by_name = {canonicalize_name(each.name): each for each in local if each.name}
     not_from_index = {name for each in local for name in each.not_from_index}
-    needs, seen = Needs(), set[tuple[str, str | None]]()
+    needs, seen, for_some_pythons = Needs(), set[tuple[str, str | None]](), set[str]()
 
     def take(owner: Project, group: str | None) -> None:
         if (owner.folder, group) in seen:
@@ -94,6 +94,8 @@ def needs_of(project: Project, tree: ProjectFiles) -> Needs:
                 needs.siblings[name] = sibling
             for group in (None, *requirement.extras):
                 take(sibling, group)
+        elif requirement.url and requirement.marker and name not in not_from_index:
+            for_some_pythons.add(name)
         elif requirement.url or name in not_from_index:
             needs.skipped.add(name)
         elif is_for_tests and _NO_USE_TO_TESTS.match(name):
@@ -103,6 +105,9 @@ def needs_of(project: Project, tree: ProjectFiles) -> Needs:
 
     for group in (None, *project.test_groups):
         take(project, group)
+    # A project may take a package from a URL for one Python, and from the index for the others.
+    with_markers = (each for each in map(Requirement, needs.requirements) if each.marker)
+    needs.skipped |= for_some_pythons - {canonicalize_name(each.name) for each in with_markers}
     return needs
 
 
