@@ -14,10 +14,8 @@ from tests.support.repository import BUGGY, PROJECT, THE_FIX, Repo
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
-GUIDE = [
-    ROOT / "docs" / page
-    for page in re.findall(r"(?m)^\d+\. .*?(guide/[\w-]+\.md)", (ROOT / "docs/README.md").read_text())
-]
+INDEX = (ROOT / "docs/README.md").read_text()
+GUIDE = [ROOT / "docs" / page for page in re.findall(r"(?m)^\d+\. .*?(guide/[\w-]+\.md)", INDEX)]
 HOSTED_ENDPOINT = "https://api.openai.com/v1"
 NEEDS_A_CLONE = re.compile(r"(?m)^(?:make \w+|uv tool install \S+|pipx install \S+)")
 

@@ -114,10 +114,10 @@ class Attacker:
         wrong = self._wrong_patches(tries, {self._normal(patch) for patch in right.values()})
         suspects = tuple(suspect for suspect, passed in wrong.items() if passed)
         found = Tightening(case, case, len(wrong), suspects)
-        baseline = self.baseline
+        baseline, own_fix = self.baseline, self._normal(self.ask(asking.for_a_right_fix(case)).text)
         if suspects:
             found, baseline = self._with_tests(found, replace(self.prover, right=right))
-        return replace(found, right_fix=self._right_fix(found, baseline))
+        return replace(found, right_fix=self._if_it_fails(own_fix, found, baseline))
 
     def _wrong_patches(self, tries: int, right: set[str]) -> dict[Suspect, bool]:
         """Each different wrong patch, with whether it passes. Those that are known already come first."""
@@ -167,8 +167,7 @@ class Attacker:
         turned = tuple(row for row in self.passes if row.patch in failing)
         return replace(found, tightened=tightened, kept=kept, stopped=stopped, turned=turned), baseline
 
-    def _right_fix(self, found: Tightening, baseline: Baseline) -> RightFix | None:
-        diff = self._normal(self.ask(asking.for_a_right_fix(self._case)).text)
+    def _if_it_fails(self, diff: str, found: Tightening, baseline: Baseline) -> RightFix | None:
         if not diff or (verdict := self._verdict(found.tightened, diff, baseline)).passed:
             return None
         failed_before = not found.kept or not self._verdict(self._case, diff, self.baseline).passed

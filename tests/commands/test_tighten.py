@@ -83,7 +83,7 @@ def test_from_a_wrong_pass_to_a_turned_verdict_with_nothing_written_before_a_yes
         assert [(each["from"], each["stopped"]) for each in found["suspects"]] == [("replay:stored", True), ("m", True)]
         assert [each["attempt"] for each in found["turned"]] == [row["attempt"]]
         assert all(
-            "-(-n" not in request.text and "assertEqual" not in request.text for request in endpoint.requests[:2]
+            "-(-n" not in request.text and "assertEqual" not in request.text for request in endpoint.requests[:4]
         )
         done = space.scar("tighten", "--resume", "--yes", endpoint=endpoint)
         assert len(endpoint.requests) == 6
@@ -221,8 +221,8 @@ def test_no_call_is_made_for_a_dry_run_a_secret_or_a_verifier_with_no_runner(san
         make(sandboxed, "python3 -c 'import app; assert app.pages(11) == 3'")
         assert [each["for"] for each in tighten(sandboxed, endpoint, "--dry-run")] == [
             "wrong fix 1",
-            "tests",
             "a right fix",
+            "tests",
         ]
         assert "cannot take a new test" in tighten(sandboxed, endpoint, status=2)
         make(sandboxed, **{"hidden/test_app.py": f"{unit_test(11, 3)}KEY = '{github_token()}'\n"})
