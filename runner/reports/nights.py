@@ -59,26 +59,42 @@ class Watch:
 
 def watch_of(model: str, history: Sequence[Run], suite: Mapping[str, str | None]) -> Watch | None:
     """`suite` has each live case's hash. None if the model has never been watched."""
-    runs = independent([run.of(model) for run in history if run.rows and run.rows[0].watch and model in run.models])
-    start = max((at for at, run in enumerate(runs) if run.rows[0].watch == ACCEPTED), default=0)
-    runs = runs[start:]
-    latest = {row.case: row.judging_hash for run in runs for row in run.rows}
-    alarm, nights, counted = Alarm(), [], []
+    runs = _of_todays_cases(_since_accepted(model, history), suite)
+    if not runs:
+        return None
+    alarm, nights = Alarm(), []
     for run in runs:
-        rows = [row for row in run.rows if row.case in suite and row.was_judged_by(suite[row.case], latest[row.case])]
-        judged = [] if _is_an_outage(run) else [row for row in rows if row.passed is not None]
-        alarm.add({row.case: bool(row.passed) for row in judged})
-        passed = sum(bool(row.passed) for row in judged)
-        nights.append(Night(run.id, run.time, passed, len(judged), len(rows) - len(judged), alarm.evidence))
-        counted.append(judged)
-    if (at := alarm.fell_at) is None:
-        return Watch(model, tuple(nights), None) if nights else None
-    before, since = ([row for rows in part for row in rows] for part in (counted[:at], counted[at:]))
+        verdicts = {row.case: bool(row.passed) for row in _counted([run]).rows}
+        alarm.add(verdicts)
+        errors = len(run.rows) - len(verdicts)
+        nights.append(Night(run.id, run.time, sum(verdicts.values()), len(verdicts), errors, alarm.evidence))
+    at = alarm.fell_at
     return Watch(
-        model,
-        tuple(nights),
-        _fall(nights[at], replace(runs[0], rows=tuple(before)), replace(runs[-1], rows=tuple(since))),
+        model, tuple(nights), None if at is None else _fall(nights[at], _counted(runs[:at]), _counted(runs[at:]))
     )
+
+
+def _since_accepted(model: str, history: Sequence[Run]) -> list[Run]:
+    runs = independent([run.of(model) for run in history if model in run.models and run.rows[0].watch])
+    start = max((at for at, run in enumerate(runs) if run.rows[0].watch == ACCEPTED), default=0)
+    return runs[start:]
+
+
+def _of_todays_cases(runs: Sequence[Run], suite: Mapping[str, str | None]) -> list[Run]:
+    """The runs with only their rows on the cases as they are now. One that has none is left out."""
+    latest = {row.case: row.judging_hash for run in runs for row in run.rows}
+
+    def counts(row: Row) -> bool:
+        return row.case in suite and row.was_judged_by(suite[row.case], latest[row.case])
+
+    narrowed = (replace(run, rows=tuple(filter(counts, run.rows))) for run in runs)
+    return [run for run in narrowed if run.rows]
+
+
+def _counted(runs: Sequence[Run]) -> Run:
+    """The runs' verdicts as one run."""
+    rows = (row for run in runs if not _is_an_outage(run) for row in run.rows if row.passed is not None)
+    return replace(runs[0], rows=tuple(rows))
 
 
 def _is_an_outage(run: Run) -> bool:
@@ -89,15 +105,12 @@ def _is_an_outage(run: Run) -> bool:
 def _fall(night: Night, before: Run, since: Run) -> Fall:
     old, new = _verdicts(before), _verdicts(since)
     shared = old.keys() & new.keys()
-    cases = [
-        FallenCase(case, sum(old[case]), len(old[case]), sum(new[case]), len(new[case])) for case in sorted(shared)
-    ]
-    rates = [
-        statistics.fmean(statistics.fmean(each[case]) for case in shared or each) if each else 0 for each in (old, new)
-    ]
+    cases = [FallenCase(it, sum(old[it]), len(old[it]), sum(new[it]), len(new[it])) for it in sorted(shared)]
+    rate_before = statistics.fmean(case.passed_before / case.judged_before for case in cases)
+    rate = statistics.fmean(case.passed / case.judged for case in cases)
     fallen = sorted((case for case in cases if case.drop > 0), key=lambda case: -case.drop)
     moved = (*differences_between(before, since, shared), *_moved_means(before.rows, since.rows, shared))
-    return Fall(night, rates[0], rates[1], tuple(fallen), moved)
+    return Fall(night, rate_before, rate, tuple(fallen), moved)
 
 
 def _verdicts(run: Run) -> dict[str, list[bool]]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -26,11 +25,7 @@ from runner.runs.schedule import Schedule
 from runner.runs.stored_plan import StoredPlan
 from runner.sandbox.sandbox import Sandbox
 from runner.solvers.choose import uses_agent
-from runner.text import counted
 from runner.workspace import Workspace
-
-_GRACE_SECONDS = 3
-"""How long an interrupted run waits for replies on their way, when nobody is there to press Ctrl-C again."""
 
 
 class Watcher:
@@ -175,7 +170,7 @@ class _Driver:
             self._confirm(self._work.held_for(self._rows))
         except KeyboardInterrupt:
             interrupted = True
-            self._wind_down()
+            self._schedule.wind_down(self._sandbox, self._watcher.say)
         self._restate_plans()
         run = Run(self._work.run, self._work.results, tuple(self._rows))
         missing = self._planned.total() - len(run.rows)
@@ -225,18 +220,6 @@ class _Driver:
             if further:
                 self._watcher.extended(len(further))
                 self._schedule.add(further)
-
-    def _wind_down(self) -> None:
-        """Stops the run. Verifiers end now, as they cost nothing to run again; replies on their way are awaited."""
-        self._schedule.halt()
-        with contextlib.suppress(KeyboardInterrupt):
-            patient = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-            if calls := self._schedule.asking:
-                how = "Ctrl-C again gives up on that" if patient else f"for {_GRACE_SECONDS} s at most"
-                self._watcher.say(f"stopping: waiting to store {counted(calls, 'reply', 'replies')} on the way ({how})")
-            if self._sandbox:
-                self._sandbox.close()
-            self._schedule.wait(math.inf if patient else _GRACE_SECONDS)
 
     def _restate_plans(self) -> None:
         """Appends a model's last row again if its plan has changed since, so readers can tell if the run is whole."""

@@ -1,6 +1,8 @@
 """Runs attempts side by side. Model calls have one limit, and sandboxes their own."""
 
 import contextlib
+import math
+import sys
 import threading
 import time
 from collections import Counter, deque
@@ -10,6 +12,11 @@ from runner.errors import Cancelled, StorageError
 from runner.limiter import Limiter
 from runner.models.model import Model
 from runner.runs.attempt import Attempt
+from runner.sandbox.sandbox import Sandbox
+from runner.text import counted
+
+_GRACE_SECONDS = 3
+"""How long an interrupted run waits for replies on their way, when nobody is there to press Ctrl-C again."""
 
 
 class Schedule:
@@ -73,6 +80,18 @@ class Schedule:
             self.stop.set()
             for limiter in (self._calls, *self._calls_of.values()):
                 limiter.shut()
+
+    def wind_down(self, sandbox: Sandbox | None, say: Callable[[str], None]) -> None:
+        """After Ctrl-C. Verifiers end now, as they cost nothing to run again; replies on their way are awaited."""
+        self.halt()
+        with contextlib.suppress(KeyboardInterrupt):
+            patient = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+            if calls := self.asking:
+                how = "Ctrl-C again gives up on that" if patient else f"for {_GRACE_SECONDS} s at most"
+                say(f"stopping: waiting to store {counted(calls, 'reply', 'replies')} on the way ({how})")
+            if sandbox:
+                sandbox.close()
+            self.wait(math.inf if patient else _GRACE_SECONDS)
 
     def wait(self, seconds: float) -> None:
         """After `halt`: wait for the attempts under way, but no longer than this."""

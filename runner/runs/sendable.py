@@ -1,6 +1,6 @@
 """Whether the cases may be sent to a model: finished, small enough, and with no secret."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from runner.bundled import code_digest
@@ -44,10 +44,16 @@ def check_prompts(cases: Sequence[Case], workspace: Workspace, options: RunOptio
         if key and not found:
             clean.put(key, True)
         secrets += found
-    for agent in (settings for name, settings in known_agents(workspace).items() if name in agents) if in_agent else ():
-        files = {path: _decoded(path, file) for path, file in agent.read_files().items()}
-        secrets += secrets_in_folder(agent.folder, files, policy) if agent.folder and policy else ()
+    if policy and in_agent:
+        secrets += _in_agents_files(agents, workspace, policy)
     require_none(secrets)
+
+
+def _in_agents_files(names: Container[str | None], workspace: Workspace, policy: SecretPolicy) -> Iterator[FoundSecret]:
+    for name, agent in known_agents(workspace).items():
+        if name in names and agent.folder:
+            files = {path: _decoded(path, file) for path, file in agent.read_files().items()}
+            yield from secrets_in_folder(agent.folder, files, policy)
 
 
 def _key(case: Case, policy: SecretPolicy | None, *terms: object) -> str | None:

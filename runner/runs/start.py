@@ -104,17 +104,7 @@ def attempts_of(
     cases: Sequence[Case], models: Sequence[Model], workspace: Workspace, options: RunOptions, watcher: Watcher
 ) -> list[Attempt]:
     """Checks the prompts and lists the attempts: every case once before any twice, in case the run is cut short."""
-    if not all(map(is_free, models)):
-        check_prompts(cases, workspace, options, [model.name for model in models if not is_free(model)])
-        if mixing := note_on_mixing(cases):
-            watcher.say(mixing)
-    for case in cases:
-        for warning in warnings_about(case):
-            watcher.say(f"warning: {case.name}: {warning}")
-    for warning in _giveaways(cases, models):
-        watcher.say(warning)
-    if options.edit_format and all(isinstance(model, AgentModel) for model in models):
-        raise InputError("--edit-format cannot apply to an agent, which edits the files itself; leave it out")
+    _check_first(cases, models, workspace, options, watcher)
     pairs = [(model, case) for case in cases for model in models if not _has_no_reference(model, case)]
     if left_out := len(cases) * len(models) - len(pairs):
         note = f"reference leaves out {counted(left_out, 'contract case')} with no `solution`"
@@ -133,6 +123,23 @@ def attempts_of(
         for repeat in range(1, options.repeat + 1)
         for model, case in pairs
     ]
+
+
+def _check_first(
+    cases: Sequence[Case], models: Sequence[Model], workspace: Workspace, options: RunOptions, watcher: Watcher
+) -> None:
+    """Raises InputError for what must not be sent, and gives the warnings."""
+    if options.edit_format and all(isinstance(model, AgentModel) for model in models):
+        raise InputError("--edit-format cannot apply to an agent, which edits the files itself; leave it out")
+    if paid := [model.name for model in models if not is_free(model)]:
+        check_prompts(cases, workspace, options, paid)
+        if mixing := note_on_mixing(cases):
+            watcher.say(mixing)
+    for case in cases:
+        for warning in warnings_about(case):
+            watcher.say(f"warning: {case.name}: {warning}")
+    for warning in _giveaways(cases, models):
+        watcher.say(warning)
 
 
 def _giveaways(cases: Sequence[Case], models: Sequence[Model]) -> Iterator[str]:

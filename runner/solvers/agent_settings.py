@@ -75,14 +75,7 @@ def _read(name: str, table: SettingsTable, workspace: Workspace) -> AgentSetting
     if name == SHELL or not re.fullmatch(r"[\w.-]+", name):
         raise InputError(f"{where} needs another name: not {SHELL}, and of letters, digits, dots and dashes")
     command = table.only("base", "files", "command", "install", "env").text("command")
-    if table.text("base") == SHELL:
-        if stray := next((key for key in ("command", "install", "env") if table.values.get(key)), None):
-            raise InputError(f'{where}: "{stray}" cannot apply to {SHELL}, whose loop runs on the host; take it out')
-    elif not command or not command.strip():
-        raise InputError(f'{where} has no "command"; give the one that starts the agent, or a `base` to build on')
-    for key in ("command", "install"):
-        if "\N{NO-BREAK SPACE}" in (table.text(key) or ""):
-            raise InputError(f'{where}: "{key}" has a no-break space, which a shell takes for a letter; retype it')
+    _require_a_way_to_start(table, where)
     env = table.table("env")
     for variable in env.values:
         if not re.fullmatch(r"[A-Za-z_]\w*", variable):
@@ -90,3 +83,14 @@ def _read(name: str, table: SettingsTable, workspace: Workspace) -> AgentSetting
     variables, files = {each: env.text(each) or "" for each in env.values}, table.text("files")
     folder = workspace.root / Path(files).expanduser() if files else None
     return AgentSettings(name, command or None, table.text("install"), variables, folder)
+
+
+def _require_a_way_to_start(table: SettingsTable, where: str) -> None:
+    if table.text("base") == SHELL:
+        if stray := next((key for key in ("command", "install", "env") if table.values.get(key)), None):
+            raise InputError(f'{where}: "{stray}" cannot apply to {SHELL}, whose loop runs on the host; take it out')
+    elif not (table.text("command") or "").strip():
+        raise InputError(f'{where} has no "command"; give the one that starts the agent, or a `base` to build on')
+    for key in ("command", "install"):
+        if "\N{NO-BREAK SPACE}" in (table.text(key) or ""):
+            raise InputError(f'{where}: "{key}" has a no-break space, which a shell takes for a letter; retype it')

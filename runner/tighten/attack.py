@@ -152,18 +152,24 @@ class Attacker:
             results.append(prover.prove(test, diffs))
         kept = tuple(signed(each, self.model) for each in results if isinstance(each, NewTest))
         found = replace(found, refused=tuple(each for each in results if isinstance(each, Refused)))
-        if not kept:
-            return found, self.baseline
+        return self._tightened(found, kept) if kept else (found, self.baseline)
+
+    def _tightened(self, found: Tightening, kept: tuple[NewTest, ...]) -> tuple[Tightening, Baseline]:
+        """Judges the suspects and the stored passes with all the tests in place, as a run would."""
         self.say("Trying the tightened case…")
+        diffs = {suspect.diff for suspect in found.suspects}
         tightened = reduce(with_test, kept, self._case)
         try:
-            baseline = run_controls(tightened, prover.sandbox)
+            baseline = run_controls(tightened, self.prover.sandbox)
         except CaseFault as fault:
             together = (Refused(test, "the solution fails the new tests together", str(fault)) for test in kept)
             return replace(found, refused=(*found.refused, *together)), self.baseline
-        failing = self._failing(tightened, baseline, {*diffs.values(), *(row.patch or "" for row in self.passes)})
-        failing -= self._failing(self._case, self.baseline, failing - set(diffs.values()))
+        failing = self._failing(tightened, baseline, {*diffs, *(row.patch or "" for row in self.passes)})
+        failing -= self._failing(self._case, self.baseline, failing - diffs)
         stopped = tuple(suspect for suspect in found.suspects if suspect.diff in failing)
+        if not stopped:
+            idle = (Refused(test, "no suspect fails it once it is judged as in a run") for test in kept)
+            return replace(found, refused=(*found.refused, *idle)), self.baseline
         turned = tuple(row for row in self.passes if row.patch in failing)
         return replace(found, tightened=tightened, kept=kept, stopped=stopped, turned=turned), baseline
 

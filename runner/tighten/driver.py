@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from runner.cases.case import CodingCase
 from runner.cases.index import with_files
 from runner.errors import CaseFault, Fault, InputError
+from runner.hints import hint
 from runner.models.model import Model, Reply
 from runner.results.journal import Journal
 from runner.results.labels import read_labels
@@ -31,8 +32,6 @@ from runner.tighten.plan import TightenPlan
 from runner.workspace import Workspace
 
 Say = Callable[[str], None]
-
-_GRACE_SECONDS = 3
 
 
 @dataclass
@@ -117,9 +116,8 @@ class _Driver:
         try:
             self._schedule.run(self._attack, lambda: 0)
         except KeyboardInterrupt:
-            self._schedule.halt()
-            self._sandbox.close()
-            self._schedule.wait(_GRACE_SECONDS)  # For the replies that are on their way.
+            self._schedule.wind_down(self._sandbox, self._say)
+            self._say(f"To go on: {hint('tighten', options=('--resume', self._plan.run))}")
             raise
         attacks.cost = sum(self._bought.paid.values()) + sum(self._buyer.paid.values())
         for case in self._cases:

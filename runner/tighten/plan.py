@@ -1,13 +1,13 @@
 """What one `scar tighten` is to do, and the journal by which it is resumed."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from runner.cases.case import CodingCase
+from runner.cases.case import Case, CodingCase
 from runner.cases.find import Selection, find_cases
 from runner.cases.index import with_files
 from runner.errors import CaseFault, InputError
@@ -60,17 +60,12 @@ def plan_for(
     given = {name: value for name, value in flags.items() if value is not None and name not in ("model", "tries")}
     run = make_plan(workspace, Selection(), {**before.options, **given, "models": (model,)}, None)
     chosen = find_cases(workspace, Selection(before.cases) if selection == Selection() else selection)
-    coding = [case for case in chosen if isinstance(case, CodingCase)]
-    names = tuple(dict.fromkeys([*before.cases, *(case.name for case in coding)]))
+    names = tuple(dict.fromkeys([*before.cases, *(case.name for case in chosen)]))
     terms = StoredTerms(model, names, flags["tries"] or before.tries, dict(run.stored.options))
-    left = [case for case in coding if not (case.attack and case.attack.run == journal.stem)]
-    cases = tuple(_with_a_solution(left, say))
-    if not cases and (left or not coding):
-        raise InputError("none of these cases can be tightened: that takes a coding case with a solution.patch")
+    cases = _left_to_do(chosen, journal.stem, say)
     for case in map(with_files, cases):
-        check_prompts(
-            [case, asking.for_tests(case, solved_tree(case), []).case], workspace, run.options, [f"{model}+{SHELL}"]
-        )
+        sent = [case, asking.for_tests(case, solved_tree(case), []).case]
+        check_prompts(sent, workspace, run.options, [f"{model}+{SHELL}"])
     return TightenPlan(journal.stem, journal, terms, cases, run.options, run.model_options)
 
 
@@ -85,14 +80,19 @@ def _model(named: str | None, before: StoredTerms, workspace: Workspace) -> str:
     return model
 
 
-def _with_a_solution(cases: list[CodingCase], say: Callable[[str], None]) -> Iterator[CodingCase]:
-    for case in cases:
+def _left_to_do(chosen: Sequence[Case], run: str, say: Callable[[str], None]) -> tuple[CodingCase, ...]:
+    """Those that have a solution, and that this run has not written to."""
+    solved = []
+    for case in (case for case in chosen if isinstance(case, CodingCase)):
         try:
             solved_tree(case)
         except CaseFault as fault:
             say(f"{case.name}: left out, as {fault}")
         else:
-            yield case
+            solved.append(case)
+    if not solved:
+        raise InputError("none of these cases can be tightened: that takes a coding case with a solution.patch")
+    return tuple(case for case in solved if not (case.attack and case.attack.run == run))
 
 
 def _journal_of(run: str, folder: Path) -> Path:

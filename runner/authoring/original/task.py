@@ -1,7 +1,7 @@
 """Cuts an original task, and proves it: the starter fails, the culprit fails less, and the solution passes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.authoring.draft import Draft
@@ -22,6 +22,15 @@ from runner.tree import File, Tree, differing
 
 AUTO = "auto"
 NO_CULPRIT = "the fix changes no line that was there before, so git blames no commit"
+
+
+@dataclass(frozen=True)
+class _Culprit:
+    draft: Draft
+    """As if it were a fix, with its own tests alone."""
+    tree: Tree
+    """The task's starter, with the culprit's code."""
+    tests: Tree
 
 
 def cut_original_task(fix: Fix, cutting: Cutting) -> TriedDraft:
@@ -57,34 +66,46 @@ def _first_fair(fix: Fix, request: Request | None, cutting: Cutting) -> TriedDra
 def _cut(task: Fix, request: Request | None, cutting: Cutting) -> TriedDraft:
     assert task.culprit
     tried = try_draft(task, cutting)
-    draft, scrubber = tried.draft, tried.scrubber
-    own = first_draft(
-        task.culprit, replace(cutting.options, include=()), cutting.environments, cutting.policy, scrubber
-    )
-    culprit = _with_the_code_of(own, draft.starter)
-    own_tests = {path: file for path, file in own.hidden.items() if _is_own_test(path, file, task.culprit)}
+    culprit = _culprit_of(task.culprit, tried, cutting)
     commit = None if task.culprit.commit.id == task.commit.id else task.culprit.commit
-    original = Original(commit, diff_trees(draft.starter, {**culprit, **own_tests}))
+    draft, typed = tried.draft, None
     if request:
-        asked = [request.until(commit.written_at if commit else None)]
-        scrubber.learn("the request", asked[0])
-        if scrubber.text(asked[0]) != asked[0]:
+        text = request.until(commit.written_at if commit else None)
+        tried.scrubber.learn("the request", text)
+        asked = [tried.scrubber.text(text)]
+        typed = asked[0] if request.is_transcript else None
+        if asked != [text]:
             draft = draft.noting("Replaced what seemed to be secrets in: the request.")
-        original = replace(original, typed=scrubber.text(asked[0]) if request.is_transcript else None)
     else:
-        asked = drafted_request(task.culprit, draft.starter, own_tests)
-    prompt = prompt_for_task(draft, culprit, asked, tried.rehearsal)
-    doubts = list(_unknowable(draft, prompt))
-    if tried.rehearsal and (stage := cutting.stage_for(task)):
-        mistake, shown_by_running = _run_culprit(draft, culprit, tried.rehearsal, stage)
-        if not shown_by_running and own_tests and own.command:
-            shown_by_running = list(_of_its_own_tests(own, draft.solved, mistake, stage, are_in_prompt=not request))
-        doubts += shown_by_running
-        original = replace(original, mistake=mistake)
-        if draft.pytest:  # The run stops when these fail, and both kinds are needed to tell a repeated mistake.
-            draft = replace(draft, first=tuple(dict.fromkeys([*draft.first, *mistake])))
-    draft = draft.noting(*(f"Doubtful, as {doubt}." for doubt in doubts))
-    return replace(tried, draft=draft, prompt=prompt, original=replace(original, doubts=tuple(doubts)))
+        asked = drafted_request(task.culprit, draft.starter, culprit.tests)
+    prompt = prompt_for_task(draft, culprit.tree, asked, tried.rehearsal)
+    mistake, shown_by_runs = _proven(tried, culprit, cutting.stage_for(task), shows_tests=not request)
+    doubts = (*_unknowable(draft, prompt), *shown_by_runs)
+    if draft.pytest:  # The run stops when these fail, and both kinds are needed to tell a repeated mistake.
+        draft = replace(draft, first=tuple(dict.fromkeys([*draft.first, *mistake])))
+    original = Original(commit, diff_trees(draft.starter, {**culprit.tree, **culprit.tests}), typed, mistake, doubts)
+    return replace(
+        tried, draft=draft.noting(*(f"Doubtful, as {it}." for it in doubts)), prompt=prompt, original=original
+    )
+
+
+def _culprit_of(change: Fix, task: TriedDraft, cutting: Cutting) -> _Culprit:
+    options = replace(cutting.options, include=())
+    own = first_draft(change, options, cutting.environments, cutting.policy, task.scrubber)
+    tests = {path: file for path, file in own.hidden.items() if _is_own_test(path, file, change)}
+    return _Culprit(own, _with_the_code_of(own, task.draft.starter), tests)
+
+
+def _proven(
+    task: TriedDraft, culprit: _Culprit, stage: Stage | None, *, shows_tests: bool
+) -> tuple[tuple[str, ...], list[str]]:
+    """Gives the tests that show the mistake, and the doubts that the runs raise."""
+    if not (task.rehearsal and stage):
+        return (), []
+    mistake, doubts = _run_culprit(task.draft, culprit.tree, task.rehearsal, stage)
+    if doubts or not (culprit.tests and culprit.draft.command):
+        return mistake, doubts
+    return mistake, list(_of_its_own_tests(culprit.draft, task.draft.solved, mistake, stage, are_in_prompt=shows_tests))
 
 
 def _is_own_test(path: str, file: File, culprit: Fix) -> bool:
