@@ -122,7 +122,7 @@ class Environments:
         day = _day_of(fix, manifests, dependencies)
         local = sorted({project.name, *needs.siblings, *needs.skipped} - {""})
 
-        def resolved(*more: str) -> Pins:
+        def resolved(*more: str, day: datetime.date = day) -> Pins:
             key = (*declared, *more, repr(lock), day, base)
             with self._lock:
                 if key not in self._pins:
@@ -132,7 +132,8 @@ class Environments:
         # Code may import a package that its developers have only because one of their tools brings it.
         undeclared = _imported(fix.after) - resolved().names - set(map(canonicalize_name, local))
         if undeclared and needs.tools:
-            return resolved(*sorted(undeclared & resolved(*sorted(needs.tools)).names))
+            with_tools = resolved(*sorted(needs.tools), day=fix.time_of_the_starter.committed)  # They may be newer.
+            return resolved(*sorted(undeclared & with_tools.names))
         return resolved()
 
 
