@@ -31,7 +31,7 @@ CONFTEST = (
             Failure("Failed: DID NOT RAISE", 2),
             ("get('a')", "no error", "it raises KeyError, with a message that matches 'gone'"),
         ),
-        ("def test_it():\n    drop('a')\n", Failure("KeyError: 'a'", 2), ("drop('a')", None, "no error")),
+        ("def test_it():\n    drop('a')\n", Failure("KeyError: 'a'", 2), ("drop('a')", None, "it runs to its end")),
         (
             "def test_it(self):\n    self.assertIn('a', names())\n",
             Failure("AssertionError: 'a' not found", 2),
@@ -43,7 +43,7 @@ CONFTEST = (
             ("size('a')", "1", "more than 3"),
         ),
         *(
-            (f"def test_it(self):\n    {call}\n", Failure("AssertionError", 2), (call, None, "no error"))
+            (f"def test_it(self):\n    {call}\n", Failure("AssertionError", 2), (call, None, "it runs to its end"))
             for call in ("self.assertEqual(*sizes())", "self.assertEqual(size(), second=3)")
         ),
     ],

@@ -173,7 +173,7 @@ def _outcome(step: ast.stmt, failure: Failure) -> tuple[list[ast.stmt], str | No
         now = "no error" if "DID NOT RAISE" in failure.message or "not raised" in failure.message else None
         return step.body, now, f"it raises {_value(call.args[0], failure)}{message}"
     if not isinstance(step, ast.Assert):
-        return [step], None, "no error"
+        return [step], None, "it runs to its end"
     failed_here = failure.message.startswith(("assert ", "AssertionError")) and _holds(step, failure.line)
     match step.test:
         case ast.Compare(left=left, ops=[operator], comparators=[right]):
