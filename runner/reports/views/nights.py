@@ -20,7 +20,7 @@ _MOST_CASES = 30
 def blocks(watch: Watch) -> Iterator[Block]:
     yield Heading(f"Nights: {figures.short(watch.model)}")
     rows = [
-        [night.time[:10], night.run, f"{night.passed}/{night.judged}", night.errors, f"{night.evidence:.3g}"]
+        [night.time[:10], night.run, f"{night.passed}/{night.judged}", night.errors, _figure(night.evidence)]
         for night in watch.nights[-_MOST_NIGHTS:]
     ]
     yield Drawn("nights", [watch], [Table(["night", "run", "passed", "errors", "evidence"], rows, left=2)])
@@ -30,13 +30,17 @@ def blocks(watch: Watch) -> Iterator[Block]:
         yield Paragraph("To take this as the new level:", hint("watch", watch.model, options=("--accept",)))
 
 
+def _figure(evidence: float) -> str:
+    return "over 10,000" if evidence > 10_000 else f"{evidence:,.1f}"
+
+
 def _in_words(watch: Watch) -> str:
     if fall := watch.fall:
         rates = f"from {percent(fall.rate_before)} to {percent(fall.rate)}"
         return f"Worse since {fall.since.time[:10]} (run {fall.since.run}): the pass rate went {rates}."
     if len(watch.nights) == 1:
         return "This is the first night that counts, so there is nothing to hold it against yet."
-    evidence = f"the evidence is {watch.nights[-1].evidence:.3g}, and an alarm takes {THRESHOLD}"
+    evidence = f"the evidence is {_figure(watch.nights[-1].evidence)}, and an alarm takes {THRESHOLD}"
     return f"Not shown to be worse in {counted(len(watch.nights), 'night')}: {evidence}."
 
 
