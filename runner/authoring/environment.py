@@ -138,8 +138,8 @@ class Environments:
 
 
 def _imported(tree: Snapshot) -> set[str]:
-    """What the source imports whenever it is loaded, named as packages are. The standard library is left out."""
-    sources = (path for path in tree if path.endswith(".py") and role_of(path) is FileRole.SOURCE)
+    """What the source and the tests import as they load, named as packages are. The standard library is left out."""
+    sources = (path for path in tree if path.endswith(".py") and role_of(path) in (FileRole.SOURCE, FileRole.TEST))
     modules = {name for path in sources for name in re.findall(r"(?m)^(?:from|import) (\w+)", tree.text(path))}
     return set(map(canonicalize_name, modules - sys.stdlib_module_names))
 

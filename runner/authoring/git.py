@@ -175,11 +175,14 @@ class Repository:
         found = re.findall(r"(?ms)^([0-9a-f]{40,64}) \d.*?^filename (.*?)$", os.fsdecode(output))
         return [Blamed(*each) for each in found]
 
-    def renames(self, old: str, new: str) -> dict[str, str]:
-        """For each file that was renamed between two commits, its old path by its new one."""
-        output = self._read("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", old, new)
-        fields = list(map(os.fsdecode, output.split(b"\0")))
-        return dict(zip(fields[2::3], fields[1::3], strict=True))
+    def path_then(self, path: str, old: str, new: str) -> str:
+        """The path that a file of the new commit had at the old one. It is followed through each rename."""
+        renames = ("--follow", "--diff-filter=R", "--name-status", "--format=", "-z")
+        fields = self._read("log", *renames, new, f"^{old}", "--", path).split(b"\0")
+        return os.fsdecode(fields[-3]) if len(fields) > 3 else path
+
+    def is_ancestor(self, old: str, new: str) -> bool:
+        return old != new and not _git(["merge-base", "--is-ancestor", old, new], self._variables).returncode
 
     def merged(self, ours: bytes, base: bytes, theirs: bytes, *flags: str) -> bytes:
         """Merges three versions of a text. Conflicts are marked, with the base's lines too.

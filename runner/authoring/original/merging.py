@@ -23,7 +23,7 @@ _CONFLICT = re.compile(
 def task_of_commit(fix: Fix, commit: Commit) -> Fix:
     """The change from the culprit's parent to the culprit with the fix. Raises InputError if there can be none."""
     repository = fix.before.repository
-    if commit.id == fix.commit.id or repository.commits("--max-count=1", commit.id, f"^{fix.commit.id}"):
+    if not repository.is_ancestor(commit.id, fix.commit.id):
         raise InputError(f"commit {commit.short} is not in the history before {fix.commit.short}, so it is no culprit")
     if not commit.parents:
         raise InputError(f"the history begins with commit {commit.short}, so there is no earlier code to start from")
@@ -80,12 +80,12 @@ def _mentioning(repository: Repository, text: str, *revisions: str) -> list[Comm
 
 def _with(fix: Fix, tree: Snapshot, culprit: Commit) -> Snapshot:
     """Merges the fix into the tree, file by file. A test that will not merge is taken as the fix has it."""
-    old_names = tree.repository.renames(culprit.id, fix.commit.parents[0])
     deleted_tests = {path for path in fix.before if path not in fix.after} - fix.source - fix.given
     changes: dict[str, File | None] = {}
     conflicts = []
     for path in sorted(fix.source | fix.tests | fix.given | deleted_tests):
-        name = path if path in tree else old_names.get(path, path)
+        was_moved = path in fix.before and path not in tree
+        name = tree.repository.path_then(path, culprit.id, fix.commit.parents[0]) if was_moved else path
         ours, base, theirs = tree.get(name), fix.before.get(path), fix.after.get(path)
         if ours == base:
             changes[name] = theirs

@@ -13,8 +13,8 @@ from runner.authoring.ranking import changed_lines
 from runner.errors import InputError
 from runner.tree import File
 
-FIXES_FOR_EACH = 10
-"""How many fixes are looked at for each candidate that is wanted. Most have no culprit that will do."""
+FIXES_FOR_EACH = 5
+"""How many fixes are looked at for each candidate that is wanted. Many have no culprit that will do."""
 _MOST_LINES = 500
 """Of a culprit's code. A commit's message and tests seldom say enough of a larger change."""
 
