@@ -156,6 +156,18 @@ def test_a_culprit_that_does_not_fit_the_pattern_is_dropped_with_why(sandboxed, 
     assert not list((sandboxed.root / "tasks").iterdir())
 
 
+def test_a_new_name_that_is_a_common_word_is_found_by_running(sandboxed, repo):
+    repo.commit("Explain", {"README.md": "There is no limit."})
+    repo.commit("Add coupons", cart(FEATURE, ITS_TEST))
+    test = "\n\ndef test_capped():\n    assert cart.with_coupon([9], 5, limit=2) == 7\n"
+    fix(
+        repo,
+        FEATURE.replace("amount)", "amount, limit=9)").replace("- amount", "- min(amount, limit)"),
+        ITS_TEST + test,
+    )
+    assert "`limit`, which nobody could have known" in new(sandboxed, repo, status=2)
+
+
 @pytest.mark.parametrize("hint", ["Mind `with_coupon([2], 50)`.", "return max(0, total(prices) - amount)"])
 def test_check_warns_of_a_prompt_that_gives_the_mistake_away(space, repo, culprit, hint):
     fix(repo)

@@ -1,5 +1,6 @@
 """Cuts an original task, and proves it: the starter fails, the culprit fails less, and the solution passes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,15 +12,17 @@ from runner.authoring.original.blame import culprits_of
 from runner.authoring.original.merging import task_of_commit, task_of_patch
 from runner.authoring.original.prompt import drafted_request, prompt_for_task
 from runner.authoring.original.request import Request, read_request
+from runner.authoring.prompt import new_lines
 from runner.authoring.rehearsal import Rehearsal, turned_by
 from runner.authoring.stage import Stage, time_for
 from runner.authoring.tried import Cutting, Original, TriedDraft, try_draft
 from runner.check.demands import untold_demands
 from runner.errors import InputError
 from runner.patch import diff_trees
-from runner.text import one_line, shown
+from runner.text import bytes_of, one_line, shown, words_in
 from runner.tree import File, Tree, differing
 
+_MISSING = re.compile(r"(?:(?<!'NoneType' object )has no attribute|unexpected keyword argument|import name) '(\w+)'")
 AUTO = "auto"
 NO_CULPRIT = "the fix changes no line that was there before, so git blames no commit"
 
@@ -135,9 +138,19 @@ def _run_culprit(draft: Draft, culprit: Tree, rehearsal: Rehearsal, stage: Stage
     mistake = tuple(name for name in turned_by(results, rehearsal.after, draft) if name not in draft.left_out)
     if results.ok:
         return (), ["the culprit passes all of the fix's tests that can pass on top of it"]
+    if name := _missing_name(results.log, draft, culprit):
+        return mistake, [f"the fix's tests demand the name `{name}`, which nobody could have known"]
     if not mistake or not set(rehearsal.turned) & set(results.passed):
         return mistake, ["the culprit passes no test that the starter fails, so a repeated mistake cannot be told"]
     return mistake, []
+
+
+def _missing_name(log: str, draft: Draft, culprit: Tree) -> str | None:
+    """A name that the tests miss in the culprit, and that only the fix brings. Reading alone passes over common words."""
+    of_the_fix, of_the_culprit = (
+        words_in(map(bytes_of, new_lines(old, new))) for old, new in ((culprit, draft.solved), (draft.starter, culprit))
+    )
+    return next((name for name in _MISSING.findall(log) if name in of_the_fix - of_the_culprit), None)
 
 
 def _of_its_own_tests(
