@@ -18,7 +18,7 @@ from runner.text import bytes_of
 from runner.tighten import asking
 from runner.tighten.asking import Question
 from runner.tighten.proof import Prover, Refused, tests_among
-from runner.tighten.wiring import NewTest, signed, with_test
+from runner.tighten.wiring import NewTest, chooses_tests, signed, with_test
 from runner.tree import Tree
 from runner.verdict.baseline import Baseline
 from runner.verdict.verdict import Verdict
@@ -89,7 +89,7 @@ def require_room_for_a_test(case: CodingCase, baseline: Baseline, sandbox: Sandb
     prover = prover_for(case, baseline, sandbox)
     if not prover.known_tests:
         raise CaseFault(f"{case.verifier.name} runs no test runner that scar records, so it cannot take a new test")
-    if not prover.can_run_another_command():
+    if not (chooses_tests(case) or prover.can_run_another_command()):
         raise CaseFault(f"{case.verifier.name} passes whatever runs after it, so it cannot take a new test")
 
 

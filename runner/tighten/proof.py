@@ -13,7 +13,7 @@ from runner.languages.sources import is_source
 from runner.models.model import Reply
 from runner.sandbox.sandbox import Sandbox
 from runner.text import bytes_of, last_lines, one_line
-from runner.tighten.wiring import NewTest, ways_to_run, with_command, with_test
+from runner.tighten.wiring import NewTest, ways_to_run, with_command, with_test, with_test_alone
 from runner.tree import Tree
 from runner.verdict.verdict import Verdict
 from runner.verify.judge import Judgement, judge
@@ -63,7 +63,7 @@ class Prover:
             return Refused(test, f"it demands {demand}, which only the solution has and the prompt does not ask for")
         refused = Refused(test, "no way was found to have the verifier run it")
         for way in ways_to_run(test, self.case):
-            case = with_test(self.case, way)
+            case = with_test_alone(self.case, way)
             solution = self._try(case, self.right[SOLUTION])
             has_run = solution.tests and not self.known_tests.issuperset(each.name for each in solution.tests.results)
             if not solution.verdict.passed:

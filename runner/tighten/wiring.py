@@ -78,14 +78,30 @@ def _calling_from_python(script: str) -> str:
     return "".join([*lines[:at], _IN_PYTHON, *lines[at:]])
 
 
+def with_test_alone(case: CodingCase, test: NewTest) -> CodingCase:
+    """Where the case can choose its tests, it runs only this one, which takes a fraction of the time."""
+    case, names = with_test(case, test), _pytest_names(test)
+    return _choosing(case, first=[], only=names) if names and chooses_tests(case) and not test.command else case
+
+
+def chooses_tests(case: CodingCase) -> bool:
+    """A case that was cut under pytest has a list of the tests to run."""
+    return CHOSEN_TESTS in case.helpers and "left_out" in case.verifier.text
+
+
 def _among_the_chosen(case: CodingCase, test: NewTest) -> CodingCase:
-    """A case that was cut from a large suite lists the tests that it runs."""
-    chosen = json.loads(case.helpers[CHOSEN_TESTS].data) if CHOSEN_TESTS in case.helpers else {}
-    if not chosen.get("only"):
-        return case
-    chosen["only"] += [f"{test.path}::{name}" for name in changed_tests(b"", test.files[test.path].data)]
+    only = json.loads(case.helpers[CHOSEN_TESTS].data).get("only") if chooses_tests(case) else None
+    return _choosing(case, only=[*only, *_pytest_names(test)]) if only else case
+
+
+def _choosing(case: CodingCase, **lists: list[str]) -> CodingCase:
+    chosen = json.loads(case.helpers[CHOSEN_TESTS].data) | lists
     listing = File(f"{json.dumps(chosen, indent=2)}\n".encode())
     return replace(case, helpers=overlay(case.helpers, {CHOSEN_TESTS: listing}))
+
+
+def _pytest_names(test: NewTest) -> list[str]:
+    return [f"{test.path}::{name}" for name in changed_tests(b"", test.files[test.path].data)]
 
 
 def _like_a_named_test(path: str, case: CodingCase) -> str | None:

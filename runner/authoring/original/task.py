@@ -146,7 +146,7 @@ def _run_culprit(draft: Draft, culprit: Tree, rehearsal: Rehearsal, stage: Stage
 
 
 def _missing_name(log: str, draft: Draft, culprit: Tree) -> str | None:
-    """A name that the tests miss in the culprit, and that only the fix brings. Reading alone passes over common words."""
+    """A name that the tests miss in the culprit, and that only the fix brings. Reading misses common words."""
     of_the_fix, of_the_culprit = (
         words_in(map(bytes_of, new_lines(old, new))) for old, new in ((culprit, draft.solved), (draft.starter, culprit))
     )
