@@ -131,7 +131,7 @@ def _lacking_wheels(error: str) -> str | None:
 def _to_install(resolved: str, base: str) -> tuple[str, ...]:
     pins = dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", resolved))
     if base == DEFAULT_BASE and "pytest" in pins and Version(pins["pytest"]) < _OLDEST_PYTEST:
-        pins = {name: version for name, version in pins.items() if name not in ("pytest", "pluggy", "py")}
+        pins = {name: version for name, version in pins.items() if name not in ("pytest", "pluggy", "py", "attrs")}
     return tuple(f"{name}=={version}" for name, version in pins.items()) or ("pytest",)
 
 
