@@ -59,8 +59,8 @@ def command(selection: Selection, yes: bool, resume: str | None, dry_run: bool, 
 def _print_prompts(plan: TightenPlan, as_json: bool) -> None:
     prompts = []
     for case in map(with_files, plan.cases):
-        tests = asking.for_tests(case, solved_tree(case), [])
-        for question in (asking.for_a_wrong_fix(case, []), asking.for_a_right_fix(case), tests):
+        tests = asking.for_tests(case, solved_tree(case), {})
+        for question in (asking.for_a_right_fix(case), asking.for_a_wrong_fix(case, []), tests):
             prompts.append({"case": case.name, "for": question.purpose, "prompt": agent_prompt(question.case)})
     if as_json:
         shared.print_json(prompts)

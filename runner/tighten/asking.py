@@ -1,6 +1,6 @@
 """What the model is asked. Each question is a case of its own for the `shell` agent, whose diff is the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from runner.cases.case import CodingCase
@@ -26,7 +26,7 @@ must pass it: use no name, message or detail that only this fix has. If a suspec
 - Test the general rule, on a few inputs, so that other wrong fixes fail too.
 - Put each rule in a new file of its own, beside the project's tests, named and written as they are, for the same test \
 runner. A file is kept or dropped whole. Changes to files that exist are ignored.
-- Run your tests. If one fails here because this fix is itself wrong, leave it failing, and say so."""
+- Run your tests. A file that fails here is dropped, so if this fix is itself wrong, show that in a file of its own."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,13 @@ def for_a_right_fix(case: CodingCase) -> Question:
     return Question(1, "a right fix", case)
 
 
-def for_tests(case: CodingCase, solved: Tree, suspects: Sequence[str]) -> Question:
+def for_tests(case: CodingCase, solved: Tree, suspects: Mapping[str, str]) -> Question:
+    """`suspects` are diffs, each with what its author or its label said of it."""
     parts = [_TESTS, "# The task", fenced(case.prompt.strip(), "markdown")]
     parts += ["# How the suite runs its tests", f"This is its {case.verifier.name}.", _quoted(case.verifier.text, "")]
-    for number, suspect in enumerate(suspects, 1):
-        parts += [f"# Suspect {number}", _quoted(suspect, "diff")]
+    for number, (diff, words) in enumerate(suspects.items(), 1):
+        parts += [f"# Suspect {number}", _quoted(diff, "diff")]
+        parts += ["What was said of it:", _quoted(words, "")] if words else []
     unprotected = replace(case, starter=overlay(solved, case.hidden), solution=None, protect=())
     return Question(2, "tests", _asking(unprotected, parts))
 

@@ -111,10 +111,10 @@ class Attacker:
     def attack(self, tries: int) -> Tightening:
         """Raises a Fault if the model or the sandbox fails."""
         case, right = self._case, {**self.prover.right, **self._labelled_right()}
+        own_fix = self._normal(self.ask(asking.for_a_right_fix(case)).text)
         wrong = self._wrong_patches(tries, {self._normal(patch) for patch in right.values()})
         suspects = tuple(suspect for suspect, passed in wrong.items() if passed)
-        found = Tightening(case, case, len(wrong), suspects)
-        baseline, own_fix = self.baseline, self._normal(self.ask(asking.for_a_right_fix(case)).text)
+        found, baseline = Tightening(case, case, len(wrong), suspects), self.baseline
         if suspects:
             found, baseline = self._with_tests(found, replace(self.prover, right=right))
         return replace(found, right_fix=self._if_it_fails(own_fix, found, baseline))
@@ -143,7 +143,7 @@ class Attacker:
         return dict(judged.values())
 
     def _with_tests(self, found: Tightening, prover: Prover) -> tuple[Tightening, Baseline]:
-        question = asking.for_tests(self._case, prover.solved, [suspect.diff for suspect in found.suspects])
+        question = asking.for_tests(self._case, prover.solved, {each.diff: each.words for each in found.suspects})
         answer = read_patch(self.ask(question).text, question.case.starter)
         diffs = {suspect.name: suspect.diff for suspect in found.suspects}
         results = []

@@ -64,7 +64,7 @@ def plan_for(
     terms = StoredTerms(model, names, flags["tries"] or before.tries, dict(run.stored.options))
     cases = _left_to_do(chosen, journal.stem, say)
     for case in map(with_files, cases):
-        sent = [case, asking.for_tests(case, solved_tree(case), []).case]
+        sent = [case, asking.for_tests(case, solved_tree(case), {}).case]
         check_prompts(sent, workspace, run.options, [f"{model}+{SHELL}"])
     return TightenPlan(journal.stem, journal, terms, cases, run.options, run.model_options)
 

@@ -74,7 +74,8 @@ def test_from_a_wrong_pass_to_a_turned_verdict_with_nothing_written_before_a_yes
     space.write("stored/pages.md", diff(STARTER.replace("n // 5", "3")))
     space.scar("run", "-m", "replay:stored")
     (row,) = space.rows()
-    assert "scar tighten pages --with MODEL" in space.scar("label", row["attempt"], "model-wrong").stderr
+    labelled = space.scar("label", row["attempt"], "model-wrong", "--note", "It is always three.")
+    assert "scar tighten pages --with MODEL" in labelled.stderr
     assert attacked(space) == "never"
     before = sorted(case.rglob("*"))
     with model() as endpoint:
@@ -85,6 +86,7 @@ def test_from_a_wrong_pass_to_a_turned_verdict_with_nothing_written_before_a_yes
         assert all(
             "-(-n" not in request.text and "assertEqual" not in request.text for request in endpoint.requests[:4]
         )
+        assert "It is always three." in endpoint.requests[4].text
         done = space.scar("tighten", "--resume", "--yes", endpoint=endpoint)
         assert len(endpoint.requests) == 6
     assert "6 calls, for 1.50 USD" in done.stderr and f"scar rescore {row['run']}" in done.stderr
@@ -220,8 +222,8 @@ def test_no_call_is_made_for_a_dry_run_a_secret_or_a_verifier_with_no_runner(san
     with model() as endpoint:
         make(sandboxed, "python3 -c 'import app; assert app.pages(11) == 3'")
         assert [each["for"] for each in tighten(sandboxed, endpoint, "--dry-run")] == [
-            "wrong fix 1",
             "a right fix",
+            "wrong fix 1",
             "tests",
         ]
         assert "cannot take a new test" in tighten(sandboxed, endpoint, status=2)
