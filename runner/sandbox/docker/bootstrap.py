@@ -37,6 +37,8 @@ _INSTALLERS = {
 }
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _LEFT_OUT = ("/usr/share/man/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/doc/*")
+_KEPT = ("/usr/share/doc/*/copyright", "/usr/share/man/man[0-9]")
+"""Java's packages cannot be installed without the manual's folders, into which they put links."""
 _HOST_FILES = ("etc/hostname", "etc/resolv.conf")
 """Both tools copy these from the host, and model-written code has no business reading them."""
 
@@ -106,7 +108,7 @@ def _mmdebstrap(tool: str, tar: IO[bytes], say: Say) -> None:
         '--aptopt=Acquire::Languages "none"',
         *(f"--aptopt={setting}" for setting in host.settings),
         *(f"--dpkgopt=path-exclude={pattern}" for pattern in _LEFT_OUT),
-        "--dpkgopt=path-include=/usr/share/doc/*/copyright",
+        *(f"--dpkgopt=path-include={pattern}" for pattern in _KEPT),
         "--customize-hook=rm -f " + " ".join(f'"$1"/{path}' for path in _HOST_FILES),
     ]
     _run([tool, *options, SUITE, "-", *host.sources(SUITE)], say, host.proxies, tar)

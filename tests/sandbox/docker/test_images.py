@@ -81,6 +81,7 @@ def test_the_default_image_has_what_cases_are_promised(docker_sandbox):
         set -e
         for tool in python python3 pip pytest git patch setpriv tar; do command -v $tool; done
         test ~nobody = "$HOME"
+        test -d /usr/share/man/man1  # Or no Java can be installed on it.
         python -c 'import ensurepip, socket; socket.gethostbyname("localhost")'
         python -c 'import zoneinfo; zoneinfo.ZoneInfo("US/Eastern")'
         python -v -c 'import unittest, pytest' 2>&1 | grep 'code object from' >/tmp/loaded
