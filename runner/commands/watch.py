@@ -26,7 +26,7 @@ from runner.workspace import Workspace
 @click.command()
 @click.argument("model", shell_complete=_completion.models)
 @shared.selection_options
-@click.option("--accept", is_flag=True, help="Take tonight as the new level: earlier nights no longer count.")
+@click.option("--accept", is_flag=True, help="Take tonight as the new level of the selected cases.")
 @formats.output_options
 @_flags.flags(ModelOptions)
 @_flags.flags(RunOptions, but=("repeat", "feedback"))
@@ -58,8 +58,8 @@ def _report(ending: RunResult, workspace: Workspace, output: formats.Output) -> 
         context = context_of(workspace, results, cases_by_name(workspace))
         tonight = results.find(ending.run.id)
     # A case that was named by its path may lie outside the workspace.
-    suite = {**context.suite, **{row.case: row.case_hash for row in ending.run.rows}}
-    watch = watch_of(ending.run.models[0], context.history, suite)
+    live = {*context.suite, *(row.case for row in ending.run.rows)}
+    watch = watch_of(ending.run.models[0], context.history, live)
     assert watch is not None
     is_complete = ending.complete and not watch.nights[-1].errors
     document = WatchDocument(watch, grid_from(columns_of(tonight)), context, is_complete)

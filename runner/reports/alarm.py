@@ -7,12 +7,14 @@ each night from at least 1 keeps a good year from hiding a bad week.
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 THRESHOLD = 365
 _STAKES = (0.4, 0.75)
 _MOST_EVIDENCE = 1e100
+_Case = TypeVar("_Case", bound=Hashable)
 
 
 @dataclass
@@ -22,14 +24,14 @@ class Alarm:
     """Once the evidence has reached the threshold: the night, counted from 0, on which it began to gather."""
     _wealth: dict[float, float] = field(default_factory=lambda: dict.fromkeys(_STAKES, 1.0))
     _began: dict[float, int] = field(default_factory=lambda: dict.fromkeys(_STAKES, 0))
-    _passes: Counter[str] = field(default_factory=Counter)
-    _tries: Counter[str] = field(default_factory=Counter)
+    _passes: Counter[Hashable] = field(default_factory=Counter)
+    _tries: Counter[Hashable] = field(default_factory=Counter)
 
     @property
     def evidence(self) -> float:
         return sum(self._wealth.values()) / len(_STAKES)
 
-    def add(self, verdicts: Mapping[str, bool]) -> None:
+    def add(self, verdicts: Mapping[_Case, bool]) -> None:
         self._tries.update(verdicts.keys())
         self._passes.update(case for case, passed in verdicts.items() if passed)
         shares = [(passed, self._passes[case] / self._tries[case]) for case, passed in verdicts.items()]

@@ -1,12 +1,12 @@
 """What a model's rounds of `scar watch` show: whether it has got worse, since when, and what else moved."""
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from runner.reports.alarm import Alarm
 from runner.reports.differences import Difference, differences_between
-from runner.results.read import Run, independent
+from runner.results.read import Run, originals
 from runner.results.row import Row
 from runner.results.sides import outages
 
@@ -14,6 +14,8 @@ NIGHT, ACCEPTED = "night", "accepted"
 _MOVED = 0.1
 """A mean that changes by less than this share has not moved."""
 _MEANS = {"tokens in": "tokens_in", "tokens out": "tokens_out", "steps": "steps"}
+_Version = tuple[str, str, str]
+"""A case's name and hashes. Verdicts are held only against those on the same version."""
 
 
 @dataclass(frozen=True)
@@ -52,43 +54,62 @@ class Fall:
 class Watch:
     model: str
     nights: tuple[Night, ...]
-    """From the last one whose level was accepted. Each counts only the cases as they are today."""
+    """Each counts the live cases whose level has not been accepted since."""
     fall: Fall | None
     """It stands until a new level is accepted."""
+    changed: tuple[str, ...]
+    """The cases that start afresh on the latest night, as they have changed."""
 
 
-def watch_of(model: str, history: Sequence[Run], suite: Mapping[str, str | None]) -> Watch | None:
-    """`suite` has each live case's hash. None if the model has never been watched."""
-    runs = _of_todays_cases(_since_accepted(model, history), suite)
+def watch_of(model: str, history: Sequence[Run], live: Container[str]) -> Watch | None:
+    """None if the model has never been watched on the live cases."""
+    runs = _still_counting(_nights_of(model, history), live)
     if not runs:
         return None
     alarm, nights = Alarm(), []
     for run in runs:
-        verdicts = {row.case: bool(row.passed) for row in _counted([run]).rows}
+        verdicts = {_version(row): bool(row.passed) for row in _counted([run]).rows}
         alarm.add(verdicts)
         errors = len(run.rows) - len(verdicts)
         nights.append(Night(run.id, run.time, sum(verdicts.values()), len(verdicts), errors, alarm.evidence))
     at = alarm.fell_at
-    return Watch(
-        model, tuple(nights), None if at is None else _fall(nights[at], _counted(runs[:at]), _counted(runs[at:]))
-    )
+    fall = None if at is None else _fall(nights[at], _counted(runs[:at]), _counted(runs[at:]))
+    return Watch(model, tuple(nights), fall, _changed(runs))
 
 
-def _since_accepted(model: str, history: Sequence[Run]) -> list[Run]:
-    runs = independent([run.of(model) for run in history if model in run.models and run.rows[0].watch])
-    start = max((at for at, run in enumerate(runs) if run.rows[0].watch == ACCEPTED), default=0)
-    return runs[start:]
+def _nights_of(model: str, history: Sequence[Run]) -> list[Run]:
+    """Each with the latest verdicts of its rescorings, which may be of a few cases only."""
+    parts = [run.of(model) for run in history if model in run.models and run.rows[0].watch]
+    original, nights = originals(parts), dict[str, Run]()
+    for part in parts:
+        night = nights.setdefault(original[part.id], part)
+        if night is not part:
+            rescored = {row.case: replace(row, time=night.time) for row in part.rows if row.passed is not None}
+            nights[original[part.id]] = replace(night, rows=tuple(rescored.get(row.case, row) for row in night.rows))
+    return list(nights.values())
 
 
-def _of_todays_cases(runs: Sequence[Run], suite: Mapping[str, str | None]) -> list[Run]:
-    """The runs with only their rows on the cases as they are now. One that has none is left out."""
-    latest = {row.case: row.judging_hash for run in runs for row in run.rows}
+def _still_counting(nights: Sequence[Run], live: Container[str]) -> list[Run]:
+    """An accepted night ends the earlier ones for the cases that it ran, unless it has no verdict at all."""
+    accepted: set[str] = set()
+    kept = []
+    for night in reversed(nights):
+        if rows := tuple(row for row in night.rows if row.case in live and row.case not in accepted):
+            kept.append(replace(night, rows=rows))
+        if night.rows[0].watch == ACCEPTED and _counted([night]).rows:
+            accepted.update(row.case for row in night.rows)
+    return kept[::-1]
 
-    def counts(row: Row) -> bool:
-        return row.case in suite and row.was_judged_by(suite[row.case], latest[row.case])
 
-    narrowed = (replace(run, rows=tuple(filter(counts, run.rows))) for run in runs)
-    return [run for run in narrowed if run.rows]
+def _version(row: Row) -> _Version:
+    return row.case, row.case_hash or "", row.judging_hash or ""
+
+
+def _changed(nights: Sequence[Run]) -> tuple[str, ...]:
+    earlier = {_version(row) for night in nights[:-1] for row in night.rows if row.passed is not None}
+    names = {name for name, *_ in earlier}
+    tonight = _counted(nights[-1:]).rows
+    return tuple(sorted(row.case for row in tonight if row.case in names and _version(row) not in earlier))
 
 
 def _counted(runs: Sequence[Run]) -> Run:
@@ -104,8 +125,9 @@ def _is_an_outage(run: Run) -> bool:
 
 def _fall(night: Night, before: Run, since: Run) -> Fall:
     old, new = _verdicts(before), _verdicts(since)
-    shared = old.keys() & new.keys()
-    cases = [FallenCase(it, sum(old[it]), len(old[it]), sum(new[it]), len(new[it])) for it in sorted(shared)]
+    versions = sorted(old.keys() & new.keys())
+    cases = [FallenCase(it[0], sum(old[it]), len(old[it]), sum(new[it]), len(new[it])) for it in versions]
+    shared = {case.case for case in cases}
     rate_before = statistics.fmean(case.passed_before / case.judged_before for case in cases)
     rate = statistics.fmean(case.passed / case.judged for case in cases)
     fallen = sorted((case for case in cases if case.drop > 0), key=lambda case: -case.drop)
@@ -113,10 +135,10 @@ def _fall(night: Night, before: Run, since: Run) -> Fall:
     return Fall(night, rate_before, rate, tuple(fallen), moved)
 
 
-def _verdicts(run: Run) -> dict[str, list[bool]]:
-    by_case: dict[str, list[bool]] = {}
+def _verdicts(run: Run) -> dict[_Version, list[bool]]:
+    by_case: dict[_Version, list[bool]] = {}
     for row in run.rows:
-        by_case.setdefault(row.case, []).append(bool(row.passed))
+        by_case.setdefault(_version(row), []).append(bool(row.passed))
     return by_case
 
 

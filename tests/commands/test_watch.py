@@ -49,8 +49,8 @@ def test_evidence_carries_over_nights_and_says_since_when_where_and_what_else(sp
     assert fall["moved"] == [{"what": "tokens out an attempt", "before": "60.0", "after": "20.0"}]
     page = space.scar("report", "--format", "html").stdout
     assert (page.count('class="dot crash"'), "Worse since" in page) == (2, True)
-    space.scar("rescore", first["nights"][-1]["run"])
-    assert len(json.loads(space.scar("report", "--json").stdout)["nights"][0]["nights"]) == 6
+    space.scar("rescore", first["nights"][-1]["run"], "-k", "c0")
+    assert json.loads(space.scar("report", "--json").stdout)["nights"][0]["nights"] == second["nights"]
 
 
 def test_an_alarm_stands_until_the_level_is_accepted(space, fallen):
@@ -59,9 +59,25 @@ def test_an_alarm_stands_until_the_level_is_accepted(space, fallen):
     assert night(space, answering(5))["nights"][-1]["evidence"] == 1
 
 
-def test_a_changed_case_starts_afresh(space, fallen):
+def test_only_the_cases_of_a_night_with_a_verdict_are_accepted(space, fallen):
+    night(space, Step(status=500, body="down"), "--accept", status=1)
+    night(space, answering(5), status=1)
+    left = night(space, answering(5), "--accept", "-k", "c0", status=1)
+    assert [case["case"] for case in left["fall"]["cases"]] == ["c1", "c2", "c3", "c4"]
+
+
+def test_a_changed_case_starts_afresh(space):
+    ledger(space)
+    for _ in range(4):
+        assert night(space, answering())["changed"] == []
     ledger(space, "Now give")
-    assert night(space, answering(5))["nights"][-1]["evidence"] == 1
+    tonight = night(space, answering(CASES))
+    assert (tonight["nights"][-1]["evidence"], len(tonight["changed"])) == (1, CASES)
+
+
+def test_changing_the_cases_does_not_end_an_alarm(space, fallen):
+    ledger(space, "Now give")
+    assert night(space, answering(5), status=1)["fall"]["cases"] == fallen[1]["fall"]["cases"]
 
 
 @pytest.mark.parametrize("answer", [Step(status=500, body="down"), "We are back soon."])

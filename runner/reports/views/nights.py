@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass, fields
 
 from runner.display.document import Block, Drawn, Heading, Paragraph, Table, cut_table
-from runner.display.phrases import percent
+from runner.display.phrases import percent, some
 from runner.hints import hint
 from runner.reports.alarm import THRESHOLD
 from runner.reports.context import ReportContext
@@ -25,6 +25,8 @@ def blocks(watch: Watch) -> Iterator[Block]:
     ]
     yield Drawn("nights", [watch], [Table(["night", "run", "passed", "errors", "evidence"], rows, left=2)])
     yield Paragraph(_in_words(watch))
+    if watch.changed:
+        yield Paragraph(f"Changed, and so held only against nights from this one on: {some(watch.changed)}.")
     if fall := watch.fall:
         yield from _of_the_fall(fall)
         yield Paragraph("To take this as the new level:", hint("watch", watch.model, options=("--accept",)))
