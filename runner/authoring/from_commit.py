@@ -20,6 +20,7 @@ from runner.authoring.prompt import prompt_for
 from runner.authoring.recipe import project_name, recipe_for, remember, remembered
 from runner.authoring.recut import earlier_version, replace_case, settings_of
 from runner.authoring.tried import Cutting, Original, TriedDraft, try_draft
+from runner.cases.case import CULPRIT
 from runner.cases.coding import load_coding_case
 from runner.cases.find import Selection, survey
 from runner.cases.secrets import SecretPolicy
@@ -100,9 +101,8 @@ def make_from_commit(workspace: Workspace, request: CutRequest, say: Say) -> New
         earlier = earlier_version(path) if request.force else None
         kept_settings = settings_of(earlier)
         keeps_prompt = earlier is not None and (earlier / "prompt.md").exists()
-        if keeps_prompt and (request.draft_with or request.options.request):
-            flag = "--draft-with" if request.draft_with else "--request"
-            raise InputError(f"{shown(path / 'prompt.md')}: --force keeps it; delete it to have {flag} write one")
+        if earlier and keeps_prompt:
+            _require_the_prompt_to_fit(earlier, request)
         model = model_for(stack, request.draft_with, workspace)
         sandbox, no_sandbox = _sandbox(stack, request, workspace, say)
         environments = Environments(request.options.recipe, workspace.root, sandbox)
@@ -126,6 +126,16 @@ def make_from_commit(workspace: Workspace, request: CutRequest, say: Say) -> New
     turned = tuple(cut.rehearsal.turned if cut.rehearsal else ())
     has_tests, obstacle = bool(fix.tests or fix.inline_tests), cut.obstacle or no_sandbox
     return NewCase(path, draft, has_tests, turned, obstacle, report, set_aside, keeps_prompt, cut.original)
+
+
+def _require_the_prompt_to_fit(earlier: Path, request: CutRequest) -> None:
+    kept = f"{shown(earlier / 'prompt.md')}: --force keeps it"
+    if request.draft_with or request.options.request:
+        raise InputError(f"{kept}; delete it to have {'--draft-with' if request.draft_with else '--request'} write one")
+    if (earlier / CULPRIT).exists() and not request.options.culprit:
+        raise InputError(f"{kept}, and it asks for an original task; add --culprit, or delete it for a bug report")
+    if request.options.culprit and not (earlier / CULPRIT).exists():
+        raise InputError(f"{kept}, and it tells of the bug; delete it to have --culprit ask for the original task")
 
 
 def tell_of_recipe(workspace: Workspace, request: CutRequest, say: Say) -> None:

@@ -209,12 +209,32 @@ def test_of_a_transcript_only_what_was_typed_before_the_culprit_is_taken(space, 
     assert space.load("coupons").prompt.startswith(typed + "\n")
 
 
+def test_the_end_of_a_transcript_is_read_as_one_and_a_late_one_is_doubted(space, repo, culprit):
+    fix(repo)
+    late = "\n".join(map(json.dumps, TRANSCRIPTS["claude-code"][-3:]))[20:]
+    made = new(space, repo, "--no-check", "--request", space.write("tail.txt", late))
+    assert made["typed"] == "Typed after the commit: it goes below zero"
+    assert any("typed after the culprit's commit" in note for note in made["notes"])
+
+
+def test_a_case_is_not_cut_again_as_another_kind_under_its_old_prompt(space, repo, culprit):
+    fix(repo)
+    new(space, repo, "--no-check")
+    as_a_bug = ("new", "coupons", "--task", "--from-commit", "HEAD", "--repo", repo.root, "--no-check", "--force")
+    assert "add --culprit" in space.scar(*as_a_bug, status=2).stderr
+    (space.root / "tasks/coupons/prompt.md").unlink()
+    space.scar(*as_a_bug)
+    assert "it tells of the bug" in new(space, repo, "--no-check", "--force", status=2)
+
+
 def test_bad_input_is_named_and_nothing_is_written(space, repo, culprit):
     fixed = fix(repo)
     unknown = space.write("chat.json", '{"messages": ["Add coupons"]}')
     assert "paste the text" in new(space, repo, "--request", unknown, status=2)
     assert "no file, no commit" in new(space, repo, culprit="nowhere", status=2)
-    assert "does not apply" in new(space, repo, culprit=unknown, status=2)
+    assert "holds no diff" in new(space, repo, culprit=unknown, status=2)
+    stray = space.write("stray.diff", "--- a/shop/cart.py\n+++ b/shop/cart.py\n@@ -1 +1 @@\n-no such line\n+another\n")
+    assert "does not apply" in new(space, repo, culprit=stray, status=2)
     assert "is no culprit" in new(space, repo, culprit=fixed, status=2)
     assert not list((space.root / "tasks").iterdir())
 

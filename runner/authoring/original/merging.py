@@ -9,6 +9,7 @@ from runner.authoring.git import MARKER_SIZE, Commit, Repository
 from runner.authoring.original.layout import differ_in_layout_only, without_layout
 from runner.authoring.snapshot import Snapshot
 from runner.errors import InputError
+from runner.failures import FailureMode
 from runner.patch import Rejection, read_patch
 from runner.patch.compare import changes_between, lines_of
 from runner.text import bytes_of, one_line, read_text, shown
@@ -47,7 +48,9 @@ def task_of_patch(fix: Fix, path: Path) -> Fix:
     patch = read_patch(read_text(path), dict(fix.before))
     if isinstance(patch, Rejection):
         cause = f"it does not apply to the parent of {fix.commit.short} ({one_line(patch.detail, 300)})"
-        raise InputError(f"{shown(path)}: {cause}; give the output of `git diff` from before that commit")
+        if patch.reason.mode is FailureMode.REFUSED:
+            cause = "it holds no diff that changes anything"
+        raise InputError(f"{shown(path)}: {cause}; give the output of `git diff --no-color` from before that commit")
     changed = differing(fix.before, patch.tree)
     after = fix.before.with_changes({name: patch.tree.get(name) for name in changed})
     culprit = taken_apart(replace(fix.commit, message=""), fix.before, after, changed, f"{shown(path)}: it")

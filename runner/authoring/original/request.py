@@ -18,6 +18,8 @@ _ADDED_BY_THE_AGENT = re.compile(
     r"|\A# Context from my IDE setup:.*?## My request for Codex:|If you need specific details from before exiting.*",
     re.S,
 )
+_LOOKS_LIKE_RECORDS = re.compile(r'\[?\s*\{\s*"|.*\}\r?\n\{"')
+"""The first line is cut short in the end of a long transcript."""
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary")
 
 
@@ -27,9 +29,12 @@ class Request:
     is_transcript: bool
 
     def until(self, seconds: float | None) -> str:
-        """The text, less what was typed after this time, which may well tell of the mistake."""
+        """The text, less what was typed after this time, which may well tell of the mistake. All, if that is all."""
         earlier = [message for message in self.messages if seconds is None or message.seconds <= seconds]
         return "\n\n".join(message.text for message in earlier or self.messages)
+
+    def began_after(self, seconds: float) -> bool:
+        return all(message.seconds > seconds for message in self.messages)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def read_request(path: Path) -> Request:
     text = read_text(path).strip()
     if not text:
         raise InputError(f"{shown(path)}: it is empty; put in it what was asked for")
-    if path.suffix.lower() not in (".json", ".jsonl") and not re.match(r'\[?\s*\{\s*"', text):
+    if path.suffix.lower() not in (".json", ".jsonl") and not _LOOKS_LIKE_RECORDS.match(text):
         return Request((Message(text),), is_transcript=False)
     records = list(_records(text))
     # Codex has each message twice: as it was typed, and among what the model is sent.

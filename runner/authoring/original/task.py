@@ -23,6 +23,7 @@ from runner.text import bytes_of, one_line, shown, words_in
 from runner.tree import File, Tree, differing
 
 _MISSING = re.compile(r"(?:(?<!'NoneType' object )has no attribute|unexpected keyword argument|import name) '(\w+)'")
+_TYPED_LATER = "Doubtful, as the whole transcript was typed after the culprit's commit. See that it tells of no bug."
 AUTO = "auto"
 NO_CULPRIT = "the fix changes no line that was there before, so git blames no commit"
 
@@ -77,6 +78,8 @@ def _cut(task: Fix, request: Request | None, cutting: Cutting) -> TriedDraft:
         tried.scrubber.learn("the request", text)
         asked = [tried.scrubber.text(text)]
         typed = asked[0] if request.is_transcript else None
+        if commit and request.began_after(commit.written_at):
+            draft = draft.noting(_TYPED_LATER)
         if asked != [text]:
             draft = draft.noting("Replaced what seemed to be secrets in: the request.")
     else:

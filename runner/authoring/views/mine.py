@@ -38,7 +38,7 @@ def as_json(mined: Mined, repository: Path) -> list[dict[str, object]]:
 
 
 def dropped_as_text(mined: Mined) -> str:
-    return "\n".join(f"{each.commit.short} dropped: {one_line(why, 300)}" for each, why in mined.dropped)
+    return "\n".join(f"fix {each.commit.short} dropped: {one_line(why, 300)}" for each, why in mined.dropped)
 
 
 def summary(mined: Mined) -> str:
