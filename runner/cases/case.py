@@ -13,6 +13,8 @@ from runner.tree import Tree
 CULPRIT = "known-bad/culprit.patch"
 """A case that has this patch is an original task: it asks for the change in which that mistake was made."""
 ATTACK_RECORD = "tightened.toml"
+SUSPECTS = "known-suspects"
+"""The folder of patches that pass, that are thought to be wrong, and that no test has stopped yet."""
 
 
 class Kind(StrEnum):
@@ -62,7 +64,8 @@ class Attack:
     case_hash: str
     """With the tests that were added."""
     wrong_patches: int
-    still_passing: int
+    still_passing: tuple[str, ...]
+    """The names of the suspects' files."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,7 +163,8 @@ def attack_state(case: Case) -> AttackState | None:
         return AttackState.NEVER
     if case.attack.case_hash != case.hash:
         return AttackState.OUTDATED
-    return AttackState.NOT_HELD if case.attack.still_passing else AttackState.HELD
+    all_are_right = all(f"known-good/{name}" in case.known_good for name in case.attack.still_passing)
+    return AttackState.HELD if all_are_right else AttackState.NOT_HELD
 
 
 def is_original_task(case: Case | None) -> bool:

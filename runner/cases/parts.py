@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from runner.cases.case import ATTACK_RECORD, Apply, CodingCase, Verifier
+from runner.cases.case import ATTACK_RECORD, SUSPECTS, Apply, CodingCase, Verifier
 from runner.cases.folder import Folder
 from runner.cases.hashing import hash_of, tree_hash
 from runner.cases.own_patches import OwnPatches
@@ -19,7 +19,7 @@ from runner.tree import File, Tree, folders_of
 
 VERIFIERS = ("verify.sh", "check.py")
 PARTS = ("prompt.md", "starter", *VERIFIERS, "case.toml", "solution.patch", "origin.md")
-_NOT_HELPERS = {*PARTS, "hidden", "known-good", "known-bad", "Dockerfile", "retired.toml", ATTACK_RECORD}
+_NOT_HELPERS = {*PARTS, "hidden", "known-good", "known-bad", SUSPECTS, "Dockerfile", "retired.toml", ATTACK_RECORD}
 _NOT_HELPERS -= {"check.py"}
 _COPIES = re.compile(r"(?im)^\s*(COPY|ADD)\s")
 _COPIED = re.compile(r"(?im)^[ \t]*(?:COPY|ADD)(?:[ \t]+--\S+)*+(.*)")

@@ -32,7 +32,7 @@ _SETTINGS = (
     *("timeout", "memory", "network", "show", "protect", "expect_log", "reads_json", "strict", "apply"),
     *("starter_passes", "empty_folders"),
 )
-_NOT_FOR_JUDGING = ("origin.md", "known-good/", "known-bad/")
+_NOT_FOR_JUDGING = ("origin.md", "known-good/", "known-bad/", "known-suspects/")
 
 
 def verifier_files(case: CodingCase) -> Tree:

@@ -1,23 +1,25 @@
 """Attacks one case: gets wrong patches and tests from the model, and finds what follows from those that are proven."""
 
 import hashlib
+import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from runner.cases.case import CodingCase
+from runner.cases.case import SUSPECTS, CodingCase
 from runner.cases.prompt import protection_of
 from runner.errors import CaseFault
+from runner.failures import Reason
 from runner.models.model import Reply
 from runner.patch import Patch, read_patch
 from runner.results.labels import Finding, Labels
 from runner.results.row import Row
 from runner.review.keeping import right_patches
 from runner.sandbox.sandbox import Sandbox
-from runner.text import bytes_of
+from runner.text import bytes_of, read_bytes, text_of
 from runner.tighten import asking
 from runner.tighten.asking import Question
-from runner.tighten.proof import Prover, Refused, tests_among
+from runner.tighten.proof import Prover, Refused, rewritten_tests, tests_among
 from runner.tighten.wiring import NewTest, chooses_tests, signed, with_test
 from runner.tree import Tree
 from runner.verdict.baseline import Baseline
@@ -36,6 +38,10 @@ class Suspect:
     author: str
     words: str = ""
     """What its author or its label said of it."""
+
+    @property
+    def file_name(self) -> str:
+        return posixpath.basename(self.name)
 
 
 @dataclass(frozen=True)
@@ -120,18 +126,25 @@ class Attacker:
         return replace(found, right_fix=self._if_it_fails(own_fix, found, baseline))
 
     def _wrong_patches(self, tries: int, right: set[str]) -> dict[Suspect, bool]:
-        """Each different wrong patch, with whether it passes. Those that are known already come first."""
+        """Each different wrong patch, with whether it passes. Those that are known already come first.
+
+        One that does not compile is no attack, and is left out.
+        """
         judged: dict[str, tuple[Suspect, bool]] = {}
 
         def passes(patch: str, author: str, words: str, name: str | None = None) -> bool:
             diff = self._normal(patch)
             if diff and diff not in right and diff not in judged:
                 name = name or f"known-bad/tightened-{hashlib.sha256(bytes_of(diff)).hexdigest()[:8]}.patch"
-                judged[diff] = Suspect(name, diff, author, words), self._verdict(self._case, diff, self.baseline).passed
+                verdict = self._verdict(self._case, diff, self.baseline)
+                if verdict.reason is not Reason.SYNTAX_ERROR:
+                    judged[diff] = Suspect(name, diff, author, words), verdict.passed
             return diff in right or (diff in judged and judged[diff][1])
 
         for name, patch in self._case.known_bad.items():
             passes(patch, "the case", "", name)
+        for path in sorted((self._case.path / SUSPECTS).glob("*.patch")):
+            passes(text_of(read_bytes(path)), "an earlier attack", "", f"known-bad/{path.name}")
         for row in self.passes:
             if label := self.labels.wrong_pass(row):
                 passes(row.patch or "", row.model, label.note or "")
@@ -146,8 +159,10 @@ class Attacker:
         question = asking.for_tests(self._case, prover.solved, {each.diff: each.words for each in found.suspects})
         answer = read_patch(self.ask(question).text, question.case.starter)
         diffs = {suspect.name: suspect.diff for suspect in found.suspects}
-        results = []
-        for test in tests_among(answer.tree, question.case.starter) if isinstance(answer, Patch) else ():
+        before = question.case.starter
+        tree = answer.tree if isinstance(answer, Patch) else before
+        results: list[NewTest | Refused] = [*rewritten_tests(tree, before)]
+        for test in tests_among(tree, before):
             self.say(f"Proving {test.path}…")
             results.append(prover.prove(test, diffs))
         kept = tuple(signed(each, self.model) for each in results if isinstance(each, NewTest))

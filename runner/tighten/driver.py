@@ -3,11 +3,12 @@
 import contextlib
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
 from runner.cases.case import CodingCase
 from runner.cases.index import with_files
+from runner.cases.secrets import FoundSecret, SecretPolicy, require_none, secrets_in
 from runner.errors import CaseFault, Fault, InputError
 from runner.hints import hint
 from runner.models.model import Model, Reply
@@ -43,9 +44,8 @@ class Attacks:
     """Why no call was made for it."""
     unfinished: dict[str, str] = field(default_factory=dict)
     calls: int = 0
-    """Those behind the answers that were used, stored ones too."""
     cost: float = 0
-    """Of the whole run, however often it was resumed."""
+    """Both are of the whole run, however often it was resumed."""
 
 
 def what_is_sent(plan: TightenPlan) -> str:
@@ -101,6 +101,7 @@ class _Driver:
         self._plan, self._workspace, self._model, self._sandbox = plan, workspace, model, sandbox
         self._baselines, self._attacks, self._say = baselines, attacks, say
         self._bought = journal.read(say)
+        attacks.calls = sum(each.reply.steps or 0 for each in self._bought.replies)
         journal.write_plan(asdict(plan.terms))
         self._cases = [case for case in plan.cases if case.name not in attacks.unfit]
         self._schedule = Schedule([Attempt(model, case, 1) for case in self._cases], plan.options.jobs)
@@ -132,15 +133,13 @@ class _Driver:
             self._say(f"{case.name}: {line}")
 
         def ask(question: Question) -> Reply:
-            reply = self._stored(question) or self._buy(question, say)
-            with self._lock:
-                self._attacks.calls += reply.steps or 0
-            return reply
+            return self._stored(question) or self._buy(question, say)
 
         try:
             baseline = self._baselines.of(case)
             prover = prover_for(case, baseline, self._sandbox)
             passes = self._passes.get(case.name, [])
+            self._require_no_secret_in(passes)
             attacker = Attacker(prover, baseline, passes, self._labels, self._plan.terms.model, ask, say)
             self._attacks.done[case.name] = attacker.attack(self._plan.terms.tries)
         except (Fault, InputError) as fault:
@@ -152,12 +151,24 @@ class _Driver:
         wanted = (self._model.name, question.case.name, question.number), question.case.input_hash
         return next((each.reply for each in self._bought.replies if (each.key, each.input_hash) == wanted), None)
 
+    def _require_no_secret_in(self, passes: Sequence[Row]) -> None:
+        """A wrong pass is sent as a suspect, with its label's note."""
+        policy = SecretPolicy.of(self._workspace)
+        for row in () if self._plan.options.allow_secrets else passes:
+            if label := self._labels.wrong_pass(row):
+                found = secrets_in(f"{row.patch}\n{label.note or ''}", policy)
+                require_none([FoundSecret(f"attempt {row.attempt}, or its label", each) for each in found[:1]])
+
     def _buy(self, question: Question, say: Say) -> Reply:
-        # A suspect may be a stored patch, which has not been searched yet.
+        # It may quote patches, which have not been searched yet.
         check_prompts([question.case], self._workspace, self._plan.options, [self._model.name])
-        say(f"Asking for {question.purpose}…")
-        paid = self._bought.paid[self._model.name, question.case.name, question.number]
-        return self._buyer.solve(Attempt(self._model, question.case, question.number, paid=paid), ())
+        key = self._model.name, question.case.name, question.number
+        is_outdated = any(each.key == key for each in self._bought.replies)
+        say(f"Asking for {question.purpose}{' again, as the case has changed' if is_outdated else ''}…")
+        reply = self._buyer.solve(Attempt(self._model, question.case, question.number, paid=self._bought.paid[key]), ())
+        with self._lock:
+            self._attacks.calls += reply.steps or 0
+        return reply
 
 
 def _stored_passes(workspace: Workspace, say: Say) -> Mapping[str, list[Row]]:

@@ -44,6 +44,12 @@ def tests_among(tree: Tree, before: Tree) -> Iterator[NewTest]:
         yield NewTest(path, {path: new[path], **named})
 
 
+def rewritten_tests(tree: Tree, before: Tree) -> Iterator[Refused]:
+    for path in sorted(tree.keys() & before.keys()):
+        if tree[path] != before[path] and role_of(path) is FileRole.TEST:
+            yield Refused(NewTest(path, {path: tree[path]}), "that file is there already, and only new ones are taken")
+
+
 @dataclass(frozen=True)
 class Prover:
     case: CodingCase

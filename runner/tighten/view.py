@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from runner.display.document import Block, Heading, Items, Paragraph, Verbatim
-from runner.display.phrases import amount
+from runner.display.phrases import amount, some
 from runner.patch import diff_trees
 from runner.text import counted, last_lines, lossy_text, one_line
 from runner.tighten.attack import Suspect, Tightening
@@ -44,7 +44,7 @@ def blocks(found: Tightening) -> Iterator[Block]:
 
 def _counts(found: Tightening) -> str:
     if not found.wrong_patches:
-        return "The model wrote no wrong patch, so nothing was tried."
+        return "The model wrote no wrong patch that compiles, so nothing was tried."
     tried = counted(found.wrong_patches, "wrong patch", "wrong patches")
     if not found.suspects:
         return f"It held: the verifier fails all that was tried ({tried})."
@@ -54,7 +54,7 @@ def _counts(found: Tightening) -> str:
 
 def _suspect(suspect: Suspect, found: Tightening) -> Iterator[Block]:
     is_stopped = suspect in found.stopped
-    yield Heading(f"Stopped: {suspect.name}" if is_stopped else "Still passes, and may be right")
+    yield Heading(f"Stopped: {suspect.name}" if is_stopped else f"Still passes, and may be right: {suspect.file_name}")
     yield Paragraph(f"From {suspect.author}" + (f": {one_line(suspect.words, 600)}" if suspect.words else "."))
     yield Verbatim(suspect.diff, diff=True)
 
@@ -90,7 +90,9 @@ def _case_as_json(found: Tightening) -> dict[str, object]:
 
 
 def totals(attacks: Attacks, written: list[str]) -> str:
-    cost = f", for {amount(attacks.cost)} USD" if attacks.cost else ""
+    cost = f", for {amount(attacks.cost)}" if attacks.cost else ""
     attacked = f"Attacked {counted(len(attacks.done), 'case')} in {counted(attacks.calls, 'call')}{cost}"
     unfinished = (f"{name} is unfinished: {one_line(why, 600)}" for name, why in attacks.unfinished.items())
-    return "\n".join([f"{attacked}, and wrote to {len(written)}.", *unfinished])
+    unfair = [name for name, found in attacks.done.items() if found.right_fix]
+    to_read = [f"Read why the model's own right fix fails, in: {some(unfair)}"] if unfair else []
+    return "\n".join([f"{attacked}, and wrote to {len(written)}.", *to_read, *unfinished])

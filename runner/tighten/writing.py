@@ -5,7 +5,7 @@ import datetime
 import msgspec
 
 from runner import files
-from runner.cases.case import ATTACK_RECORD, Attack, CodingCase
+from runner.cases.case import ATTACK_RECORD, SUSPECTS, Attack, CodingCase
 from runner.cases.coding import load_coding_case
 from runner.errors import InputError
 from runner.text import bytes_of, shown
@@ -26,11 +26,17 @@ def write(found: Tightening, model: str, run: str, workspace: Workspace) -> None
     if load_coding_case(case.path, workspace).hash != case.hash:
         raise InputError(f"{shown(case.path)}: it has changed meanwhile, so nothing was written; add --resume")
     changed = {name: file for name, file in files_of(found.tightened).items() if file != before.get(name)}
-    patches = {each.name: File(bytes_of(each.diff)) for each in found.stopped if each.name not in case.known_bad}
+    patches = {
+        each.name if each in found.stopped else f"{SUSPECTS}/{each.file_name}": File(bytes_of(each.diff))
+        for each in found.suspects
+        if each.name not in case.known_bad
+    }
     for name, file in {**changed, **patches}.items():
         with files.writing(case.path / name):
             files.write(case.path / name, file.data, 0o755 if file.executable else None)
-    now = load_coding_case(case.path, workspace)
-    attack = Attack(model, run, datetime.date.today(), now.hash, found.wrong_patches, len(found.still_passing))
+    for each in found.stopped:
+        (case.path / SUSPECTS / each.file_name).unlink(missing_ok=True)
+    now, still_passing = load_coding_case(case.path, workspace), tuple(each.file_name for each in found.still_passing)
+    attack = Attack(model, run, datetime.date.today(), now.hash, found.wrong_patches, still_passing)
     with files.writing(case.path / ATTACK_RECORD):
         files.write(case.path / ATTACK_RECORD, msgspec.toml.encode(attack))

@@ -7,7 +7,7 @@ import pytest
 from runner.patch import diff_trees
 from runner.tree import File
 from tests.support.endpoint import Endpoint, Step
-from tests.support.repository import Repo
+from tests.support.repository import Repo, github_token
 
 STARTER = "def pages(n):\n    return n // 5\n"
 RIGHT, ALSO_RIGHT, WRONG = (STARTER.replace("n // 5", it) for it in ("-(-n // 5)", "(n + 4) // 5", "n // 5 + 1"))
@@ -89,7 +89,7 @@ def test_from_a_wrong_pass_to_a_turned_verdict_with_nothing_written_before_a_yes
         assert "It is always three." in endpoint.requests[4].text
         done = space.scar("tighten", "--resume", "--yes", endpoint=endpoint)
         assert len(endpoint.requests) == 6
-    assert "6 calls, for 1.50 USD" in done.stderr and f"scar rescore {row['run']}" in done.stderr
+    assert "6 calls, for 1.50 USD, and" in done.stderr and f"scar rescore {row['run']}" in done.stderr
     comment = (case / "hidden/test_full.py").read_text().partition("\n")[0]
     patches = [path.name for path in (case / "known-bad").iterdir()]
     assert "Written by a model (m)" in comment and len(patches) == 2 and all(name in comment for name in patches)
@@ -187,7 +187,7 @@ def test_only_proven_tests_are_kept(sandboxed):
         (found,) = tighten(sandboxed, endpoint, "--yes")["cases"]
     assert sorted(path.name for path in (case / "hidden").iterdir()) == ["test_app.py", "test_full.py"]
     assert (case / "hidden/test_app.py").read_text() == unit_test(11, 3)
-    reasons = ["the solution fails it", "every suspect passes", "`PER_PAGE`", "known-good/other.patch"]
+    reasons = ["there already", "the solution fails it", "every suspect passes", "`PER_PAGE`", "known-good/other.patch"]
     assert all(why in each["why"] for why, each in zip(reasons, found["not_kept"], strict=True))
 
 
@@ -204,7 +204,53 @@ def test_a_failed_right_fix_is_shown_and_a_suspect_that_no_test_stops_is_no_hold
         printed = sandboxed.scar("tighten", "--with", "m", "--yes", endpoint=endpoint)
     assert "own right fix fails the verifier as it is" in printed.stdout and "round(n / 5)" in printed.stdout
     assert "This sends the solutions, hidden tests" in printed.stderr
+    assert "own right fix fails, in: pages" in printed.stderr
     assert attacked(sandboxed) == "not-held"
+
+
+def test_a_suspect_is_tried_in_each_attack_until_it_is_stopped_or_called_right(sandboxed):
+    case, weak = make(sandboxed), {"app.py": STARTER.replace("5", "6")}
+    with model({}) as endpoint:
+        tighten(sandboxed, endpoint, "--yes")
+    with model({}, weak) as endpoint:
+        tighten(sandboxed, endpoint, "--yes")
+    assert attacked(sandboxed) == "not-held"
+    (suspect,) = (case / "known-suspects").iterdir()
+    (case / "known-good").mkdir()
+    moved = suspect.rename(case / "known-good" / suspect.name)
+    assert attacked(sandboxed) == "held"
+    moved.rename(suspect)
+    with model(wrong=weak) as endpoint:
+        tighten(sandboxed, endpoint, "--yes")
+    assert attacked(sandboxed) == "held"
+    assert [path.parent.name for path in case.rglob(suspect.name)] == ["known-bad"]
+
+
+def test_a_patch_that_does_not_compile_is_no_attack(sandboxed):
+    make(sandboxed)
+    with model(wrong={"app.py": "def pages(n):\n    return (((\n"}) as endpoint:
+        tighten(sandboxed, endpoint, "--yes")
+    assert attacked(sandboxed) == "never"
+
+
+def test_a_resume_says_that_a_changed_case_is_asked_again_and_counts_every_call(sandboxed):
+    make(sandboxed)
+    with model() as endpoint:
+        tighten(sandboxed, endpoint)
+        sandboxed.write("tasks/pages/prompt.md", "Round the pages up.")
+        printed = sandboxed.scar("tighten", "--resume", endpoint=endpoint).stderr
+    assert "again, as the case has changed" in printed and "12 calls, for 3.00 USD" in printed
+
+
+def test_a_secret_in_a_label_is_named_before_any_call(sandboxed):
+    make(sandboxed)
+    sandboxed.write("stored/pages.md", diff(WRONG))
+    sandboxed.scar("run", "-m", "replay:stored")
+    (row,) = sandboxed.rows()
+    sandboxed.scar("label", row["attempt"], "model-wrong", "--note", f"Seen with {github_token()}")
+    with model() as endpoint:
+        assert f"{row['attempt']}, or its label" in tighten(sandboxed, endpoint, status=3)["unfinished"]["pages"]
+    assert not endpoint.requests
 
 
 def test_a_run_that_meets_its_cap_is_resumed_with_no_reply_paid_twice(sandboxed):
@@ -217,8 +263,6 @@ def test_a_run_that_meets_its_cap_is_resumed_with_no_reply_paid_twice(sandboxed)
 
 
 def test_no_call_is_made_for_a_dry_run_a_secret_or_a_verifier_with_no_runner(sandboxed):
-    from tests.support.repository import github_token
-
     with model() as endpoint:
         make(sandboxed, "python3 -c 'import app; assert app.pages(11) == 3'")
         assert [each["for"] for each in tighten(sandboxed, endpoint, "--dry-run")] == [
