@@ -62,6 +62,11 @@ def _origin(tried: TriedDraft) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def culprit_named_in(origin: str) -> str | None:
+    found = re.search(r"The mistake was made in commit (\w+)", origin)
+    return found[1] if found else None
+
+
 def _of_the_culprit(original: Original) -> Iterator[str]:
     culprit = original.commit
     made_in = f"commit {culprit.id} of {culprit.date}" if culprit else "work that was never committed"

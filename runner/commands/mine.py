@@ -75,7 +75,7 @@ def _mined(path: Path, limit: int, since: str | None, culprits: bool) -> Mined:
         if not culprits:
             return mine(Workspace.find(), repository, limit, since)
         fixes = mine(Workspace.find(), repository, FIXES_FOR_EACH * limit, since, culprits=True)
-        mined = with_culprits(repository, fixes, limit, shared.say)
+        mined = with_culprits(Workspace.find(), repository, fixes, limit, shared.say)
     if mined.dropped:
         shared.say(view.dropped_as_text(mined))
     return mined

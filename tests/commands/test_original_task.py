@@ -256,3 +256,15 @@ def test_mining_puts_an_agents_culprit_first_and_says_why_others_are_dropped(san
     sandboxed.scar(*shlex.split(found[0]["command"])[1:], "--task")
     cuts = json.loads(sandboxed.scar("mine", repo.root, "--culprits", "--cut", 1, "--json").stdout)
     assert [(cut["culprit"], bool(cut["path"])) for cut in cuts] == [(by_a_person, True)]
+
+
+def test_a_culprit_with_two_fixes_is_offered_once(space, repo):
+    second = FEATURE.replace("with_coupon", "with_voucher")
+    culprit = repo.commit("Add coupons", cart(FEATURE + second, ITS_TEST))
+    fix(repo, RIGHT + second)
+    fix(repo, RIGHT + second.replace("- amount", "- abs(amount)"), ITS_TEST + FIXS_TEST + LATER_TEST)
+    listing = space.scar("mine", repo.root, "--culprits", "--json")
+    (found,) = json.loads(listing.stdout)
+    assert f"its culprit, {culprit[:10]}, is that of fix {found['commit'][:10]} too" in listing.stderr
+    space.scar(*shlex.split(found["command"])[1:], "--no-check")
+    assert json.loads(space.scar("mine", repo.root, "--culprits", "--json").stdout) == []

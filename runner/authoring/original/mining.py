@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from runner.authoring.case_files import culprit_named_in
 from runner.authoring.fix import Fix, read_fix
 from runner.authoring.git import Commit, Repository
 from runner.authoring.mine import Candidate, Mined
@@ -10,8 +11,11 @@ from runner.authoring.original.blame import by_an_agent, culprits_of
 from runner.authoring.original.merging import task_of_commit
 from runner.authoring.original.task import NO_CULPRIT
 from runner.authoring.ranking import changed_lines
+from runner.cases.case import is_original_task
+from runner.cases.find import cases_by_name
 from runner.errors import InputError
 from runner.tree import File
+from runner.workspace import Workspace
 
 FIXES_FOR_EACH = 5
 """How many fixes are looked at for each candidate that is wanted. Many have no culprit that will do."""
@@ -19,9 +23,16 @@ _MOST_LINES = 500
 """Of a culprit's code. A commit's message and tests seldom say enough of a larger change."""
 
 
-def with_culprits(repository: Repository, mined: Mined, limit: int, say: Callable[[str], None]) -> Mined:
-    """Keeps the best candidates that have a culprit, with those whose culprit an agent wrote first."""
+def with_culprits(
+    workspace: Workspace, repository: Repository, mined: Mined, limit: int, say: Callable[[str], None]
+) -> Mined:
+    """Keeps the best candidates that have a culprit, with those whose culprit an agent wrote first.
+
+    A culprit is taken once. Two cases of it would ask the same question, and count as two.
+    """
     say(f"Looking for the culprits of the best {len(mined.candidates)} fixes…")
+    cases = cases_by_name(workspace).values()
+    taken = {culprit_named_in(case.origin or ""): case.name for case in cases if is_original_task(case)}
     kept: list[Candidate] = []
     dropped: list[tuple[Candidate, str]] = []
     for candidate in mined.candidates:
@@ -30,6 +41,10 @@ def with_culprits(repository: Repository, mined: Mined, limit: int, say: Callabl
         except InputError as error:
             dropped.append((candidate, str(error)))
             continue
+        if culprit.id in taken:
+            dropped.append((candidate, f"its culprit, {culprit.short}, is that of {taken[culprit.id]} too"))
+            continue
+        taken[culprit.id] = f"fix {candidate.commit.short}"
         why = ("an agent wrote its culprit",) if by_an_agent(culprit) else ()
         kept.append(replace(candidate, culprit=culprit, why=(*why, *candidate.why)))
     kept.sort(key=lambda each: not (each.culprit and by_an_agent(each.culprit)))
