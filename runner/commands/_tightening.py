@@ -6,6 +6,7 @@ import click
 
 from runner.commands import _options as shared
 from runner.display.document import for_terminal
+from runner.display.phrases import some
 from runner.hints import hint
 from runner.tighten import view
 from runner.tighten.attack import Tightening
@@ -24,12 +25,15 @@ def tighten(plan: TightenPlan, workspace: Workspace, *, yes: bool, on_stderr: bo
             write(found, plan.terms.model, plan.run, workspace)
             written.append(name)
     shared.say(view.totals(attacks, written))
-    resume = ("--resume", plan.run)
+    resume, left = ("--resume", plan.run), [found for name, found in attacks.done.items() if name not in written]
     if attacks.unfinished:
         cap = ("--max-cost", f"{plan.options.max_cost:g}") if plan.options.max_cost else ()
         shared.say(f"To finish, from the stored replies: {hint('tighten', options=(*resume, *cap))}")
-    elif not yes and any(found.wrong_patches for name, found in attacks.done.items() if name not in written):
+    elif not yes and any(found.wrong_patches and not found.doubt for found in left):
         shared.say(f"To write the rest, with no new call: {hint('tighten', options=(*resume, '--yes'))}")
+    if doubted := [found.case.name for found in left if found.doubt]:
+        again = hint("tighten", options=resume)
+        shared.say(f"Left to you, as the solution may be wrong: {some(doubted)}\nTo be asked, at a terminal: {again}")
     for run in sorted({row.run for name in written for row in attacks.done[name].turned}):
         shared.say(f"To turn the stored verdicts: {hint('rescore', run)}")
     return attacks, written

@@ -26,7 +26,8 @@ must pass it: use no name, message or detail that only this fix has. If a suspec
 - Test the general rule, on a few inputs, so that other wrong fixes fail too.
 - Put each rule in a new file of its own, beside the project's tests, named and written as they are, for the same test \
 runner. A file is kept or dropped whole. Changes to files that exist are ignored.
-- Run your tests. A file that fails here is dropped, so if this fix is itself wrong, show that in a file of its own."""
+- Run your tests. A file that fails here is not kept, but the owner is told of it. So if this fix is itself wrong, \
+show that in a file of its own."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,9 @@ def for_a_wrong_fix(case: CodingCase, earlier: Sequence[tuple[str, bool]]) -> Qu
     parts = [_WRONG_FIX, "# The task", fenced(case.prompt.strip(), "markdown")]
     for diff, passed in earlier:
         if diff:
-            how = "It passed the tests, so make another kind of mistake." if passed else "It failed, so be subtler."
-            parts += ["# An earlier wrong fix, which has been undone", _quoted(diff, "diff"), how]
+            how = "passed it, so make another kind of mistake" if passed else "failed it, so be subtler"
+            parts += ["# An earlier wrong fix, which has been undone", _quoted(diff, "diff")]
+            parts += [f"The suite's hidden tests {how}."]
     return Question(3 + len(earlier), f"wrong fix {1 + len(earlier)}", _asking(case, parts))
 
 

@@ -194,7 +194,9 @@ def test_only_proven_tests_are_kept(sandboxed):
 def test_a_case_whose_solution_loses_to_a_suspect_is_left_to_the_user(sandboxed):
     make(sandboxed)
     with model({"test_full.py": unit_test(10, 2), "test_none.py": unit_test(0, 1)}) as endpoint:
-        (found,) = tighten(sandboxed, endpoint, "--yes")["cases"]
+        done = sandboxed.scar("tighten", "--with", "m", "--tries", 1, "--json", "--yes", endpoint=endpoint)
+    (found,) = json.loads(done.stdout)["cases"]
+    assert "Left to you, as the solution may be wrong: pages" in done.stderr
     assert (found["solution_in_doubt"], found["written"], attacked(sandboxed)) == (True, False, "never")
 
 
