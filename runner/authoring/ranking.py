@@ -28,13 +28,14 @@ class RankReason:
     words: str = ""
 
 
+A_FIX, A_FEATURE = RankReason(3, "its message speaks of a fix"), RankReason(-2, "it may be a feature")
 _SUBJECTS = (
     (
         r"\b(?:fix\w*|bug\w*|hotfix|crash\w*|wrong\w*|incorrect\w*|broken?|correct\w*|prevent\w*|avoid\w*"
         r"|don't|do not)\b",
-        RankReason(3, "its message speaks of a fix"),
+        A_FIX,
     ),
-    (r"^(?:add|feat|implement|introduce|support|allow|new)\w*\b", RankReason(-2, "it may be a feature")),
+    (r"^(?:add|feat|implement|introduce|support|allow|new)\w*\b", A_FEATURE),
     (
         r"\b(?:refactor\w*|typos?|typing|lint\w*|deprecat\w*|rename\w*|clean ?up|bump|release|flaky|tests"
         r"|mypy|style|staticcheck|clippy|performance|faster|speed ?up|optimi[sz]\w*)\b",

@@ -245,7 +245,7 @@ def test_mining_puts_an_agents_culprit_first_and_says_why_others_are_dropped(san
         return {"shop/sign.py": f"def sign(n):\n    return {value}\n", "tests/test_sign.py": head + test}
 
     fix(repo)
-    by_a_person = repo.commit("Add sign\n\nCo-authored-by: Claude Monet <m@example.com>", sign("1", ""))
+    by_a_person = repo.commit("Give the sign\n\nCo-authored-by: Claude Monet <m@example.com>", sign("1", ""))
     down = "\n\ndef test_down():\n    assert sign(-5) == -1\n"
     repo.commit("Fix a regression in sign", sign("1 if n > 0 else -1", down), date="2026-05-01")
     listing = sandboxed.scar("mine", repo.root, "--culprits", "--json")
@@ -268,3 +268,21 @@ def test_a_culprit_with_two_fixes_is_offered_once(space, repo):
     assert f"its culprit, {culprit[:10]}, is that of fix {found['commit'][:10]} too" in listing.stderr
     space.scar(*shlex.split(found["command"])[1:], "--no-check")
     assert json.loads(space.scar("mine", repo.root, "--culprits", "--json").stdout) == []
+
+
+def test_a_commit_that_only_touched_an_older_fault_is_doubted_and_not_mined(sandboxed, repo):
+    repo.commit("Add coupons", cart(FEATURE))
+    optional = FEATURE.replace("amount)", "amount=None)").replace("- amount", "- (amount or 0)")
+    its_test = "\n\ndef test_no_coupon():\n    assert cart.with_coupon([10]) == 10\n"
+    bystander = repo.commit("Let the amount be left out", cart(optional, its_test))
+    fix(repo, optional.replace("- (amount or 0)", "- min(amount or 0, total(prices))"), its_test + FIXS_TEST)
+    cuts = json.loads(sandboxed.scar("mine", repo.root, "--culprits", "--cut", 1, "--json", status=1).stdout)
+    assert "in the same way before the culprit" in cuts[0]["dropped_because"]
+    made = new(sandboxed, repo)
+    assert (made["culprit"], made["doubts"]) == (bystander, [cuts[0]["dropped_because"]])
+
+
+def test_a_later_feature_is_no_sign_of_a_mistake(space, repo, culprit):
+    repo.commit("feat: cap coupons at the total", cart(RIGHT, ITS_TEST + FIXS_TEST))
+    listing = space.scar("mine", repo.root, "--culprits", "--json")
+    assert json.loads(listing.stdout) == [] and "by its message it is a feature" in listing.stderr

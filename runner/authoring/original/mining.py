@@ -10,7 +10,7 @@ from runner.authoring.mine import Candidate, Mined
 from runner.authoring.original.blame import by_an_agent, culprits_of
 from runner.authoring.original.merging import task_of_commit
 from runner.authoring.original.task import NO_CULPRIT
-from runner.authoring.ranking import changed_lines
+from runner.authoring.ranking import A_FEATURE, A_FIX, changed_lines
 from runner.cases.case import is_original_task
 from runner.cases.find import cases_by_name
 from runner.errors import InputError
@@ -37,7 +37,7 @@ def with_culprits(
     dropped: list[tuple[Candidate, str]] = []
     for candidate in mined.candidates:
         try:
-            culprit = _culprit_of(read_fix(repository, candidate.commit.id))
+            culprit = _culprit_of(candidate, repository)
         except InputError as error:
             dropped.append((candidate, str(error)))
             continue
@@ -51,8 +51,10 @@ def with_culprits(
     return replace(mined, candidates=kept[:limit], dropped=tuple(dropped))
 
 
-def _culprit_of(fix: Fix) -> Commit:
-    reasons = []
+def _culprit_of(candidate: Candidate, repository: Repository) -> Commit:
+    if A_FEATURE.words in candidate.but and A_FIX.words not in candidate.why:
+        raise InputError("by its message it is a feature, and to lack that was no mistake")
+    fix, reasons = read_fix(repository, candidate.commit.id), []
     for commit in culprits_of(fix):
         try:
             _require_a_small_task(task_of_commit(fix, commit))

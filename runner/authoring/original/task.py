@@ -8,6 +8,7 @@ from pathlib import Path
 from runner.authoring.draft import Draft
 from runner.authoring.drafts import first_draft
 from runner.authoring.fix import Fix, listed
+from runner.authoring.logs import TestResults
 from runner.authoring.original.blame import culprits_of
 from runner.authoring.original.merging import task_of_commit, task_of_patch
 from runner.authoring.original.prompt import drafted_request, prompt_for_task
@@ -23,7 +24,9 @@ from runner.text import bytes_of, one_line, shown, words_in
 from runner.tree import File, Tree, differing
 
 _MISSING = re.compile(r"(?:(?<!'NoneType' object )has no attribute|unexpected keyword argument|import name) '(\w+)'")
+_ADDRESS = re.compile(r"0x[0-9a-f]+")
 _TYPED_LATER = "Doubtful, as the whole transcript was typed after the culprit's commit. See that it tells of no bug."
+_OLDER = "the fix's tests fail in the same way before the culprit, so it may have had no part in the fault"
 AUTO = "auto"
 NO_CULPRIT = "the fix changes no line that was there before, so git blames no commit"
 
@@ -51,7 +54,8 @@ def cut_original_task(fix: Fix, cutting: Cutting) -> TriedDraft:
 
 
 def _first_fair(fix: Fix, request: Request | None, cutting: Cutting) -> TriedDraft:
-    dropped = []
+    """Or else the first that only left the fault as it was: the user, who knows the fix, can tell if it had to act."""
+    dropped, next_best = [], None
     for commit in culprits_of(fix):
         cutting.say(f"Trying {commit.short} as the culprit…")
         try:
@@ -62,7 +66,11 @@ def _first_fair(fix: Fix, request: Request | None, cutting: Cutting) -> TriedDra
         assert tried.original
         if not tried.original.doubts:
             return tried
+        if tried.original.doubts == (_OLDER,):
+            next_best = next_best or tried
         dropped.append(f"{commit.short}: {tried.original.doubts[0]}")
+    if next_best:
+        return next_best
     why = "; ".join(dropped) or NO_CULPRIT
     raise InputError(f"no culprit of {fix.commit.short} gives a fair case ({why}); name one with --culprit REV")
 
@@ -109,9 +117,9 @@ def _proven(
     if not (task.rehearsal and stage):
         return (), []
     mistake, doubts = _run_culprit(task.draft, culprit.tree, task.rehearsal, stage)
-    if doubts or not (culprit.tests and culprit.draft.command):
-        return mistake, doubts
-    return mistake, list(_of_its_own_tests(culprit.draft, task.draft.solved, mistake, stage, are_in_prompt=shows_tests))
+    if doubts in ([], [_OLDER]) and culprit.tests and culprit.draft.command:
+        doubts += _of_its_own_tests(culprit.draft, task.draft.solved, mistake, stage, are_in_prompt=shows_tests)
+    return mistake, doubts
 
 
 def _is_own_test(path: str, file: File, culprit: Fix) -> bool:
@@ -145,7 +153,15 @@ def _run_culprit(draft: Draft, culprit: Tree, rehearsal: Rehearsal, stage: Stage
         return mistake, [f"the fix's tests demand the name `{name}`, which nobody could have known"]
     if not mistake or not set(rehearsal.turned) & set(results.passed):
         return mistake, ["the culprit passes no test that the starter fails, so a repeated mistake cannot be told"]
-    return mistake, []
+    return mistake, [_OLDER] if all(_fails_alike(name, rehearsal.before, results) for name in mistake) else []
+
+
+def _fails_alike(test: str, one: TestResults, other: TestResults) -> bool:
+    """Only under pytest is it noted how a test fails."""
+    first, second = one.notes.get(test), other.notes.get(test)
+    if not (first and second and first.message):
+        return False
+    return (first.line, _ADDRESS.sub("", first.message)) == (second.line, _ADDRESS.sub("", second.message))
 
 
 def _missing_name(log: str, draft: Draft, culprit: Tree) -> str | None:
