@@ -36,8 +36,8 @@ from runner.workspace import Workspace
 
 CANDIDATES_FOR_EACH = 4
 """How many are ranked for each case that is wanted."""
-_NO_REASON_TO_DROP = ("secret-in-case",)
-"""A test's own sample tokens stay in hidden/."""
+_NO_REASON_TO_DROP = ("secret-in-case", "nothing-wrong-tried")
+"""A test's own sample tokens stay in hidden/. And of the mutants only early exits are tried, which may not compile."""
 _LOG_LINES = 6
 _CPUS = os.cpu_count() or 1
 

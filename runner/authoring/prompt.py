@@ -7,6 +7,7 @@ from runner.authoring.draft import Draft
 from runner.authoring.rehearsal import Rehearsal
 from runner.authoring.symptom import symptom_of
 from runner.authoring.ticket import Ticket, ticket_for
+from runner.authoring.traces import ticket_from_traces
 from runner.check.demands import Demand, changed_signatures, untold_demands
 from runner.text import fenced, lossy_text, one_line, printable
 from runner.tree import Tree
@@ -43,6 +44,8 @@ def prompt_for(draft: Draft, rehearsal: Rehearsal | None) -> tuple[str, bool]:
 def _ticket(draft: Draft, rehearsal: Rehearsal) -> Ticket:
     if rehearsal.after.by_pytest and rehearsal.turned:
         return ticket_for(draft, rehearsal)
+    if ticket := ticket_from_traces(draft, rehearsal):
+        return ticket
     symptom = "\n".join(symptom_of(draft, rehearsal)).strip("\n")
     return Ticket([fenced(symptom)] if symptom else [], is_loose=len(rehearsal.turned) == 1)
 

@@ -13,7 +13,7 @@ _FAILURE = r"(?i)assert|expected|\bwant\b|\bgot\b|\w*error\b|panic|_test\.go:\d+
 _NOISE = (
     r"RUST_BACKTRACE|^(?:=== |--- |test |ok |#|at |File \"|self\.assert|assert\w* ?[(!]|assert |raise |[\d ]*\||-->)"
     r"|^error: (?:test failed|\d+ target|could not compile|aborting)|^For more information"
-    r"|^warning|^panic\(|\[recovered\]$"
+    r"|^[✓✔] |^warning|^panic\(|\[recovered\]$"
 )
 _PLACE = re.compile(r"([\w./-]+\.\w+):(\d+)(?::\d+)?:? ?")
 _TEST_STARTS = re.compile(r"thread '(.*?)' (?:\(\d+\) )?panicked at |=== (?:RUN|CONT|NAME) +(\S+)")

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from runner.authoring.draft import Draft
@@ -42,10 +42,14 @@ def ticket_for(draft: Draft, rehearsal: Rehearsal) -> Ticket:
         checks_more |= bool(example and example.checks_more)
         parts += data or [f"## {title_of(name)}"]
         parts += _of_example(example, note) if example else ["This fails now with:", _message(note)]
-    titles = dict.fromkeys(title_of(name) for name in tests if title_of(name) not in map(title_of, shown))
-    if titles:
-        parts += ["## Also wrong", "\n".join(f"- {title}" for title in list(titles)[:_MOST_TITLES])]
+    parts += also_wrong(title_of(name) for name in tests if title_of(name) not in map(title_of, shown))
     return Ticket(parts, is_loose=len(tests) == 1 and not checks_more)
+
+
+def also_wrong(titles: Iterable[str]) -> list[str]:
+    """Paragraphs that name the tests whose examples are kept back."""
+    listed = list(dict.fromkeys(titles))[:_MOST_TITLES]
+    return ["## Also wrong", "\n".join(f"- {title}" for title in listed)] if listed else []
 
 
 def _spread(tests: Sequence[str], rehearsal: Rehearsal) -> list[str]:
