@@ -3,15 +3,19 @@
 from dataclasses import replace
 
 from runner.edit_format import EditFormat
-from runner.patch.edits import Edit, Hunk, HunkLine
+from runner.failures import Reason
+from runner.patch.edits import Edit, Hunk, HunkLine, Rejected
 from runner.patch.formats import headers
 from runner.patch.formats.hunks import take_headings, take_hunk, take_hunk_without_header
 from runner.patch.formats.scanner import FormatReader
 from runner.patch.repairs import Repair
+from runner.text import one_line
 
 
 class ApplyPatchReader(FormatReader):
     _in_envelope = False
+    _lost_line: str | None = None
+    """A change that a stray fence has parted from its hunk. It may be prose, unless the envelope is then closed."""
 
     def take_line(self, line: str) -> bool:
         scanner = self.scanner
@@ -20,7 +24,13 @@ class ApplyPatchReader(FormatReader):
             return True
         match = headers.ENVELOPE.match(line)
         if not match:
+            if self._in_envelope and self._is_cut_off_by_a_fence(line):
+                self._lost_line = self._lost_line or line
             return False
+        if line.startswith("*** Begin Patch"):
+            self._lost_line = None
+        elif self._lost_line and line.startswith("*** End Patch"):
+            raise Rejected(Reason.MALFORMED_DIFF, f"a code fence inside a hunk cuts off: {one_line(self._lost_line)}")
         scanner.repairs.add(Repair.ENVELOPE)
         self._in_envelope = not line.startswith("*** End Patch")
         scanner.closed = not self._in_envelope
@@ -45,6 +55,14 @@ class ApplyPatchReader(FormatReader):
             for at, hunk in enumerate(edit.hunks):
                 is_unplaced = not hunk.old and not hunk.headings and hunk.start is None
                 edit.hunks[at] = replace(hunk, at_end=hunk.at_end or is_unplaced, follows_last=True)
+
+    def _is_cut_off_by_a_fence(self, line: str) -> bool:
+        if self._lost_line or not line.startswith(("+", "-")) or line.startswith(("+++ ", "--- ")):
+            return False
+        lines, at = self.scanner.lines, self.scanner.at - 2
+        while at > 0 and lines[at].startswith(" ") and not lines[at].lstrip().startswith(("+", "-", "`")):
+            at -= 1
+        return bool(headers.FENCE.match(lines[at].strip()))
 
     def _take_file(self, action: str, name: str) -> None:
         scanner = self.scanner
