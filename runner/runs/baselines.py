@@ -37,6 +37,7 @@ class Baselines:
         self._recalled: set[str] = set()
         self._fingerprints: dict[Spec, str] = {}
         self._fingerprinting = threading.Lock()
+        self._code = code_digest()  # Here, or each thread of a run would work it out at once.
         self._lock = threading.Lock()
         self._case_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -89,4 +90,4 @@ class Baselines:
         with self._fingerprinting:
             if spec not in self._fingerprints:
                 self._fingerprints[spec] = self._sandbox.fingerprint(spec)
-        return hash_of(judging_hash(case), self._fingerprints[spec], code_digest())
+        return hash_of(judging_hash(case), self._fingerprints[spec], self._code)
