@@ -71,18 +71,26 @@ def _failures_in(log: str) -> Iterator[_Failure]:
 
 def _place_of(failure: _Failure, draft: Draft) -> tuple[str, int] | None:
     """The hidden file and the line, from 0, at which the test failed."""
+    return _outermost_frame(failure, draft) or _first_new_check(failure.title, draft)
+
+
+def _outermost_frame(failure: _Failure, draft: Draft) -> tuple[str, int] | None:
     for file, number in reversed(failure.frames):
         name = file.rpartition("/case/starter/")[2]
         for path, test in draft.hidden.items():
             if f"/{path}".endswith(f"/{name}") and 0 < int(number) <= len(test.data.splitlines()):
                 return path, int(number) - 1
-    # A deep stack is cut off before it reaches the test. The first check that the commit adds is then the likeliest.
+    return None
+
+
+def _first_new_check(title: str, draft: Draft) -> tuple[str, int] | None:
+    """The likeliest place, where a deep stack is cut off before it reaches the test."""
     for path, test in draft.hidden.items():
         old = lossy_text(draft.starter[path].data).splitlines() if path in draft.starter else []
         is_in_the_test = False
         for at, line in enumerate(lossy_text(test.data).split("\n")):
             if _TEST.match(line):
-                is_in_the_test = failure.title in line
+                is_in_the_test = title in line
             elif is_in_the_test and _ASSERTION.match(line) and line not in old:
                 return path, at
     return None

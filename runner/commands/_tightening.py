@@ -25,7 +25,8 @@ def tighten(plan: TightenPlan, workspace: Workspace, *, yes: bool, on_stderr: bo
             write(found, plan.terms.model, plan.run, workspace)
             written.append(name)
     shared.say(view.totals(attacks, written))
-    resume, left = ("--resume", plan.run), [found for name, found in attacks.done.items() if name not in written]
+    resume = ("--resume", plan.run)
+    left = [found for name, found in attacks.done.items() if name not in written]
     if attacks.unfinished:
         cap = ("--max-cost", f"{plan.options.max_cost:g}") if plan.options.max_cost else ()
         shared.say(f"To finish, from the stored replies: {hint('tighten', options=(*resume, *cap))}")

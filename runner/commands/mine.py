@@ -72,10 +72,11 @@ def command(repo: str, limit: int | None, since: str | None, wanted: int | None,
 
 def _mined(path: Path, limit: int, since: str | None, culprits: bool) -> Mined:
     with Repository.open(path) as repository:
+        workspace = Workspace.find()
         if not culprits:
-            return mine(Workspace.find(), repository, limit, since)
-        fixes = mine(Workspace.find(), repository, FIXES_FOR_EACH * limit, since, culprits=True)
-        mined = with_culprits(Workspace.find(), repository, fixes, limit, shared.say)
+            return mine(workspace, repository, limit, since)
+        fixes = mine(workspace, repository, FIXES_FOR_EACH * limit, since, culprits=True)
+        mined = with_culprits(workspace, repository, fixes, limit, shared.say)
     if mined.dropped:
         shared.say(view.dropped_as_text(mined))
     return mined

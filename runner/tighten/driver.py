@@ -153,8 +153,10 @@ class _Driver:
 
     def _require_no_secret_in(self, passes: Sequence[Row]) -> None:
         """A wrong pass is sent as a suspect, with its label's note."""
+        if self._plan.options.allow_secrets:
+            return
         policy = SecretPolicy.of(self._workspace)
-        for row in () if self._plan.options.allow_secrets else passes:
+        for row in passes:
             if label := self._labels.wrong_pass(row):
                 found = secrets_in(f"{row.patch}\n{label.note or ''}", policy)
                 require_none([FoundSecret(f"attempt {row.attempt}, or its label", each) for each in found[:1]])

@@ -36,7 +36,8 @@ def write(found: Tightening, model: str, run: str, workspace: Workspace) -> None
             files.write(case.path / name, file.data, 0o755 if file.executable else None)
     for each in found.stopped:
         (case.path / SUSPECTS / each.file_name).unlink(missing_ok=True)
-    now, still_passing = load_coding_case(case.path, workspace), tuple(each.file_name for each in found.still_passing)
+    now = load_coding_case(case.path, workspace)
+    still_passing = tuple(each.file_name for each in found.still_passing)
     attack = Attack(model, run, datetime.date.today(), now.hash, found.wrong_patches, still_passing)
     with files.writing(case.path / ATTACK_RECORD):
         files.write(case.path / ATTACK_RECORD, msgspec.toml.encode(attack))

@@ -19,7 +19,7 @@ _ADDED_BY_THE_AGENT = re.compile(
     re.S,
 )
 _LOOKS_LIKE_RECORDS = re.compile(r'\[?\s*\{\s*"|.*\}\r?\n\{"')
-"""The first line is cut short in the end of a long transcript."""
+"""JSON from the start, or after a first line that was cut, as by `tail -c`."""
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary")
 
 
@@ -29,7 +29,7 @@ class Request:
     is_transcript: bool
 
     def until(self, seconds: float | None) -> str:
-        """The text, less what was typed after this time, which may well tell of the mistake. All, if that is all."""
+        """The text, less what was typed after this time, which may tell of the mistake. All, if none was before."""
         earlier = [message for message in self.messages if seconds is None or message.seconds <= seconds]
         return "\n\n".join(message.text for message in earlier or self.messages)
 

@@ -54,7 +54,7 @@ def cut_original_task(fix: Fix, cutting: Cutting) -> TriedDraft:
 
 
 def _first_fair(fix: Fix, request: Request | None, cutting: Cutting) -> TriedDraft:
-    """Or else the first that only left the fault as it was: the user, who knows the fix, can tell if it had to act."""
+    """Falls back on a culprit whose only doubt is an older fault, since it may be a fix that stopped short."""
     dropped, next_best = [], None
     for commit in culprits_of(fix):
         cutting.say(f"Trying {commit.short} as the culprit…")
@@ -117,7 +117,8 @@ def _proven(
     if not (task.rehearsal and stage):
         return (), []
     mistake, doubts = _run_culprit(task.draft, culprit.tree, task.rehearsal, stage)
-    if doubts in ([], [_OLDER]) and culprit.tests and culprit.draft.command:
+    may_still_be_taken = doubts in ([], [_OLDER])
+    if may_still_be_taken and culprit.tests and culprit.draft.command:
         doubts += _of_its_own_tests(culprit.draft, task.draft.solved, mistake, stage, are_in_prompt=shows_tests)
     return mistake, doubts
 
@@ -153,7 +154,9 @@ def _run_culprit(draft: Draft, culprit: Tree, rehearsal: Rehearsal, stage: Stage
         return mistake, [f"the fix's tests demand the name `{name}`, which nobody could have known"]
     if not mistake or not set(rehearsal.turned) & set(results.passed):
         return mistake, ["the culprit passes no test that the starter fails, so a repeated mistake cannot be told"]
-    return mistake, [_OLDER] if all(_fails_alike(name, rehearsal.before, results) for name in mistake) else []
+    if all(_fails_alike(name, rehearsal.before, results) for name in mistake):
+        return mistake, [_OLDER]
+    return mistake, []
 
 
 def _fails_alike(test: str, one: TestResults, other: TestResults) -> bool:

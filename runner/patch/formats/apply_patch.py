@@ -25,7 +25,7 @@ class ApplyPatchReader(FormatReader):
         match = headers.ENVELOPE.match(line)
         if not match:
             if self._in_envelope and self._is_cut_off_by_a_fence(line):
-                self._lost_line = self._lost_line or line
+                self._lost_line = line
             return False
         if line.startswith("*** Begin Patch"):
             self._lost_line = None
